@@ -1,0 +1,1 @@
+"""The audit log: writing it from hooks, and reading it back."""

@@ -1,0 +1,1 @@
+"""Saving what a command would destroy, and bringing it back."""

@@ -1,0 +1,30 @@
+"""The `handrail` command. Each subcommand is the function of that name in the module of that name."""
+
+from __future__ import annotations
+
+import importlib
+
+import click
+
+from handrail import __version__
+
+COMMANDS = ("explain", "checkpoints", "undo", "log", "report", "export", "init", "trust", "copy", "doctor")
+
+
+class _LazyGroup(click.Group):
+    """Imports only the subcommand that is run, so that none pays for another's libraries."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group("handrail", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="handrail")
+def main() -> None:
+    """Look into, undo and set up what handrail's hooks do in this project."""

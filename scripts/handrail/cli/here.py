@@ -1,0 +1,20 @@
+"""The project that a command is run in."""
+
+from __future__ import annotations
+
+import click
+
+from handrail import places
+from handrail.config import Config, load
+
+
+def project() -> str:
+    return places.project(places.working_folder())
+
+
+def config() -> Config:
+    """The config as the hooks see it. What is wrong with it goes to stderr."""
+    loaded = load(project(), fresh=True)
+    for problem in loaded.problems:
+        click.secho(f"warning: {problem}", fg="yellow", err=True)
+    return loaded

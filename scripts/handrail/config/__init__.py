@@ -1,0 +1,19 @@
+"""The user's and the project's `handrail.yaml`, as one Config."""
+
+from __future__ import annotations
+
+import os
+
+from handrail import places
+from handrail.config.schema import Config
+
+__all__ = ["Config", "load"]
+
+
+def load(project: str, *, fresh: bool = False) -> Config:
+    """The config that holds in a project. `fresh` reads the files again even if the cache seems current."""
+    if not os.path.exists(places.user_config()) and not os.path.exists(places.project_config(project)):
+        return Config()
+    from handrail.config.merge import merged
+
+    return merged(project, fresh)

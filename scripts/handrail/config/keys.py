@@ -1,0 +1,75 @@
+"""The means to declare config keys. Much like dataclasses, which are too slow to import."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    # Whether a project config that is not trusted may give this value (or list item) over the inherited one.
+    Allowance = Callable[[Any, Any], bool]
+
+
+def never(value: Any, inherited: Any) -> bool:
+    return bool(value == inherited)
+
+
+def always(value: Any, inherited: Any) -> bool:
+    return True
+
+
+def only_on(value: bool, inherited: bool) -> bool:
+    return value or not inherited
+
+
+def only_off(value: bool, inherited: bool) -> bool:
+    return inherited or not value
+
+
+class Key:
+    def __init__(
+        self,
+        default: Any,
+        doc: str,
+        untrusted: Allowance,
+        choices: tuple[str, ...],
+        section: type[Section] | None,
+    ) -> None:
+        self.default = default
+        self.doc = doc
+        self.untrusted = untrusted
+        self.choices = choices
+        self.section = section
+
+    def build(self, value: Any) -> Any:
+        if self.section is None:
+            return value
+        return [self.section(item) for item in value] if isinstance(value, list) else self.section(value)
+
+
+def key(
+    default: Any,
+    doc: str,
+    *,
+    untrusted: Allowance = never,
+    choices: tuple[str, ...] = (),
+    section: type[Section] | None = None,
+) -> Any:
+    """Declare a key. Its annotation is its type; `section` is the class of its value, or of its items."""
+    return Key(default, doc, untrusted, choices, section)
+
+
+class Section:
+    """A mapping in the config, whose keys become attributes."""
+
+    # Groups of keys. Of each group, the mapping must give exactly one.
+    ONE_OF: tuple[tuple[str, ...], ...] = ()
+
+    def __init__(self, values: dict[str, Any] | None = None) -> None:
+        for name, declared in self.declared().items():
+            setattr(self, name, declared.build((values or {}).get(name, declared.default)))
+
+    @classmethod
+    def declared(cls) -> dict[str, Key]:
+        return {name: value for name, value in vars(cls).items() if isinstance(value, Key)}

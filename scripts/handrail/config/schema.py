@@ -1,0 +1,152 @@
+"""Every config key: its type, default and meaning, and what a project may do with it before it is trusted."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.config.keys import Section, always, key, only_off, only_on
+
+RULE_IDS = (
+    "unsaved-work",
+    "catastrophe",
+    "unknown-target",
+    "unreadable-command",
+    "protected-path",
+    "self-protection",
+    "strict",
+    "git-remote",
+    "git-history",
+    "database",
+    "containers",
+    "infrastructure",
+    "remote-files",
+    "scheduled-jobs",
+)
+
+
+def _no_looser(level: str, inherited: str) -> bool:
+    return level == inherited or (inherited, level) == ("standard", "strict")
+
+
+def _inside_project(path: str, inherited: object) -> bool:
+    return not (path.startswith(("~", "/", "\\")) or os.path.splitdrive(path)[0] or ".." in path)
+
+
+class Guard(Section):
+    enabled: bool = key(True, "Check commands before they run.", untrusted=only_on)
+    level: str = key(
+        "standard",
+        "`standard` asks, `unattended` never does, and `strict` also denies whatever the disk holds.",
+        choices=("standard", "strict", "unattended"),
+        untrusted=_no_looser,
+    )
+    disable: list[str] = key([], "Ids of rules to switch off.", choices=RULE_IDS)
+    rebuildable: list[str] = key([], "Globs of more paths whose loss does not matter.")
+    protected: list[str] = key([], "Globs of paths that no command may destroy unasked.", untrusted=always)
+
+
+class Checkpoints(Section):
+    enabled: bool = key(True, "Save what a command would lose.", untrusted=only_on)
+    max_mb: float = key(100, "The most that one checkpoint holds.")
+    total_mb: float = key(1000, "The most that a project's checkpoints hold together. The oldest go first.")
+    keep_days: float = key(14, "How long a checkpoint is kept.")
+
+
+class FormatCommand(Section):
+    ONE_OF = (("glob",), ("command",))
+    glob: str = key("", "The files that it formats.")
+    command: str = key("", "Reads the text on stdin and prints it formatted. `{file}` stands for the path.")
+
+
+class Format(Section):
+    enabled: bool = key(True, "Format what Claude edits.", untrusted=always)
+    exclude: list[str] = key([], "Globs of files to leave alone.", untrusted=always)
+    commands: list[FormatCommand] = key([], "Your own formatters, tried before the known ones.", section=FormatCommand)
+
+
+class Lint(Section):
+    enabled: bool = key(True, "Report the findings that Claude's edits introduce.", untrusted=always)
+    exclude: list[str] = key([], "Globs of files not to check.", untrusted=always)
+    disable: list[str] = key(
+        [],
+        "Checkers not to run.",
+        choices=("ruff", "eslint", "biome", "shellcheck", "syntax", "mypy", "tsc"),
+        untrusted=always,
+    )
+
+
+class Audit(Section):
+    enabled: bool = key(True, "Keep the audit log.", untrusted=only_on)
+    contents: bool = key(False, "Record file contents and outputs, redacted, instead of their summaries.")
+    rotate_mb: float = key(20, "The size at which a new log file starts.")
+    keep_days: float = key(90, "How long a log file is kept after its last record.")
+
+
+class Context(Section):
+    enabled: bool = key(True, "Tell Claude the state of the repository.", untrusted=always)
+    title: bool = key(True, "Name a session that has no title after its branch.", untrusted=always)
+    files: list[str] = key([], "Files whose text is added.", untrusted=_inside_project)
+    reload_skills: bool = key(False, "Have Claude Code look for skills again after the start.", untrusted=always)
+
+
+class Env(Section):
+    enabled: bool = key(True, "Activate the project's environment.", untrusted=only_off)
+    variables: dict[str, str] = key({}, "Variables to set.")
+    path: list[str] = key([], "Folders to put in front of `PATH`.")
+    files: list[str] = key([], "`.env` files to load. They are parsed, never sourced.")
+    setup: list[str] = key([], "Shell commands whose changes to the environment are kept.")
+
+
+class Normalize(Section):
+    enabled: bool = key(True, "Repair line endings.", untrusted=always)
+    watch: list[str] = key([], "Globs to watch besides shell scripts and `.env` files.", untrusted=_inside_project)
+    line_endings: str = key(
+        "lf",
+        "For the files in `watch`, where `.gitattributes` and `.editorconfig` are silent.",
+        choices=("lf", "crlf", "keep"),
+        untrusted=always,
+    )
+
+
+class Rule(Section):
+    ONE_OF = (("command", "path"), ("deny", "ask", "rewrite", "context"))
+    command: str = key("", "Matches a command that would be run. `*` stands for any text.")
+    path: str = key("", "A glob that matches a file that would be changed.")
+    deny: str = key("", "Refuse, with this reason.")
+    ask: str = key("", "Ask the user, with this reason.")
+    rewrite: str = key("", "Run this in place of the matching command.")
+    context: str = key("", "Tell Claude this, once in a session.")
+
+
+class Secrets(Section):
+    enabled: bool = key(False, "Keep credentials out of prompts and tool output.", untrusted=only_on)
+
+
+class Tests(Section):
+    enabled: bool = key(True, "Run `command`, if there is one, before Claude stops.", untrusted=only_off)
+    command: str = key("", "The shell command that runs the tests.")
+    timeout_seconds: float = key(300, "When to give up on it. At most an hour.")
+
+
+class Notify(Section):
+    enabled: bool = key(False, "Show desktop notifications.", untrusted=always)
+    long_turn_seconds: float = key(60, "Announce the end of a turn that took at least this long.", untrusted=always)
+
+
+class Config(Section):
+    guard: Guard = key({}, "The guard against destructive commands.", section=Guard)
+    checkpoints: Checkpoints = key({}, "What the guard saves for undo.", section=Checkpoints)
+    format: Format = key({}, "auto-format.", section=Format)
+    lint: Lint = key({}, "lint-gate.", section=Lint)
+    audit: Audit = key({}, "audit-log.", section=Audit)
+    context: Context = key({}, "session-context.", section=Context)
+    env: Env = key({}, "env-setup.", section=Env)
+    normalize: Normalize = key({}, "normalize-file.", section=Normalize)
+    rules: list[Rule] = key([], "House rules.", section=Rule, untrusted=lambda rule, _: "rewrite" not in rule)
+    secrets: Secrets = key({}, "protect-secrets.", section=Secrets)
+    tests: Tests = key({}, "require-tests.", section=Tests)
+    notify: Notify = key({}, "notify.", section=Notify)
+
+    def __init__(self, values: dict[str, object] | None = None, problems: list[str] | None = None) -> None:
+        super().__init__(values)
+        self.problems = problems or []

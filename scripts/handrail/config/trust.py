@@ -1,0 +1,21 @@
+"""The user's approval of one project config, by its content."""
+
+from __future__ import annotations
+
+from handrail import files, places
+
+
+def is_trusted(path: str, digest: str) -> bool:
+    return files.read_json(_record(path)) == {"path": path, "sha256": digest}
+
+
+def grant(path: str, digest: str) -> None:
+    files.write_json(_record(path), {"path": path, "sha256": digest})
+
+
+def revoke(path: str) -> None:
+    files.remove(_record(path))
+
+
+def _record(path: str) -> str:
+    return places.state("trust", places.name_for(path))

@@ -1,0 +1,109 @@
+"""Checks a YAML document against the schema, and turns it into plain values."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, get_args, get_origin, get_type_hints
+
+from handrail.config.keys import Section
+from handrail.config.schema import Config
+from handrail.text import printable
+from handrail.yaml_reader import MAPPING, SEQUENCE, Node
+
+MAX_PROBLEMS = 5
+
+
+class InvalidConfigError(Exception):
+    def __init__(self, problems: list[tuple[int, str]]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+
+def validate(documents: list[Node]) -> dict[str, Any]:
+    documents = [document for document in documents if document.kind != "null"]
+    if len(documents) > 1:
+        raise InvalidConfigError([(documents[1].line, "a second document starts here. Remove the `---` before it.")])
+    validator = _Validator()
+    values: dict[str, Any] = validator.value(documents[0], Config, "", ()) if documents else {}
+    if validator.problems:
+        raise InvalidConfigError(validator.problems[:MAX_PROBLEMS])
+    return values
+
+
+class _Validator:
+    def __init__(self) -> None:
+        self.problems: list[tuple[int, str]] = []
+
+    def value(self, node: Node, kind: Any, name: str, choices: tuple[str, ...]) -> Any:
+        if get_origin(kind) is list:
+            if node.kind != SEQUENCE:
+                return self._mismatch(node, name, "a list, such as [a, b]")
+            return [self.value(item, get_args(kind)[0], name, choices) for item in node.value]
+        if get_origin(kind) is dict or issubclass(kind, Section):
+            if node.kind != MAPPING:
+                return self._mismatch(node, name, "`key: value` lines")
+            if get_origin(kind) is dict:
+                return {key.value: self.value(item, str, f"{name}.{key.value}", ()) for key, item in self._pairs(node)}
+            return self._section(node, kind, name)
+        if kind is bool:
+            if node.kind != "bool":
+                return self._mismatch(node, name, "true or false")
+            return node.value.lower() in ("true", "yes", "on")
+        return self._number(node, name) if kind is float else self._text(node, name, choices)
+
+    def _section(self, node: Node, section: type[Section], name: str) -> dict[str, Any]:
+        declared, types = section.declared(), get_type_hints(section)
+        prefix = f"{name}." if name else ""
+        values = {}
+        for key, item in self._pairs(node):
+            if key.value not in declared:
+                nearest = _nearest(key.value, declared)
+                self._report(key, f"unknown key `{prefix}{key.value}`. The nearest valid one is `{prefix}{nearest}`.")
+            elif item.kind != "null":
+                values[key.value] = self.value(item, types[key.value], prefix + key.value, declared[key.value].choices)
+        for group in section.ONE_OF:
+            if sum(values.get(key, "") != "" for key in group) != 1:
+                wanted = f"exactly one of {', '.join(group)}" if len(group) > 1 else f"a {group[0]}"
+                self._report(node, f"each item of `{name}` needs {wanted}.")
+        return values
+
+    def _pairs(self, mapping: Node) -> Iterator[tuple[Node, Node]]:
+        lines: dict[str, int] = {}
+        for key, item in mapping.value:
+            if key.kind in (MAPPING, SEQUENCE):
+                self._report(key, "a key must be plain text. Put quotes around a value that starts with { or [.")
+            elif key.value in lines:
+                self._report(key, f"`{key.value}` is already set on line {lines[key.value]}.")
+            else:
+                lines[key.value] = key.line
+                yield key, item
+
+    def _number(self, node: Node, name: str) -> float | None:
+        try:
+            number = float(node.value)
+        except (TypeError, ValueError):
+            number = math.nan
+        if not 0 < number < math.inf:
+            self._mismatch(node, name, "a number above 0")
+        return number
+
+    def _text(self, node: Node, name: str, choices: tuple[str, ...]) -> str:
+        if node.kind in (MAPPING, SEQUENCE):
+            self._mismatch(node, name, "text (in quotes, if it holds `: ` or starts with { or [)")
+        elif choices and node.value not in choices:
+            nearest = _nearest(node.value, choices)
+            self._report(node, f"`{name}` cannot be `{node.value}`. The nearest valid value is `{nearest}`.")
+        return str(node.value)  # as typed: 1.10 stays 1.10, and `no` stays a word
+
+    def _mismatch(self, node: Node, name: str, wanted: str) -> None:
+        found = {MAPPING: "a mapping", SEQUENCE: "a list"}.get(node.kind) or f"`{printable(node.value, 40)}`"
+        self._report(node, f"{f'`{name}`' if name else 'the file'} must be {wanted}, not {found}.")
+
+    def _report(self, node: Node, problem: str) -> None:
+        self.problems.append((node.line, printable(problem, 300)))
+
+
+def _nearest(word: str, valid: Iterable[str]) -> str:
+    return difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0)[0]

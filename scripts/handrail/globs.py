@@ -1,0 +1,53 @@
+"""The globs of the config. They read as in `.gitignore`, with `{a,b}` added."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+
+from handrail import places
+
+_TOKEN = r"\*\*/|/\*\*$|\*+|\[!?\]?[^\]]*\]|\{[^{}]*,[^{}]*\}|."
+_WILDCARDS = {"**/": "(?:.*/)?", "/**": "(?:/.*)?", "**": ".*", "?": "[^/]"}
+
+
+def matches(glob: str, path: str, project: str) -> bool:
+    """Whether a glob names the absolute `path`, or a folder above it.
+
+    A glob without a slash matches at any depth of the project; one with a slash, from its top. One that starts
+    with `~` or a slash is also tried as an absolute path.
+    """
+    if places.is_within(path, project) and _compile(glob).fullmatch(_slashes(os.path.relpath(path, project))):
+        return True
+    absolute = os.path.expanduser(glob)
+    return os.path.isabs(absolute) and bool(_compile(absolute).fullmatch(_slashes(path).lstrip("/")))
+
+
+def _slashes(path: str) -> str:
+    return path.replace(os.sep, "/")
+
+
+@functools.cache
+def _compile(glob: str) -> re.Pattern[str]:
+    glob = glob.replace("\\", "/").rstrip("/")
+    depth = "" if "/" in glob else "(?:.*/)?"
+    return re.compile(f"{depth}{_translate(glob.removeprefix('./').lstrip('/'))}(?:/.*)?", re.DOTALL)
+
+
+def _translate(glob: str) -> str:
+    return "".join(map(_translate_token, re.findall(_TOKEN, glob, re.DOTALL)))
+
+
+def _translate_token(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if token.startswith("*"):
+        return "[^/]*"
+    if token.startswith("{") and len(token) > 1:
+        return f"(?:{'|'.join(map(_translate, token[1:-1].split(',')))})"
+    if token.startswith("[") and len(token) > 1:
+        import fnmatch
+
+        return fnmatch.translate(token).removesuffix(r"\Z").removesuffix(r"\z")
+    return re.escape(token)

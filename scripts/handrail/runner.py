@@ -1,0 +1,100 @@
+"""Runs one hook as a process, and decides what its failure means."""
+
+from __future__ import annotations
+
+import sys
+
+from handrail.config import Config, load
+from handrail.protocol import Event, ProtocolError, Response
+from handrail.session import Session, forget_old_sessions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+GUARD = "block_destructive"
+
+# Every hook, and whether a config switches it on.
+HOOKS: dict[str, Callable[[Config], bool]] = {
+    GUARD: lambda config: config.guard.enabled,
+    "auto_format": lambda config: config.format.enabled,
+    "lint_gate": lambda config: config.lint.enabled,
+    "audit_log": lambda config: config.audit.enabled,
+    "session_context": lambda config: config.context.enabled,
+    "env_setup": lambda config: config.env.enabled,
+    "normalize_file": lambda config: config.normalize.enabled,
+    "apply_rules": lambda config: bool(config.rules),
+    "protect_secrets": lambda config: config.secrets.enabled,
+    "require_tests": lambda config: config.tests.enabled and bool(config.tests.command),
+    "notify": lambda config: config.notify.enabled,
+}
+
+
+def run(hook: str) -> NoReturn:
+    status, stdout, stderr = answer(hook, sys.stdin.buffer.read())
+    sys.stdout.buffer.write(stdout.encode())
+    sys.stderr.buffer.write(stderr.encode(errors="replace"))
+    sys.exit(status)
+
+
+def answer(hook: str, data: bytes) -> tuple[int, str, str]:
+    """The exit status, stdout and stderr with which a hook answers this input."""
+    try:
+        event = Event.parse(data)
+    except (ProtocolError, OSError, ValueError) as error:
+        return (_unchecked(error) if hook == GUARD else Response()).encode("PreToolUse")
+
+    response = Response()
+    notices: list[str] = []
+    try:
+        config = load(event.project)
+        notices += config.problems
+        if HOOKS[hook](config):
+            response = _handler(hook)(event, config) or response
+            _keep_records(hook, event, config, response)
+    except Exception as error:
+        if hook == GUARD and event.asks_permission and not response.activity:
+            response = _unchecked(error)
+        else:
+            notices.append(f"{hook.replace('_', '-')} failed: {_describe(error)}. `handrail doctor` may tell why.")
+
+    fresh = [f"handrail: {notice}" for notice in notices if _is_news(event, notice)]
+    response.message = "\n".join(filter(None, [response.message, *fresh]))
+    return response.encode(event.name)
+
+
+def _handler(hook: str) -> Callable[[Event, Config], Response | None]:
+    module = __import__(f"handrail.hooks.{hook}", fromlist=["handle"])
+    handle: Callable[[Event, Config], Response | None] = module.handle
+    return handle
+
+
+def _keep_records(hook: str, event: Event, config: Config, response: Response) -> None:
+    if response.activity and config.audit.enabled:
+        from handrail.audit.record import record_activity
+
+        record_activity(event, config, hook, response.activity)
+    if event.name == "SessionStart" and event.source != "compact":
+        Session(event.session_id).begin()
+        forget_old_sessions()
+
+
+def _unchecked(error: Exception) -> Response:
+    return Response(decision="ask", reason=f"guard-error: handrail could not check this call: {_describe(error)}.")
+
+
+def _describe(error: Exception) -> str:
+    from handrail.text import printable
+
+    return printable(str(error) if isinstance(error, ProtocolError) else f"{type(error).__name__}: {error}", 300)
+
+
+def _is_news(event: Event, notice: str) -> bool:
+    """Whether to show a notice now. One failing hook speaks once, however the details of its failures vary."""
+    if not event.shows_messages:
+        return False
+    try:
+        return Session(event.session_id).first_time(notice.partition(" failed: ")[0])
+    except OSError:
+        return event.name == "SessionStart"  # with nowhere to remember it, this is the one event that comes once

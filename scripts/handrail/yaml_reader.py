@@ -1,0 +1,54 @@
+"""YAML for hooks, which run without site packages and so leave the reading to a child process."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import subprocess
+import sys
+from typing import Any, NamedTuple
+
+from handrail import places, process, yaml_child
+
+MAPPING = "MappingNode"
+SEQUENCE = "SequenceNode"
+
+
+class Node(NamedTuple):
+    """A mapping of (key, value) pairs, a sequence, or a scalar as it was typed, whose kind is its YAML type."""
+
+    kind: str
+    line: int
+    value: Any
+
+
+class YamlError(Exception):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+class NoReaderError(Exception):
+    """No interpreter here has PyYAML."""
+
+
+def documents(data: bytes) -> list[Node]:
+    for python in (sys.executable, places.private_python()):
+        try:
+            done = process.run([python, "-E", "-c", inspect.getsource(yaml_child)], stdin=data, timeout=8)
+        except (OSError, subprocess.TimeoutExpired):
+            continue
+        if done.returncode == 0:
+            answer = json.loads(done.stdout.splitlines()[-1])  # a .pth file may have printed before it
+            if "problem" in answer:
+                raise YamlError(answer["line"], answer["problem"])
+            return [_node(*document) for document in answer["documents"]]
+    raise NoReaderError
+
+
+def _node(kind: str, line: int, value: Any) -> Node:
+    if kind == MAPPING:
+        value = [(_node(*key), _node(*item)) for key, item in value]
+    elif kind == SEQUENCE:
+        value = [_node(*item) for item in value]
+    return Node(kind, line, value)
