@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support import ROOT, missing
+from tests.support.host import Host
+from tests.support.sandbox import GIT_ENV, Sandbox
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def box(tmp_path_factory, monkeypatch):
+    """A sandbox. Code that a test calls directly lives in it too, so nothing reaches the real home folder."""
+    sandbox = Sandbox(tmp_path_factory.mktemp("box"))
+    for name in ("HANDRAIL_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_ENV_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in sandbox.env.items():
+        monkeypatch.setenv(name, value)
+    return sandbox
+
+
+@pytest.fixture
+def bare_host(box):
+    """The real Claude Code, with the sandbox's home folder and no plugin."""
+    if not os.environ.get("CLAUDE_CLI"):
+        missing("Claude Code is not installed: dev/test installs it where there is Node")
+    with Host({"HOME": str(box.home), "CLAUDE_CONFIG_DIR": str(box.home / ".claude"), **GIT_ENV}) as host:
+        yield host
+
+
+@pytest.fixture
+def host(bare_host):
+    """The real Claude Code, with handrail installed from this repository's marketplace."""
+    bare_host.install_plugin(ROOT, "handrail@handrail")
+    return bare_host

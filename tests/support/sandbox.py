@@ -1,0 +1,119 @@
+"""A throwaway user with one project, in which hooks and the CLI run as real processes."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from handrail import places
+from handrail.config import layers, trust
+from tests.support import ROOT
+
+# CI runs the hook tests again on a bare Python 3.9, and on the generated single files.
+HOOK_PYTHON = os.environ.get("HOOK_PYTHON", sys.executable)
+HOOK_SCRIPTS = ROOT / os.environ.get("HOOK_SCRIPTS", "scripts")
+PAYLOADS = ROOT / "tests" / "payloads"
+GIT_ENV = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_AUTHOR_NAME": "user",
+    "GIT_AUTHOR_EMAIL": "user@example.com",
+    "GIT_COMMITTER_NAME": "user",
+    "GIT_COMMITTER_EMAIL": "user@example.com",
+}
+
+
+class Answer:
+    """A hook's output, read as the host reads it."""
+
+    def __init__(self, done):
+        self.status = done.returncode
+        self.stderr = done.stderr.decode()
+        self.json = json.loads(done.stdout) if done.stdout else {}
+        self.specific = self.json.get("hookSpecificOutput", {})
+        self.decision = self.specific.get("permissionDecision") or self.json.get("decision")
+        self.reason = self.specific.get("permissionDecisionReason") or self.json.get("reason", "")
+        self.context = self.specific.get("additionalContext", "")
+        self.message = self.json.get("systemMessage", "")
+        self.silent = (self.status, self.json, self.stderr) == (0, {}, "")
+
+    def __repr__(self):
+        return f"Answer(status={self.status}, json={self.json}, stderr={self.stderr!r})"
+
+
+class Sandbox:
+    def __init__(self, root):
+        self.home = Path(root).resolve() / "home"
+        self.project = self.home / "my project"
+        self.state = self.home / ".local" / "state" / "handrail"
+        self.tmp = self.home.parent / "tmp"
+        self.project.mkdir(parents=True)
+        self.tmp.mkdir()
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "TMPDIR": str(self.tmp),
+            "CLAUDE_PROJECT_DIR": str(self.project),
+            **GIT_ENV,
+        }
+
+    def write(self, name, content=""):
+        path = self.project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def git(self, *arguments, cwd=None, check=True):
+        done = subprocess.run(["git", *arguments], cwd=cwd or self.project, env=self.env, capture_output=True)
+        assert not (check and done.returncode), done.stderr
+        return os.fsdecode(done.stdout).strip()
+
+    def commit(self, files=None, message="Change"):
+        """Write these files and commit everything, making the repository if there is none."""
+        if not (self.project / ".git").exists():
+            self.git("init", "-q", "-b", "main")
+        for name, content in (files or {}).items():
+            self.write(name, content)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+
+    def configure(self, text, *, where="user"):
+        """Write the `user` config, or the project's as `trusted` or `untrusted`."""
+        path = self.write((self.home if where == "user" else self.project) / ".claude" / places.CONFIG_NAME, text)
+        self.state.mkdir(0o700, parents=True, exist_ok=True)
+        if not (self.state / "venv").exists():
+            (self.state / "venv").symlink_to(sys.prefix)  # where a bare interpreter finds PyYAML
+        if where == "trusted":
+            trust.grant(str(path), layers.load(str(path)).digest)
+        return path
+
+    def payload(self, name, /, **fields):
+        """A recorded payload, moved into this sandbox, with some fields replaced."""
+        text = (PAYLOADS / f"{name}.json").read_text(encoding="utf-8")
+        text = text.replace("/home/user/project", str(self.project)).replace("/home/user", str(self.home))
+        return {**json.loads(text), "session_id": "session-1", **fields}
+
+    def hook(self, script, payload, *, env=None):
+        """Run a hook as the host does. `payload` is an event, or raw bytes."""
+        done = subprocess.run(
+            [HOOK_PYTHON, "-ES", HOOK_SCRIPTS / f"{script}.py"],
+            input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
+            cwd=self.project,
+            env={**self.env, **(env or {})},
+            capture_output=True,
+            timeout=300,
+        )
+        return Answer(done)
+
+    def cli(self, *arguments, stdin="", cwd=None, env=None):
+        """Run `handrail` as a user does in a terminal, where Claude Code's variables are not set."""
+        terminal = {name: value for name, value in self.env.items() if name != "CLAUDE_PROJECT_DIR"}
+        return subprocess.run(
+            [sys.executable, ROOT / "scripts" / "handrail_cli.py", *arguments],
+            input=stdin,
+            cwd=cwd or self.project,
+            env={**terminal, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
