@@ -1,0 +1,314 @@
+"""Turns Bash into a syntax tree."""
+
+from __future__ import annotations
+
+from handrail.shell import UnreadableError, syntax
+from handrail.shell.syntax import Redirect, Sequence, Simple, Text, assigned_name, literal
+from handrail.shell.words import WORD_ENDS, SyntaxProblemError, WordReader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.shell.syntax import Node, Word
+
+MAX_CHARACTERS = 2_000_000
+
+_CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}")
+_REDIRECTIONS = ("&>>", "<<<", "<<-", "&>", "<<", "<>", "<&", ">>", ">|", ">&", "<", ">")
+
+
+def parse(text: str) -> Node:
+    """Raises UnreadableError, and nothing else, on bad syntax or past a limit."""
+    if len(text) > MAX_CHARACTERS:
+        raise UnreadableError(f"it is longer than {MAX_CHARACTERS:,} characters")
+    return _Parser(text).script()
+
+
+class _Parser(WordReader):
+    def __init__(self, text: str, depth: int = 0) -> None:
+        super().__init__(text, depth)
+        self._heredocs: list[Redirect] = []  # those whose body starts after the next newline
+
+    def script(self) -> Node:
+        body = self._sequence()
+        if self.peek():
+            self._unexpected()
+        self._read_heredocs()
+        return body
+
+    def commands_until_parenthesis(self) -> Node:
+        waiting, self._heredocs = self._heredocs, []
+        body = self._sequence()
+        self._expect(")")
+        self._heredocs = waiting + self._heredocs
+        return body
+
+    # Between words
+
+    def _skip_blanks(self) -> None:
+        while self.take(" ", "\t", "\\\n"):
+            pass
+        if self.peek() == "#":
+            self.at = self._line_end(self.at)
+
+    def _skip_lines(self) -> None:
+        self._skip_blanks()
+        while self.take("\n"):
+            self._read_heredocs()
+            self._skip_blanks()
+
+    def _line_end(self, start: int) -> int:
+        end = self.text.find("\n", start)
+        return len(self.text) if end < 0 else end
+
+    def _keyword(self) -> str:
+        """The next word, if it is bare enough to be a reserved one."""
+        self._skip_blanks()
+        word = "}" if self.peek() == "}" else self.plain()
+        end = self.at + len(word)
+        return word if self.text[end : end + 1] in WORD_ENDS else ""
+
+    def _take_keyword(self, *keywords: str) -> str:
+        return self.take(keyword) if (keyword := self._keyword()) in keywords else ""
+
+    def _expect(self, token: str) -> None:
+        self._skip_lines()
+        if not (self.take(token) if token == ")" else self._take_keyword(token)):
+            self.fail(f"`{token}` is missing")
+
+    def _unexpected(self) -> None:
+        self.fail(f"`{self.plain() or self.peek()}` is unexpected" if self.peek().strip() else "a command is cut off")
+
+    def _required_word(self) -> Word:
+        self._skip_blanks()
+        word = self.word()
+        if not word:
+            self._unexpected()
+        return word
+
+    def _words(self) -> list[Word]:
+        self._skip_blanks()
+        words = []
+        while word := self.word():
+            words.append(word)
+            self._skip_blanks()
+        return words
+
+    # Lists
+
+    def _sequence(self) -> Node:
+        self.descend()
+        commands = []
+        self._skip_lines()
+        while self.peek() not in ")" and self.peek(2) not in (";;", ";&") and self._keyword() not in _CLOSERS:
+            command = self._and_or()
+            separator = "" if self.peek(2) in (";;", ";&") else self.take(";", "&")
+            commands.append(syntax.Subshell(command) if separator == "&" else command)
+            if not separator and self.peek() != "\n":
+                break
+            self._skip_lines()
+        self.depth -= 1
+        return commands[0] if len(commands) == 1 else Sequence(commands)
+
+    def _and_or(self) -> Node:
+        first, rest = self._pipeline(), []
+        while operator := self.take("&&", "||"):
+            self._skip_lines()
+            rest.append((operator, self._pipeline()))
+        return syntax.AndOr(first, rest) if rest else first
+
+    def _pipeline(self) -> Node:
+        negated = False
+        while prefix := self._take_keyword("!", "time"):
+            negated ^= prefix == "!"
+            self._take_keyword("-p")
+            if self.peek() in ";\n":
+                return Sequence([])
+        commands = [self._command()]
+        while self.peek(2) != "||" and self.take("|&", "|"):
+            self._skip_lines()
+            commands.append(self._command())
+        return syntax.Pipeline(commands, negated) if negated or len(commands) > 1 else commands[0]
+
+    # Commands
+
+    def _command(self) -> Node:
+        body = self._compound()
+        if body is None:
+            return self._simple()
+        redirects = []
+        while redirect := self._redirect():
+            redirects.append(redirect)
+        return syntax.Redirected(body, redirects) if redirects else body
+
+    def _compound(self) -> Node | None:
+        keyword = self._take_keyword("{", "if", "while", "until", "for", "select", "case", "function", "[[", "coproc")
+        if keyword == "{":
+            return self._block("}")
+        if keyword == "if":
+            return self._if()
+        if keyword in ("while", "until"):
+            return syntax.While(syntax.Pipeline([self._block("do")], keyword == "until"), self._block("done"))
+        if keyword in ("for", "select"):
+            return self._for()
+        if keyword == "case":
+            return self._case()
+        if keyword == "function":
+            return self._function(self._required_word())
+        if keyword == "[[":
+            return self._conditional()
+        if keyword == "coproc":
+            return self._coprocess()
+        if arithmetic := self.arithmetic():
+            return Simple([], [[Text("let", False)], [arithmetic]], [])
+        return syntax.Subshell(self._block(")")) if self.take("(") else None
+
+    def _block(self, closer: str) -> Node:
+        body = self._sequence()
+        self._expect(closer)
+        return body
+
+    def _if(self) -> Node:
+        self.descend()
+        condition, then = self._block("then"), self._sequence()
+        if self._take_keyword("elif"):
+            otherwise = self._if()
+        else:
+            self._take_keyword("else")
+            otherwise = self._block("fi")
+        self.depth -= 1
+        return syntax.If(condition, then, otherwise)
+
+    def _for(self) -> Node:
+        self._skip_blanks()
+        arithmetic = self.arithmetic()
+        name = "_" if arithmetic else literal(self._required_word())
+        items: list[Word] = [[arithmetic or syntax.Parameter("@", True)]]
+        self._skip_lines()
+        if self._take_keyword("in"):
+            items = self._words()
+        self.take(";")
+        self._skip_lines()
+        if self._take_keyword("{"):
+            return syntax.For(name, items, self._block("}"))
+        self._expect("do")
+        return syntax.For(name, items, self._block("done"))
+
+    def _case(self) -> Node:
+        subject, clauses = self._required_word(), []
+        self._expect("in")
+        self._skip_lines()
+        while not self._take_keyword("esac"):
+            self.take("(")
+            patterns = self._words()
+            while self.take("|"):
+                patterns += self._words()
+            self._expect(")")
+            body = self._sequence()
+            clauses.append((patterns, body, self.take(";;&", ";;", ";&").endswith("&")))
+            self._skip_lines()
+        return syntax.Case(subject, clauses)
+
+    def _function(self, name: Word) -> Node:
+        self._skip_blanks()
+        if self.peek(80)[1:].lstrip().startswith(")") and self.take("("):
+            self._expect(")")
+        self._skip_lines()
+        self.descend()
+        body = self._command()
+        self.depth -= 1
+        if isinstance(body, Simple) and literal(body.words[0] if body.words else []) not in ("[[", "let"):
+            self.fail("a function has no body")
+        return syntax.Function(literal(name), body)
+
+    def _coprocess(self) -> Node:
+        self.descend()
+        name = self._keyword()
+        if name.isidentifier() and self.peek(len(name) + 2)[-2:] in (" {", " ("):
+            self.take(name)
+        body = self._command()
+        self.depth -= 1
+        return syntax.Subshell(body)
+
+    def _conditional(self) -> Node:
+        words: list[Word] = [[Text("[[", False)]]
+        while not self._take_keyword("]]"):
+            operator = self.take("&&", "||", "(", ")", "<", ">", "|")
+            words.append([Text(operator, False)] if operator else self._required_word())
+            self._skip_lines()
+        return Simple([], words, [])
+
+    def _simple(self) -> Node:
+        command = Simple([], [], [])
+        while True:
+            if redirect := self._redirect():
+                command.redirects.append(redirect)
+                continue
+            start, word = self.at, self.word()
+            if not word:
+                break
+            if assigned_name(word) and self.text[self.at - 1] == "=" and self.take("("):
+                word.append(self._array())
+            if assigned_name(word) and not command.words:
+                command.assignments.append(word)
+            else:
+                command.span = (command.span[0] if command.words else start, self.at)
+                command.words.append(word)
+        if self.peek() == "(" and len(command.words) == 1 and self.peek(80)[1:].lstrip().startswith(")"):
+            return self._function(command.words[0])
+        if not (command.words or command.assignments or command.redirects):
+            self._unexpected()
+        return command
+
+    def _array(self) -> syntax.Array:
+        items = self._words()
+        while self.peek() == "\n":
+            self._skip_lines()
+            items += self._words()
+        self._expect(")")
+        return syntax.Array(items)
+
+    # Redirections
+
+    def _redirect(self) -> Redirect | None:
+        self._skip_blanks()
+        start = self.at
+        while self.peek().isdigit():
+            self.at += 1
+        descriptor = self.text[start : self.at]
+        operator = self.take(*_REDIRECTIONS) if self.peek() in "<>&" and self.peek(2) not in ("<(", ">(") else ""
+        if not operator or (descriptor and operator[0] == "&"):
+            self.at = start
+            return None
+        self._skip_blanks()
+        start = self.at
+        redirect = Redirect(descriptor, operator, self._required_word())
+        if operator in ("<<", "<<-"):
+            redirect.target = [Text(self.text[start : self.at], False)]
+            self._heredocs.append(redirect)
+        return redirect
+
+    def _read_heredocs(self) -> None:
+        waiting, self._heredocs = self._heredocs, []
+        for redirect in waiting:
+            written = literal(redirect.target)
+            delimiter = written.translate({ord(quote): None for quote in "'\"\\"})
+            body = self._heredoc_body(delimiter, "\t" if redirect.operator == "<<-" else "")
+            redirect.target = [Text(body, True)] if delimiter != written else self._expandable(body)
+
+    def _heredoc_body(self, delimiter: str, indent: str) -> str:
+        start = search = self.at
+        end = self.at = len(self.text)
+        while search < end and (found := self.text.find(delimiter, search)) >= 0:
+            line_start, search = self.text.rfind("\n", 0, found) + 1, self._line_end(found) + 1
+            line = self.text[line_start : search - 1].lstrip(indent)
+            closes_substitution = self.depth > 1 and line.startswith(delimiter + ")")
+            if line == delimiter or closes_substitution:
+                end, self.at = line_start, found + len(delimiter) + (line == delimiter)
+        body = self.text[start:end]
+        return "".join(line.lstrip(indent) for line in body.splitlines(keepends=True)) if indent else body
+
+    def _expandable(self, body: str) -> Word:
+        try:
+            return _Parser(body, self.depth + 1).parts("", quoted=True)
+        except SyntaxProblemError:
+            return [syntax.Opaque([])]  # Bash finds this out only when it gets here, and carries on
