@@ -1,0 +1,104 @@
+"""audit-log: records each call and its outcome, and the events around the calls."""
+
+from __future__ import annotations
+
+from handrail import files
+from handrail.audit.record import describe_call, size_of, write
+from handrail.protocol import EDIT_TOOLS
+from handrail.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from handrail.config import Config
+    from handrail.protocol import Event, Json, ToolCall
+
+# The host's name for an event: ours, and the fields that are kept.
+EVENTS = {
+    "SessionStart": ("session_start", ("source", "cwd")),
+    "SessionEnd": ("session_end", ("reason",)),
+    "UserPromptSubmit": ("prompt", ("prompt", "permission_mode")),
+    "SubagentStart": ("subagent_start", ("agent_type",)),
+    "SubagentStop": ("subagent_stop", ("agent_type",)),
+    "PreCompact": ("compaction", ("trigger",)),
+    "ConfigChange": ("config_change", ("source", "file_path")),
+}
+
+
+def handle(event: Event, config: Config) -> None:
+    if event.name in ("PostToolUse", "PostToolUseFailure"):
+        write(event, config, _finished_call(event, config))
+        with open(_finished_ids(event), "ab", opener=files.open_private) as ids:
+            ids.write(event.tool.id.encode(errors="replace") + b"\n")
+    elif event.name == "PostToolBatch":
+        if calls := _calls_that_never_ran(event):
+            write(event, config, *(_refused_call(event, config, call) for call in calls))
+    elif event.name == "PreSkillShellCommand":
+        skill = event.fields.get("command_name")
+        write(event, config, {"type": "call", **describe_call(event, config, event.tool), "skill": skill})
+    elif event.name == "PermissionRequest":
+        write(event, config, {"type": "permission_request", **describe_call(event, config, event.tool)})
+    elif event.name in EVENTS and not _is_compacting_agent(event):
+        kind, kept = EVENTS[event.name]
+        write(event, config, {"type": kind, **{name: event.fields.get(name) for name in kept}})
+
+
+def _is_compacting_agent(event: Event) -> bool:
+    return event.name == "SubagentStop" and not event.agent_type
+
+
+def _finished_ids(event: Event) -> str:
+    return Session(event.session_id).path("finished-calls")
+
+
+def _finished_call(event: Event, config: Config) -> Json:
+    call = event.tool
+    record = {"type": "call", **describe_call(event, config, call), "duration_ms": event.fields.get("duration_ms")}
+    if event.name == "PostToolUseFailure":
+        return {**record, "outcome": "failed", "error": event.error}
+    output = _output(call)
+    return {
+        **record,
+        "outcome": "ok",
+        "changed": _changed_files(call),
+        "output": output if config.audit.contents or output is None else size_of(output),
+    }
+
+
+def _output(call: ToolCall) -> Any:
+    """What a tool gave back, without the host's bookkeeping. An edit only echoes its input and the file."""
+    response = call.response
+    if call.name in EDIT_TOOLS:
+        return None
+    if not isinstance(response, dict):
+        return response
+    if "stdout" in response:
+        return {stream: response.get(stream) for stream in ("stdout", "stderr")}
+    holder = response["file"] if isinstance(response.get("file"), dict) else response
+    return holder.get("content", holder)
+
+
+def _changed_files(call: ToolCall) -> Any:
+    if call.name in EDIT_TOOLS:
+        return [call.path] if call.path else None
+    diff = call.response.get("bashEditDiff") if isinstance(call.response, dict) else None
+    return diff.get("changedFiles") if isinstance(diff, dict) else None
+
+
+def _calls_that_never_ran(event: Event) -> list[ToolCall]:
+    """The host reports a refused call only here, among those that it has reported already."""
+    try:
+        finished = b"\n" + files.read(_finished_ids(event))
+    except FileNotFoundError:
+        finished = b""
+    return [call for call in event.batch if f"\n{call.id}\n".encode(errors="replace") not in finished]
+
+
+def _refused_call(event: Event, config: Config, call: ToolCall) -> Json:
+    answer = call.response if isinstance(call.response, str) else ""
+    record = {"type": "call", **describe_call(event, config, call)}
+    if answer.startswith("<tool_use_error>"):
+        error = answer.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        return {**record, "outcome": "failed", "error": error}
+    return {**record, "outcome": "stopped", "error": answer}

@@ -1,0 +1,126 @@
+"""What credentials look like.
+
+A shape is a kind, its hints in lower case, and a pattern that is tried wherever a hint starts. The secret is the
+last group that took part in the match, or else the whole match. To keep the search linear, a pattern that can fail
+must do so within a bounded distance, or before the next place where it could start.
+"""
+
+from __future__ import annotations
+
+# Not inside a word, though an escaped line break or a colour code may come just before.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm))"
+_HAS_DIGIT = r"(?=[A-Za-z_-]{0,60}\d)"
+_ARGUMENT = r"""(?:'([^'\n]{1,500})'|"([^"\n]{1,500})"|(?!-)([^\s'"`;|&<>)]+))"""
+_HEADER_VALUE = r"""\\?["']?\]?[ \t]{0,9}[:=,][ \t]{0,9}\\?["'`]?"""
+_BASE64 = "[A-Za-z0-9+/=]"
+_NOT_ARMOUR = r"(?:[^-]|-(?!----))"
+_LINE_BREAK = r"(?:\s|\\[nr]){1,80}"
+
+
+def _option(program: str, option: str) -> str:
+    """A pattern for everything from a program's name to one of its options, within one command."""
+    return rf"(?<![\w-]){program}(?=\s)(?:[^\n;|&]|(?<=\\)\n){{0,400}}?\s{option}"
+
+
+SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
+    (
+        "private-key",
+        ("private key-----", "private key block-----"),
+        # Up to the closing line, whatever a diff or a string literal puts around the body. Failing that, it is cut off.
+        rf"PRIVATE KEY(?: BLOCK)?-----(?:{_LINE_BREAK})?"
+        rf"(?:(?={_NOT_ARMOUR}{{0,300}}?{_BASE64}{{40}})({_NOT_ARMOUR}{{1,20000}})(?=-----END)"
+        rf"|(?:[\w-]{{1,20}}: [^\n]{{1,80}}\s{{1,4}}){{0,4}}({_BASE64}{{16,}}(?:{_LINE_BREAK}{_BASE64}{{4,}}(?![^\s\\\"']))*))",
+    ),
+    ("private-key", ("ls0tls1crudjti",), rf"LS0tLS1CRUdJTi(?=\w{{0,16}}(?:UFJJVkFURS|BSSVZBVEU|QUklWQVRF)){_BASE64}+"),
+    ("private-key", ("age-secret-key-1",), r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
+    ("anthropic-key", ("sk-ant-",), r"sk-ant-[\w-]{20,}"),
+    ("api-key", ("sk-",), rf"{_START}sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{{20,}}|{_HAS_DIGIT}[^\W_]{{20,}})"),
+    ("aws-key", ("akia", "asia"), rf"{_START}A[KS]IA[A-Z0-9]{{16}}(?![A-Za-z0-9])"),
+    ("github-token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
+    ("github-token", ("github_pat_",), r"github_pat_\d\w{20,}"),
+    ("gitlab-token", ("glpat-", "glrt-", "gldt-", "glptt-"), r"gl[a-z]+-[\w-]{20,}(?:\.[\w-]+)*"),
+    ("google-key", ("aiza",), rf"{_START}AIza[\w-]{{30,}}"),
+    ("google-key", ("ya29.", "gocspx-"), r"(?:ya29\.|GOCSPX-)[\w.-]{20,}"),
+    ("slack-token", ("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{9,}"),
+    ("stripe-key", ("k_live_", "k_test_"), r"(?<=[sr])k_(?:live|test)_([A-Za-z0-9]{16,})"),
+    ("stripe-key", ("whsec_",), r"whsec_[A-Za-z0-9+/]{24,}"),
+    ("npm-token", ("npm_",), r"npm_[A-Za-z0-9]{36,}"),
+    ("pypi-token", ("pypi-age",), r"pypi-AgE[\w-]{30,}"),
+    ("huggingface-token", ("hf_",), rf"{_START}hf_[A-Za-z0-9]{{30,}}"),
+    ("sendgrid-key", ("sg.",), rf"{_START}SG\.[\w-]{{20,24}}\.[\w-]{{39,}}"),
+    ("vault-token", ("hvs.", "hvb."), rf"{_START}hv[sb]\.{_HAS_DIGIT}[\w-]{{24,}}"),
+    (
+        "api-key",
+        ("dop_v1_", "dckr_pat_", "shpat_", "shpss_", "lin_api_", "sbp_", "gsk_", "xai-", "ntn_", "glsa_", "sntrys_"),
+        rf"{_START}(?:dop_v1_|dckr_pat_|lin_api_|[a-z]+[_-]){_HAS_DIGIT}(?![a-z]+[_-])[\w-]{{27,}}",
+    ),
+    ("jwt", ("eyj",), rf"{_START}eyJ[\w-]{{8,4000}}\.[\w-]{{2,20000}}\.[\w-]{{8,}}"),
+    (
+        "webhook",
+        ("hooks.slack.com/", "discord.com/api/webhooks/"),
+        r"(?:hooks\.slack\.com/[a-z]{1,20}|discord\.com/api/webhooks)/([\w/-]{20,})",
+    ),
+    ("telegram-token", (":aa",), r"(?<=\d{8}):(AA[\w-]{30,})"),
+    (
+        "authorization",
+        ("authorization",),
+        rf"(?i)authorization{_HEADER_VALUE}(?:(?:bearer|basic|token|bot|apikey|negotiate|ntlm) +([\w.~+/=:-]{{3,}})"
+        rf"|(?:digest|oauth|aws4-hmac-sha256) +(\w+=[^\n']+)|{_HAS_DIGIT}([\w~+/=:-]{{12,}})(?![\w.(]))",
+    ),
+    ("authorization", ("bearer ",), rf"(?i)bearer +{_HAS_DIGIT}([\w.~+/=-]{{16,}})"),
+    ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'";]{6,}(?:; ?[\w.-]+=[^\s'";]*)*)"""),
+    # As URL parsers do, take the last @ before the host.
+    (
+        "password",
+        ("://",),
+        r"""://[^\s/:'"<>\[]{0,200}:(?!\d{1,5}[/?#,])((?:[^\s/'"<>]|/(?!/)){1,200}?)@(?![^\s/'",]{0,200}@)""",
+    ),
+    (
+        "password",
+        ("curl ",),
+        _option("curl", r"(?:-[a-zA-Z]{0,5}[uU] ?|--(?:proxy-)?user[ =])")
+        + r"""(?:'[^':\n]{0,200}:([^'\n]{1,500})'|"[^":\n]{0,200}:([^"\n]{1,500})"|[^\s:]{0,200}:"""
+        + _ARGUMENT
+        + ")",
+    ),
+    ("password", ("mysql", "mariadb"), _option("[a-z-]{5,20}", "-p") + _ARGUMENT),
+    ("password", ("sshpass ",), r"sshpass +-p ?" + _ARGUMENT),
+    (
+        "password",
+        ("login -", "login ", "mongo"),
+        _option("(?:login|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!\d{1,5}\b)" + _ARGUMENT,
+    ),
+    ("password", ("redis-cli ",), _option("redis-cli", "-a +") + _ARGUMENT),
+    ("password", ("sqlcmd ", "zip "), r"(?:sqlcmd|zip)(?= )[^\n;|&]{0,400}? -P +" + _ARGUMENT),
+    ("password", (" pass:",), r"(?:(?<=-pass)|(?<=-passin)|(?<=-passout)|(?<=-password)) pass:" + _ARGUMENT),
+    (
+        "password",
+        ("echo ",),
+        rf"echo +(?:-n +)?{_ARGUMENT} *\|[^\n;|&]{{0,200}}?(?:--password-stdin|--with-token|sudo -S)",
+    ),
+    ("password", ("secret set ",), _option("secret", "(?:-b|--body)[ =]") + _ARGUMENT),
+    (
+        "password",
+        ("identified by '", "password '"),
+        r"(?:(?i:identified by|(?<=with )password)|PASSWORD) '([^'\n]{1,200})'",
+    ),
+    ("password", ("machine ",), r"machine \S{1,200}\s{1,20}login \S{1,200}\s{1,20}password (\S+)"),
+    ("password", ("convertto-securestring ",), rf"(?i)convertto-securestring +(?:-string +)?{_ARGUMENT} +-asplaintext"),
+)
+
+# Every name that suggests a secret holds one of these.
+NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "sig", "_pat", "_pw", "cookie")
+
+_REFERENCE_STARTS = ("${", "$(", "{", "<", "%(", "%s", "`", "#{", "[redacted", "your_", "your-", "your ", "...", "…")
+_STAND_INS = ("password", "pass", "passwd", "secret", "token", "none", "null", "nil", "true", "false", "undefined")
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value only stands for a secret: a variable, a template's gap or a mask."""
+    lowered = value[:200].lower()
+    if lowered.startswith(_REFERENCE_STARTS) or lowered in _STAND_INS or not lowered.strip("*x.•-_ \\"):
+        return True
+    if lowered.startswith(("$", "\\$")):
+        name = lowered.lstrip("\\$").removeprefix("env:")
+        return name.isdigit() or name.partition("/")[0].replace(".", "_").isidentifier() or name[:1] in "{(@*"
+    return (lowered[0] == lowered[-1] == "%") or lowered.endswith(("xxxxxxxx", "_here", "-here"))
