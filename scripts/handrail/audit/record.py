@@ -34,7 +34,6 @@ def record_activity(event: Event, config: Config, hook: str, activity: Json) -> 
     """Record what one of handrail's hooks did."""
     record = {"type": "hook", "call": event.tool.id, "event": event.name, "activity": {"hook": hook, **activity}}
     if event.asks_permission:
-        # The host may never report this call again, so the record has to tell the whole story.
         record.update(describe_call(event, config, event.tool))
     write(event, config, record)
 

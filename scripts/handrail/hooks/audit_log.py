@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 EVENTS = {
     "SessionStart": ("session_start", ("source", "cwd")),
     "SessionEnd": ("session_end", ("reason",)),
-    "UserPromptSubmit": ("prompt", ("prompt", "permission_mode")),
+    "UserPromptSubmit": ("prompt", ("prompt", "prompt_id", "permission_mode")),
     "SubagentStart": ("subagent_start", ("agent_type",)),
     "SubagentStop": ("subagent_stop", ("agent_type",)),
     "PreCompact": ("compaction", ("trigger",)),
@@ -27,16 +27,17 @@ EVENTS = {
 
 
 def handle(event: Event, config: Config) -> None:
-    if event.name in ("PostToolUse", "PostToolUseFailure"):
+    if event.asks_permission:
+        # The host reports no end for a call that the user refuses or interrupts, nor for a skill's inline command.
+        origin = {"prompt_id": event.fields.get("prompt_id"), "skill": event.fields.get("command_name")}
+        write(event, config, {"type": "call_start", **describe_call(event, config, event.tool), **origin})
+    elif event.name in ("PostToolUse", "PostToolUseFailure"):
         write(event, config, _finished_call(event, config))
         with open(_finished_ids(event), "ab", opener=files.open_private) as ids:
             ids.write(event.tool.id.encode(errors="replace") + b"\n")
     elif event.name == "PostToolBatch":
         if calls := _calls_that_never_ran(event):
             write(event, config, *(_refused_call(event, config, call) for call in calls))
-    elif event.name == "PreSkillShellCommand":
-        skill = event.fields.get("command_name")
-        write(event, config, {"type": "call", **describe_call(event, config, event.tool), "skill": skill})
     elif event.name == "PermissionRequest":
         write(event, config, {"type": "permission_request", **describe_call(event, config, event.tool)})
     elif event.name in EVENTS and not _is_compacting_agent(event):
@@ -98,7 +99,7 @@ def _calls_that_never_ran(event: Event) -> list[ToolCall]:
 def _refused_call(event: Event, config: Config, call: ToolCall) -> Json:
     answer = call.response if isinstance(call.response, str) else ""
     record = {"type": "call", **describe_call(event, config, call)}
-    if answer.startswith("<tool_use_error>"):
-        error = answer.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-        return {**record, "outcome": "failed", "error": error}
-    return {**record, "outcome": "stopped", "error": answer}
+    error = answer.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    # The tag marks input that the tool found invalid, such as an edit whose old text is not in the file.
+    is_invalid = error != answer and "denied by your permission settings" not in error[:200]
+    return {**record, "outcome": "failed" if is_invalid else "stopped", "error": error}

@@ -62,14 +62,13 @@ def redact_nested(value: Any, name: str = "") -> Any:
         return {redact(key): redact_nested(item, label if key == "value" else key) for key, item in value.items()}
     if isinstance(value, list):
         return [redact_nested(item, _flag(before) or name) for before, item in zip([None, *value], value)]
-    if not isinstance(value, str):
-        return value
-    if any(hint in name.lower() for hint in NAME_HINTS):
+    is_text = isinstance(value, str)
+    if (is_text or (type(value) is int and value > 99999)) and any(hint in name.lower() for hint in NAME_HINTS):
         from handrail.redact.names import is_secret_field
 
-        if is_secret_field(name, value):
-            return f"{MARKER}{NAMED}]" + "\n" * value.count("\n")
-    return redact(value)
+        if is_secret_field(name, str(value)):
+            return f"{MARKER}{NAMED}]" + "\n" * str(value).count("\n")
+    return redact(value) if is_text else value
 
 
 def _flag(argument: object) -> str:
@@ -82,7 +81,7 @@ def _candidates(text: str) -> Iterator[Credential]:
         for hint in hints:
             if hint in folded:
                 yield from _matches(kind, re.compile(pattern), hint, text, folded)
-    if hints := tuple(hint for hint in NAME_HINTS if hint in folded):
+    if hints := [hint for hint in NAME_HINTS if hint in folded]:
         from handrail.redact.names import named_secrets
 
         yield from (Credential(NAMED, *span) for hint in hints for span in named_secrets(hint, text, folded))

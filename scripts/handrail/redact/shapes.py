@@ -26,10 +26,11 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "private-key",
         ("private key-----", "private key block-----"),
-        # Up to the closing line, whatever a diff or a string literal puts around the body. Failing that, it is cut off.
-        rf"PRIVATE KEY(?: BLOCK)?-----(?:{_LINE_BREAK})?"
-        rf"(?:(?={_NOT_ARMOUR}{{0,300}}?{_BASE64}{{40}})({_NOT_ARMOUR}{{1,20000}})(?=-----END)"
-        rf"|(?:[\w-]{{1,20}}: [^\n]{{1,80}}\s{{1,4}}){{0,4}}({_BASE64}{{16,}}(?:{_LINE_BREAK}{_BASE64}{{4,}}(?![^\s\\\"']))*))",
+        # Up to the closing line, whatever a diff or a string literal puts around the body, or as far as it goes.
+        rf"PRIVATE KEY(?: BLOCK)?-----(?:{_LINE_BREAK})?(?:"
+        rf"(?={_NOT_ARMOUR}{{0,300}}?{_BASE64}{{40}})({_NOT_ARMOUR}{{1,20000}})(?=-----END)"
+        rf"|({_BASE64}{{16,}}(?:{_LINE_BREAK}{_BASE64}{{4,}}(?![^\s\\\"']))*)"
+        rf"|((?:{_NOT_ARMOUR}{{1,100}}?{_BASE64}{{40,}})+))",
     ),
     ("private-key", ("ls0tls1crudjti",), rf"LS0tLS1CRUdJTi(?=\w{{0,16}}(?:UFJJVkFURS|BSSVZBVEU|QUklWQVRF)){_BASE64}+"),
     ("private-key", ("age-secret-key-1",), r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
@@ -68,13 +69,15 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         rf"|(?:digest|oauth|aws4-hmac-sha256) +(\w+=[^\n']+)|{_HAS_DIGIT}([\w~+/=:-]{{12,}})(?![\w.(]))",
     ),
     ("authorization", ("bearer ",), rf"(?i)bearer +{_HAS_DIGIT}([\w.~+/=-]{{16,}})"),
-    ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'";]{6,}(?:; ?[\w.-]+=[^\s'";]*)*)"""),
-    # As URL parsers do, take the last @ before the host.
+    ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'"\\]+(?:(?<=;) [^\s'"\\]+)*)"""),
+    # As URL parsers do, take the last @ before the host. What looks like a port or a path is no password.
     (
         "password",
         ("://",),
-        r"""://[^\s/:'"<>\[]{0,200}:(?!\d{1,5}[/?#,])((?:[^\s/'"<>]|/(?!/)){1,200}?)@(?![^\s/'",]{0,200}@)""",
+        r"""://[^\s/:'"<>\[]{0,200}:(?!\d{1,5}[/?#,])([^\s'"<>,]{1,200})(?<!/)@(?=[\w\[$])"""
+        rf"|://{_HAS_DIGIT}([A-Za-z0-9]{{24,200}}):?@",
     ),
+    ("api-key", ("curl ",), _option("curl", "-u +") + r"""["']?([\w-]{20,200}):(?![^\s'"])"""),
     (
         "password",
         ("curl ",),
@@ -87,7 +90,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("password", ("sshpass ",), r"sshpass +-p ?" + _ARGUMENT),
     (
         "password",
-        ("login -", "login ", "mongo"),
+        ("login ", "mongo"),
         _option("(?:login|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!\d{1,5}\b)" + _ARGUMENT,
     ),
     ("password", ("redis-cli ",), _option("redis-cli", "-a +") + _ARGUMENT),

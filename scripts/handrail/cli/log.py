@@ -1,0 +1,113 @@
+"""`handrail log`"""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from handrail.audit.query import Query
+from handrail.audit.timeline import OUTCOMES, Timeline, entries
+from handrail.cli import here, reading
+
+if TYPE_CHECKING:
+    from handrail.cli.log_table import LogTable
+    from handrail.protocol import Json
+
+DEFAULT_ROWS = 100
+DEFAULT_ROWS_BEFORE_FOLLOWING = 10
+POLL_SECONDS = 0.25
+
+
+@click.command()
+@reading.period_options
+@click.option("--tool", "tools", metavar="NAME", multiple=True, help="Only this tool: Bash, 'mcp__*', prompt.")
+@click.option("--file", "files", metavar="PATH", multiple=True, help="Only what names this file, folder or glob.")
+@click.option("--outcome", "outcomes", type=click.Choice(OUTCOMES), multiple=True, help="Only calls that ended so.")
+@click.option("--text", default="", help="Only what contains this text, in any case.")
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help=f"Only the last N entries; 0 for all. The default is {DEFAULT_ROWS}, or all with --json.",
+)
+@click.option("-f", "--follow", is_flag=True, help="Go on printing entries as they come.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each entry.")
+def log(
+    session: str,
+    since: str,
+    until: str,
+    tools: tuple[str, ...],
+    files: tuple[str, ...],
+    outcomes: tuple[str, ...],
+    text: str,
+    limit: int | None,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Show what Claude did in this project.
+
+    Each call is one row. An entry must meet every filter. Repeat --tool, --file or --outcome to allow several values.
+    """
+    project = here.project()
+    query = Query(
+        project,
+        session=reading.session_id(project, session),
+        since=since,
+        until=until,
+        tools=tuple(tool.lower() for tool in tools),
+        outcomes=outcomes,
+        files=tuple(map(reading.file_glob, files)),
+        text=text.casefold(),
+    )
+    output = _JsonLines() if as_json else _table(project)
+    if follow:
+        _follow(query, output, DEFAULT_ROWS_BEFORE_FOLLOWING if limit is None else limit)
+    elif limit == 0 or (as_json and limit is None):
+        reader = reading.reader_for(query)
+        with reading.progress(reader, bar=not sys.stdout.isatty()):  # a bar would tear the rows apart
+            output.show(filter(query.matches, entries(reader)))
+    else:
+        latest, has_more = reading.last_entries(query, limit or DEFAULT_ROWS)
+        output.show(latest)
+        if has_more and limit is None:
+            reading.note(f"These are the last {DEFAULT_ROWS} entries. --limit 0 shows all.")
+    if not output.shown and not follow:
+        reading.note(reading.nothing_found(project))
+
+
+class _JsonLines:
+    shown = 0
+
+    def show(self, found: Iterable[Json]) -> None:
+        for entry in found:
+            sys.stdout.write(json.dumps(entry) + "\n")  # in ASCII, so no control character gets through
+            self.shown += 1
+        sys.stdout.flush()
+
+
+def _table(project: str) -> LogTable:
+    from handrail.cli.log_table import LogTable  # rich takes a while to import
+
+    return LogTable(project)
+
+
+def _follow(query: Query, output: _JsonLines | LogTable, limit: int) -> None:
+    reader = reading.reader_for(query)
+    timeline = Timeline()
+    try:
+        with reading.progress(reader, bar=bool(limit)):
+            backlog = filter(query.matches, timeline.add(reader))
+            first_rows = deque(backlog, limit) if limit else backlog
+        output.show(first_rows)
+        while True:
+            time.sleep(POLL_SECONDS)
+            output.show(filter(query.matches, timeline.add(reader)))
+    except KeyboardInterrupt:
+        pass

@@ -1,0 +1,130 @@
+"""What the commands that read the audit log have in common: their filters, and a progress bar."""
+
+from __future__ import annotations
+
+import heapq
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from handrail.audit import store
+from handrail.audit.query import Query
+from handrail.audit.reader import Reader
+from handrail.audit.timeline import entries
+from handrail.text import count
+
+if TYPE_CHECKING:
+    from handrail.protocol import Json
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+LONG_WORK_BYTES = 20_000_000
+_FIRST_LOOK = 1 << 20
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+
+
+class Moment(click.ParamType):
+    """A time as people type it, turned into the log's own notation."""
+
+    name = "time"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return value and store.timestamp(max(_seconds(value.strip()), 0))
+        except (ValueError, OverflowError, OSError):
+            self.fail(
+                f"{value!r} is no time. Try 30m, 2h, 7d, today, yesterday, 14:30, 2026-03-01 or 2026-03-01T14:30Z."
+            )
+
+
+def _seconds(text: str) -> float:
+    if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text):
+        return time.time() - float(ago[1]) * _SECONDS[ago[2]]
+    if text.lower() in _DAYS_AGO:
+        text = str(date.today() - timedelta(_DAYS_AGO[text.lower()]))
+    elif re.fullmatch(r"\d\d?:\d\d", text):
+        text = f"{date.today()} {text:0>5}"
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() + 1e-5  # lest a millisecond round down
+
+
+def period_options(command: Command) -> Command:
+    for option in (
+        click.option("--until", type=Moment(), default="", help="Only before this time."),
+        click.option("--since", type=Moment(), default="", help="Only from this time on: 2h, today, 2026-03-01 14:30."),
+        click.option("--session", metavar="ID", default="", help="Only this session: the start of its id, or `last`."),
+    ):
+        command = option(command)
+    return command
+
+
+def session_id(project: str, given: str) -> str:
+    if given != "last":
+        return given
+    latest, _ = last_entries(Query(project), 1)
+    return str(latest[0].get("session", "")) if latest else given
+
+
+def reader_for(query: Query) -> Reader:
+    reader = Reader(store.folder(query.project))
+    reader.skip_to_time(query.since)
+    return reader
+
+
+def last_entries(query: Query, limit: int) -> tuple[list[Json], bool]:
+    """The latest entries that match, oldest first, and whether there are earlier ones."""
+    size = _FIRST_LOOK
+    while True:
+        reader = reader_for(query)
+        is_partial = reader.skip_to_last(size)
+        with progress(reader, warn=not is_partial):
+            numbered = enumerate(filter(query.matches, entries(reader)))
+            # The first calls of a partial read may lack their starts, so it takes some to spare.
+            latest = heapq.nlargest(limit + 20, numbered, key=lambda pair: (pair[1]["time"], pair[0]))
+        if not is_partial or len(latest) == limit + 20:
+            return [entry for _, entry in reversed(latest[:limit])], len(latest) > limit
+        size = size * 16 if size == _FIRST_LOOK else sys.maxsize
+
+
+@contextmanager
+def progress(reader: Reader, label: str = "Reading", *, bar: bool = True, warn: bool = True) -> Iterator[None]:
+    """Show how far a long read has come, if a person is watching, and tell of any lines that it had to skip."""
+    total = reader.bytes_left()
+    if bar and total > LONG_WORK_BYTES and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+            task = display.add_task(label, total=total)
+            reader.on_progress = lambda size: display.advance(task, size)
+            yield
+    else:
+        yield
+    if warn and reader.damaged:
+        note(f"Skipped {count(reader.damaged, 'damaged line')} in {reader.folder}.")
+    if warn and reader.too_new:
+        note(f"Skipped {count(reader.too_new, 'record')} that a later version of handrail wrote.")
+
+
+def nothing_found(project: str) -> str:
+    if store.log_files(store.folder(project)):
+        return "No entry matches."
+    return f"Nothing is logged for {project} yet. The log is kept for the folder that Claude Code was started in."
+
+
+def file_glob(given: str) -> str:
+    """A bare name or pattern holds anywhere. Anything else is a path from the working folder."""
+    if os.path.basename(given) == given and not os.path.isdir(given):
+        return given
+    return os.path.realpath(os.path.expanduser(given))
+
+
+def note(text: str) -> None:
+    click.secho(text, dim=True, err=True)

@@ -1,0 +1,133 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handrail.redact import MARKER, find, redact, redact_nested
+from tests.support.secrets import BEGIN, END, KEY_LINE, SECRETS, noise
+
+COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
+UUID = "4535bcc0-7d13-4885-bd45-c08b0494c395"
+
+
+@pytest.mark.parametrize(("template", "secret"), SECRETS, ids=[template[:40] for template, _ in SECRETS])
+def test_a_secret_goes_whole_and_the_lines_stay(template, secret):
+    text = template.replace("@@", secret, 1)
+    redacted = redact(text)
+    assert MARKER in redacted
+    assert secret[:6] not in redacted
+    assert secret[-4:] not in redacted.replace(template.partition("@@")[0], "").replace("secret]", "")
+    assert redacted.count("\n") == text.count("\n")
+    assert redact(redacted) == redacted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"git checkout {COMMIT}",
+        f"key: {COMMIT}",
+        f'{{"key": "{UUID}", "session_id": "{UUID}"}}',
+        f"CACHE_KEY={COMMIT}",
+        f"docker pull alpine@sha256:{COMMIT}",
+        "git log --author=someone --grep 'token: expired'",
+        "git commit -m 'Fix password reset: tokens expire too early'",
+        "git commit -m 'auth: refresh the token'",
+        "grep -rn password= src",
+        "pytest -k 'password and not token' --maxfail=1",
+        "mkdir -p build && ssh -p 2222 host && docker run -p 80:80 -u 1000:1000 mysql",
+        "mysql -u root -p shop",
+        "mysql -P3306 --port=3306",
+        "docker login --password-stdin registry",
+        "mkdir login && mkdir -p build",
+        "git add login.py -p src",
+        "tool --token-file token.txt --password --verbose",
+        "Use the --token flag to log in.",
+        "export API_TOKEN=$OTHER_TOKEN",
+        'export API_TOKEN="${API_TOKEN:-}"',
+        "API_TOKEN=$(cat token.txt)",
+        "API_TOKEN=",
+        "API_KEY=<your key>",
+        "API_KEY=your-api-key",
+        "PWD=/home/user OLDPWD=/tmp",
+        "GOOGLE_APPLICATION_CREDENTIALS=/etc/app/account.json",
+        "MAX_TOKENS=4096 TOKENIZER=bert TOKEN_LIMIT=100000 PASSWORD_MIN_LENGTH=12",
+        'curl -H "Authorization: Bearer $TOKEN" -u "me:$PASSWORD"',
+        "token: ${{ secrets.GITHUB_TOKEN }}",
+        "id-token: write",
+        "postgres://user:${PASSWORD}@db/app",
+        "http://localhost:8080/users/@me",
+        "ssh://git@example.com:22/a.git",
+        "https://registry.example.com/@scope/name",
+        "token = lexer.next_token()",
+        "token = tokens[0]",
+        "if token == 'identifier':",
+        'token = "identifier"',
+        "self.password = password",
+        "password = new_password",
+        "connect(password=pw, token=self.token)",
+        "    api_key=api_key,",
+        "def login(password: str, token: Optional[str] = None):",
+        "  password: string;",
+        "    password: SecretStr",
+        "    password: The user's password.",
+        'API_KEY = os.environ["API_KEY"]',
+        "const apiKey = process.env.API_KEY;",
+        'headers = {"Authorization": f"Bearer {token}"}',
+        'labels = {"password": "Enter your password"}',
+        'PASSWORD_FIELD = "user_password"',
+        'ACCESS_TOKEN = "access_token"',
+        "fetch(url, {credentials: 'same-origin'})",
+        "sorted(rows, key=lambda row: row.key)",
+        "task-1234567890abcdefghijklmnop sk-learn-is-a-library-for-python",
+        "npm_config_registry hf_hub_download",
+        f'HEADER = "{BEGIN}"\nFOOTER = "{END}"',
+        f"-----BEGIN PUBLIC KEY-----\n{KEY_LINE}\n-----END PUBLIC KEY-----",
+        f"PUBLIC_KEY={noise(40)}",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert redact(text) == text
+
+
+def test_only_the_secret_goes():
+    text = "A=1 DB_PASSWORD=hunter2; curl 'https://me:hunter2@example.com/?token=abc123&page=2'"
+    assert redact(text) == (
+        "A=1 DB_PASSWORD=[REDACTED:secret]; "
+        "curl 'https://me:[REDACTED:password]@example.com/?token=[REDACTED:secret]&page=2'"
+    )
+
+
+def test_find_gives_the_most_telling_kind_and_the_place():
+    token = "ghp_" + noise(36)
+    text = f"é GITHUB_TOKEN={token} and"
+    assert [(found.kind, text[found.start : found.end]) for found in find(text)] == [("github-token", token)]
+
+
+def test_nested_values_and_keys():
+    token = "ghp_" + noise(36)
+    value = {
+        "headers": {"Authorization": "anything", "Accept": "text/plain"},
+        "env": [{"name": "DB_PASSWORD", "value": "swordfish"}, {"name": "PORT", "value": "80"}],
+        "args": ["--token", "swordfish", "--name", "app"],
+        token: [1, None, {"note": f"use {token}"}],
+        "credentials": {"user": "me", "password": 12345678},
+        "max_tokens": 100,
+        "key": COMMIT,
+    }
+    hidden = "[REDACTED:secret]"
+    assert redact_nested(value) == {
+        "headers": {"Authorization": hidden, "Accept": "text/plain"},
+        "env": [{"name": "DB_PASSWORD", "value": hidden}, {"name": "PORT", "value": "80"}],
+        "args": ["--token", hidden, "--name", "app"],
+        "[REDACTED:github-token]": [1, None, {"note": "use [REDACTED:github-token]"}],
+        "credentials": {"user": "me", "password": hidden},
+        "max_tokens": 100,
+        "key": COMMIT,
+    }
+
+
+PIECES = ["password", "TOKEN", "--", "=", ":", " ", '"', "'", "\\", "\n", "\r\n", "://", "@", "$", "a1", "\ud800", "İ"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, BEGIN, END, KEY_LINE, "curl -u ", "mysql -p"])).map("".join))
+def test_any_text_keeps_its_lines(text):
+    assert redact(text).count("\n") == text.count("\n")
