@@ -1,0 +1,216 @@
+"""The builtins that change the shell itself. Those that only print, such as `echo`, are the World's programs."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.shell import UNKNOWN, expand
+from handrail.shell.parser import parse
+from handrail.shell.state import Stream, absolute
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from handrail.shell.interp import Shell
+    from handrail.shell.state import Status
+
+DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
+_SET_LETTERS = {"e": "errexit", "f": "noglob", "C": "noclobber"}
+
+
+class Jump(BaseException):
+    """`exit`, `return`, `break` or `continue`."""
+
+    def __init__(self, kind: str, status: Status) -> None:
+        self.kind = kind
+        self.status = status
+
+
+def _operands(argv: list[str]) -> list[str]:
+    return [argument for argument in argv[1:] if argument == "-" or not argument.startswith("-")]
+
+
+def _cd(shell: Shell, argv: list[str]) -> Status:
+    state = shell.state
+    name = (_operands(argv) or [state.value("HOME")])[0]
+    folder = absolute(state.value("OLDPWD") if name == "-" else name, state.cwd)
+    if UNKNOWN not in folder:
+        folder = os.path.normpath(folder)
+        if shell.world.kind(folder + os.sep) != "folder":
+            shell.missing_folder = folder
+            return "unsure"
+    if argv[0] == "pushd":
+        state.folder_stack.append(state.cwd)
+    state.variables["OLDPWD"], state.cwd = [state.cwd], folder
+    return "likely" if UNKNOWN in folder else "ok"
+
+
+def _popd(shell: Shell, argv: list[str]) -> Status:
+    if not shell.state.folder_stack:
+        return "unsure"
+    shell.state.cwd = shell.state.folder_stack.pop()
+    return "ok"
+
+
+def _declare(shell: Shell, argv: list[str]) -> Status:
+    """The shell has made the assignments already, and left their names."""
+    for name in _operands(argv):
+        if "=" in name:
+            name, _, value = name.partition("=")
+            shell.state.variables[name] = [value]
+        if argv[0] == "export" or "-x" in argv:
+            shell.state.exported.add(name)
+        elif argv[0] == "local" and name not in shell.locals:
+            shell.locals[name] = shell.state.variables.get(name)
+            shell.state.variables[name] = []
+    return "ok"
+
+
+def _unset(shell: Shell, argv: list[str]) -> Status:
+    for name in _operands(argv):
+        shell.state.functions.pop(name, None)
+        shell.state.variables[name] = []
+    return "ok"
+
+
+def _set(shell: Shell, argv: list[str]) -> Status:
+    state, rest = shell.state, argv[1:]
+    while rest and rest[0][:1] in ("-", "+") and rest[0] != "--":
+        flags = rest.pop(0)
+        names = {rest.pop(0) if letter == "o" and rest else _SET_LETTERS.get(letter, "") for letter in flags}
+        state.options = state.options | names if flags[0] == "-" else state.options - names
+    if rest:
+        state.arguments = [state.arguments[0], *rest[rest[0] == "--" :]]
+    return "ok"
+
+
+def _shopt(shell: Shell, argv: list[str]) -> Status:
+    names = set(_operands(argv))
+    shell.state.options = shell.state.options | names if "-s" in argv else shell.state.options - names
+    return "likely"
+
+
+def _shift(shell: Shell, argv: list[str]) -> Status:
+    count = argv[1] if len(argv) > 1 else "1"
+    # A count that was calculated nearly always drops the options that `getopts` has read.
+    number = int(count[:9]) if count.isdecimal() else _next_option(shell) - 1
+    shell.state.arguments = shell.state.arguments[:1] + shell.state.arguments[1 + number :]
+    return "ok"
+
+
+def _next_option(shell: Shell) -> int:
+    index = shell.state.value("OPTIND", "1")
+    return int(index[:9]) if index.isdecimal() else 1
+
+
+def _getopts(shell: Shell, argv: list[str]) -> Status:
+    letters, name = [*argv, "", ""][1:3]
+    index = _next_option(shell)
+    option, value = [*shell.state.arguments[index:], "", ""][:2]
+    if not option.startswith(("-", UNKNOWN)) or option in ("-", "--"):
+        return "failed"
+    letter = option[1] if len(option) == 2 else UNKNOWN
+    takes_value = f"{letter}:" in letters
+    shell.state.variables.update({name: [letter], "OPTARG": [value], "OPTIND": [str(index + 1 + takes_value)]})
+    return "ok"
+
+
+def _read(shell: Shell, argv: list[str]) -> Status:
+    is_value = [previous[:1] == "-" and previous[-1] in "dnNptu" for previous in argv]
+    names = [name for name, skipped in zip(argv[1:], is_value) if not skipped and name.isidentifier()] or ["REPLY"]
+    if not shell.stdin.text:
+        return "failed"
+    line, _, rest = shell.stdin.text.partition("\n")
+    shell.stdin = Stream(rest or UNKNOWN * (line == UNKNOWN), shell.stdin.sources)
+    words = [word for word in expand.split_at(shell.state.value("IFS", " \t"), line) if word]
+    last = len(names) - 1
+    for place, name in enumerate(names):
+        value = " ".join(words[place : None if place == last else place + 1])
+        shell.state.variables[name] = [line if last == 0 else value or UNKNOWN * (UNKNOWN in line)]
+    if any(flag[:1] == "-" and "a" in flag for flag in argv):
+        shell.state.variables[names[0]] = words
+    return "unsure" if line == UNKNOWN and not rest else "ok"
+
+
+def _mapfile(shell: Shell, argv: list[str]) -> Status:
+    shell.state.variables[(_operands(argv) or ["MAPFILE"])[-1]] = shell.stdin.text.splitlines()
+    return "ok"
+
+
+def _let(shell: Shell, argv: list[str]) -> Status:
+    return "unsure"
+
+
+def _test(shell: Shell, argv: list[str]) -> Status:
+    from handrail.shell.conditions import evaluate
+
+    return evaluate(argv[1:-1] if argv[0] == "[" else argv[1:], argv[0] == "[[", shell)
+
+
+def _eval(shell: Shell, argv: list[str]) -> Status:
+    return shell.run(parse(" ".join(argv[1:])))
+
+
+def _source(shell: Shell, argv: list[str]) -> Status:
+    name = "".join(argv[1:2])
+    piped = shell.stdin if name == "/dev/stdin" else shell.pipes.get(name)
+    text = piped.text if piped else shell.world.script(absolute(name, shell.state.cwd))
+    if text is None:
+        return "likely"
+    state = shell.state
+    outer_arguments, outer_source = state.arguments, state.variables.get("BASH_SOURCE")
+    state.arguments, state.variables["BASH_SOURCE"] = [state.arguments[0], *(argv[2:] or state.arguments[1:])], [name]
+    shell.until(("return",), lambda: shell.run(parse(text)))
+    shell.state.arguments = outer_arguments
+    shell.restore("BASH_SOURCE", outer_source)
+    return "likely"
+
+
+def _trap(shell: Shell, argv: list[str]) -> Status:
+    action, *signals = _operands(argv) or [""]
+    if action != "-" and (signals or action == ""):
+        if {"EXIT", "exit", "0", "ERR", "RETURN", "DEBUG"} & set(signals):
+            shell.state.exit_trap = action
+    elif {"EXIT", "exit", "0"} & {action, *signals}:
+        shell.state.exit_trap = ""
+    return "ok"
+
+
+def _bypass_functions(shell: Shell, argv: list[str]) -> Status:
+    if argv[1:2] in (["-v"], ["-V"]):
+        shell.stdout.add(Stream("".join(argv[2:3]) + "\n"))
+        return "unsure"
+    inner = argv[2:] if argv[1:2] in (["-p"], ["--"]) else argv[1:]
+    if inner and inner[0] in BUILTINS:
+        with shell.budget:
+            return BUILTINS[inner[0]](shell, inner)
+    return shell.world.run(shell.command(inner, [])) if inner else "ok"
+
+
+def _jump(shell: Shell, argv: list[str]) -> Status:
+    code = "".join(argv[1:2])
+    raise Jump(argv[0], "ok" if code == "0" else "failed" if code.isdigit() else "unsure")
+
+
+BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
+    **dict.fromkeys(("cd", "pushd"), _cd),
+    **dict.fromkeys(DECLARATIONS, _declare),
+    **dict.fromkeys(("test", "[", "[["), _test),
+    **dict.fromkeys(("source", "."), _source),
+    **dict.fromkeys(("mapfile", "readarray"), _mapfile),
+    **dict.fromkeys(("command", "builtin"), _bypass_functions),
+    **dict.fromkeys(("exit", "return", "break", "continue"), _jump),
+    **dict.fromkeys(("true", ":"), lambda shell, argv: "ok"),
+    "false": lambda shell, argv: "failed",
+    "eval": _eval,
+    "getopts": _getopts,
+    "let": _let,
+    "popd": _popd,
+    "read": _read,
+    "set": _set,
+    "shift": _shift,
+    "shopt": _shopt,
+    "trap": _trap,
+    "unset": _unset,
+}

@@ -1,0 +1,59 @@
+"""`test`, `[` and `[[`, as far as they can be decided."""
+
+from __future__ import annotations
+
+import operator
+from fnmatch import fnmatchcase
+
+from handrail.shell import UNKNOWN
+from handrail.shell.state import absolute
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.shell.interp import Shell
+    from handrail.shell.state import Status
+
+_KINDS = {"-e": ("file", "folder"), "-f": ("file",), "-d": ("folder",)}
+
+
+def evaluate(words: list[str], globs: bool, shell: Shell) -> Status:
+    truth = _truth(words, globs, shell) if len(words) < 100 else None
+    return "unsure" if truth is None else "ok" if truth else "failed"
+
+
+def _truth(words: list[str], globs: bool, shell: Shell) -> bool | None:
+    if "(" in words:
+        return None
+    for joints, deciding in ((("||", "-o"), True), (("&&", "-a"), False)):
+        for place, word in enumerate(words):
+            if word in joints:
+                sides = [_truth(side, globs, shell) for side in (words[:place], words[place + 1 :])]
+                return deciding if deciding in sides else None if None in sides else not deciding
+    if len(words) > 1 and words[0] == "!":
+        truth = _truth(words[1:], globs, shell)
+        return None if truth is None else not truth
+    if UNKNOWN in "".join(words):
+        return None
+    if len(words) == 3:
+        return _compare(*words, globs=globs)
+    if len(words) == 2:
+        return _examine(*words, shell=shell)
+    return any(words) if len(words) < 2 else None
+
+
+def _examine(flag: str, operand: str, *, shell: Shell) -> bool | None:
+    if flag in ("-n", "-z"):
+        return bool(operand) == (flag == "-n")
+    path = absolute(operand, shell.state.cwd)
+    if flag not in _KINDS or UNKNOWN in path:
+        return None
+    kind = shell.world.kind(path) if operand else None
+    return kind in _KINDS[flag] if kind or shell.world.is_exact else None
+
+
+def _compare(left: str, relation: str, right: str, *, globs: bool) -> bool | None:
+    if relation in ("=", "==", "!="):
+        return (left == right or (globs and fnmatchcase(left, right))) == (relation != "!=")
+    if relation in ("-eq", "-ne", "-lt", "-le", "-gt", "-ge") and left.isdecimal() and right.isdecimal():
+        return bool(getattr(operator, relation[1:])(float(left), float(right)))
+    return None

@@ -1,0 +1,315 @@
+"""Follows a syntax tree as Bash would, and tells a World of each program and redirection.
+
+Where a condition cannot be decided, both ways are followed, each on a branch of its own.
+"""
+
+from __future__ import annotations
+
+import time
+
+from handrail.shell import UNKNOWN, UnreadableError, expand, syntax
+from handrail.shell.builtins import BUILTINS, DECLARATIONS, Jump
+from handrail.shell.parser import parse
+from handrail.shell.state import Command, State, Stream, absolute
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from handrail.shell.state import Branch, Status, World
+    from handrail.shell.syntax import Node, Redirect, Word
+
+MAX_STEPS = 50_000
+MAX_NESTING = 100
+MAX_SECONDS = 3.0
+MAX_ROUNDS = 1_000
+
+_NEGATION: dict[Status, Status] = {"ok": "failed", "failed": "ok"}
+
+
+class Budget:
+    """The work that one command may take, shared with every shell that it starts."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.nesting = 0
+        self.deadline = time.monotonic() + MAX_SECONDS
+
+    def __enter__(self) -> None:
+        self.steps += 1
+        if self.nesting >= MAX_NESTING:
+            raise UnreadableError("it calls itself, or is nested too deeply")
+        if self.steps > MAX_STEPS or time.monotonic() > self.deadline:
+            raise UnreadableError("following it takes too many steps")
+        self.nesting += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self.nesting -= 1
+
+
+class Shell:
+    def __init__(
+        self, world: World, state: State, budget: Budget, stdin: Stream, stdout: Stream, branch: Branch = ()
+    ) -> None:
+        self.world = world
+        self.state = state
+        self.budget = budget
+        self.stdin = stdin
+        self.stdout = stdout
+        self.branch = branch
+        self.pipes: dict[str, Stream] = {}  # the outputs of process substitutions, by file name
+        self.locals: dict[str, list[str] | None] = {}  # the values that the running function hides
+        self.missing_folder = ""  # where the last command, a `cd`, leads if that folder exists by then
+        self._is_tested = False  # whether a failure here is looked at, so that `set -e` ignores it
+
+    def main(self, node: Node) -> Status:
+        """Run a whole script, then its exit trap."""
+        status = self.until(("exit", "return", "break", "continue"), lambda: self.run(node))
+        if trap := self.state.exit_trap:
+            self.state.exit_trap = ""
+            self.main(parse(trap))
+        return status
+
+    def until(self, jumps: tuple[str, ...], work: Callable[[], Status]) -> Status:
+        try:
+            return work()
+        except Jump as jump:
+            if jump.kind not in jumps:
+                raise
+            return jump.status
+
+    def capture(self, node: Node) -> Stream:
+        output = Stream()
+        self._subshell(node, self.stdin, output)
+        return output
+
+    def read(self, name: str) -> Stream:
+        return self.pipes.get(name) or self.world.read(absolute(name, self.state.cwd))
+
+    def run(self, node: Node) -> Status:
+        with self.budget:
+            status: Status = getattr(self, f"_run_{type(node).__name__.lower()}")(node)
+        return status
+
+    # Lists and conditions
+
+    def _run_sequence(self, node: syntax.Sequence) -> Status:
+        status: Status = "ok"
+        for command in node.commands:
+            status = self.run(command)
+        return status
+
+    def _run_subshell(self, node: syntax.Subshell) -> Status:
+        return self._subshell(node.body, self.stdin, self.stdout)
+
+    def _subshell(self, node: Node, stdin: Stream, stdout: Stream) -> Status:
+        child = Shell(self.world, self.state.copy(), self.budget, stdin, stdout, self.branch)
+        child.state.exit_trap = ""
+        return child.main(node)
+
+    def _run_pipeline(self, node: syntax.Pipeline) -> Status:
+        *feeders, last = node.commands
+        flowing = self.stdin
+        for command in feeders:
+            source, flowing = flowing, Stream()
+            self._subshell(command, source, flowing)
+        status = self._subshell(last, flowing, self.stdout) if feeders else self._test(last)
+        return _NEGATION.get(status, "unsure") if node.negated else status
+
+    def _test(self, node: Node) -> Status:
+        was_tested, self._is_tested = self._is_tested, True
+        try:
+            return self.run(node)
+        finally:
+            self._is_tested = was_tested
+
+    def _run_andor(self, node: syntax.AndOr) -> Status:
+        branch, folder_if_failed = self.branch, ""
+        status = self._test(node.first)
+        try:
+            for operator, command in node.rest:
+                hoped_for = self.missing_folder
+                if status == ("failed" if operator == "&&" else "ok"):
+                    continue
+                if status in ("ok", "failed") or (status, operator) == ("likely", "&&"):
+                    status = self._test(command)
+                elif operator == "&&":
+                    if hoped_for:
+                        folder_if_failed, self.state.cwd = folder_if_failed or self.state.cwd, hoped_for
+                    self.branch += (self.budget.steps,)
+                    status = self._doubted(command)
+                else:
+                    self.branch = branch
+                    self.state.cwd, folder_if_failed = folder_if_failed or self.state.cwd, ""
+                    if not self._either([command, syntax.Sequence([])])[0] and hoped_for:
+                        self.state.cwd = hoped_for
+                    status = "likely"
+        finally:
+            self.branch = branch
+            self.state.cwd = folder_if_failed or self.state.cwd
+        return status
+
+    def _doubted(self, node: Node) -> Status:
+        """Run a command that is reached if all goes well, so that what it sets is kept."""
+        try:
+            return "failed" if self._test(node) == "failed" else "unsure"
+        except Jump:
+            return "unsure"
+
+    def _either(self, choices: list[Node]) -> list[bool]:
+        """Follow each choice from the same state, and tell which ones come back."""
+        start, branch = self.state, self.branch
+        ends: list[State | None] = []
+        for choice in choices:
+            self.state, self.branch = start.copy(), (*branch, self.budget.steps)
+            try:
+                self._test(choice)
+                ends.append(self.state)
+            except Jump as jump:
+                ends.append(None if jump.kind == "exit" else self.state)
+        self.state, *others = [end for end in ends if end] or [start]
+        self.branch = branch
+        for other in others:
+            self.state.merge(other)
+        return [end is not None for end in ends]
+
+    def _run_if(self, node: syntax.If) -> Status:
+        status = self._test(node.condition)
+        if status in ("ok", "failed"):
+            return self.run(node.then if status == "ok" else node.otherwise)
+        self._either([node.then, node.otherwise])
+        return "likely"
+
+    def _run_case(self, node: syntax.Case) -> Status:
+        from fnmatch import fnmatchcase
+
+        subject = expand.text(node.subject, self)
+        possible: list[Node] = []
+        for place, (words, _, _) in enumerate(node.clauses):
+            patterns = [expand.pattern(word, self) for word in words]
+            is_match = any(fnmatchcase(subject, pattern) for pattern in patterns)
+            if is_match or UNKNOWN in subject + "".join(patterns):
+                last = next((end for end in range(place, len(node.clauses)) if not node.clauses[end][2]), place)
+                possible.append(syntax.Sequence([body for _, body, _ in node.clauses[place : last + 1]]))
+            if is_match:
+                break
+        else:
+            possible.append(syntax.Sequence([]))
+        if len(possible) == 1:
+            return self.run(possible[0])
+        self._either(possible)
+        return "likely"
+
+    # Loops
+
+    def _run_while(self, node: syntax.While) -> Status:
+        def rounds() -> Status:
+            previous = None
+            for _ in range(MAX_ROUNDS):
+                status, now = self._test(node.condition), (self.stdin.text, vars(self.state.copy()))
+                if status == "failed" or now == previous:
+                    return "ok"
+                if status != "ok":
+                    self._either([node.body, syntax.Sequence([])])
+                    return "likely"
+                previous = now
+                self.until(("continue",), lambda: self.run(node.body))
+            raise UnreadableError(f"a loop runs more than {MAX_ROUNDS:,} times")
+
+        return self.until(("break",), rounds)
+
+    def _run_for(self, node: syntax.For) -> Status:
+        def rounds() -> Status:
+            for item in expand.fields(node.items, self):
+                self.state.variables[node.name] = [item]
+                self.until(("continue",), lambda: self.run(node.body))
+            return "likely"
+
+        return self.until(("break",), rounds)
+
+    # Commands
+
+    def _run_function(self, node: syntax.Function) -> Status:
+        self.state.functions[node.name] = node.body
+        return "ok"
+
+    def _run_redirected(self, node: syntax.Redirected) -> Status:
+        return self._with_redirects(node.redirects, lambda: self.run(node.body))
+
+    def _run_simple(self, node: syntax.Simple) -> Status:
+        name = syntax.literal(node.words[0]) if node.words else ""
+        if name in DECLARATIONS:
+            argv = [self._declared(word, name) for word in node.words]
+        elif name == "[[":
+            argv = [expand.text(word, self) for word in node.words]
+        else:
+            argv = expand.fields(node.words, self)
+        before = self.state.variables.copy() if node.assignments else {}
+        assigned = [self.assign(word) for word in node.assignments]
+        self.missing_folder = ""
+        status = self._with_redirects(node.redirects, lambda: self.execute(argv, assigned, node.span))
+        for variable in assigned if argv else []:
+            self.restore(variable, before.get(variable))
+        if "errexit" in self.state.options and not self._is_tested:
+            self.state.cwd = self.missing_folder or self.state.cwd
+            if status == "failed":
+                raise Jump("exit", status)
+        return status
+
+    def _declared(self, word: Word, builtin: str) -> str:
+        name = syntax.assigned_name(word)
+        if name and builtin != "export":
+            self.locals.setdefault(name, self.state.variables.get(name))
+        return self.assign(word) if name else expand.text(word, self)
+
+    def assign(self, word: Word) -> str:
+        name, last = syntax.assigned_name(word), word[-1]
+        target, _, value = expand.text(word[:-1] if isinstance(last, syntax.Array) else word, self).partition("=")
+        if "[" in target:
+            items = [UNKNOWN]
+        elif isinstance(last, syntax.Array):
+            items = (self.state.lookup(name) or []) * target.endswith("+") + expand.fields(last.items, self)
+        else:
+            items = [self.state.value(name, "") * target.endswith("+") + value]
+        self.state.variables[name] = items if sum(map(len, items)) + len(items) <= expand.MAX_VALUE else [UNKNOWN]
+        return name
+
+    def restore(self, name: str, items: list[str] | None) -> None:
+        self.state.variables.pop(name, None)
+        if items is not None:
+            self.state.variables[name] = items
+
+    def execute(self, argv: list[str], assigned: list[str], span: tuple[int, int] | None = None) -> Status:
+        if not argv:
+            return "likely"
+        if argv[0] in self.state.functions:
+            return self._call(self.state.functions[argv[0]], argv[1:])
+        if argv[0] in BUILTINS:
+            return BUILTINS[argv[0]](self, argv)
+        command = self.command(argv, assigned)
+        command.span = span
+        return self.world.run(command)
+
+    def command(self, argv: list[str], assigned: list[str]) -> Command:
+        environment = {**self.state.for_children(), **{name: self.state.value(name) for name in assigned}}
+        # A program that is handed `<(...)` reads it much as it would its input.
+        stdin = next((self.pipes[name] for name in argv if name in self.pipes), self.stdin)
+        return Command(argv, self.state.cwd, environment, stdin, self.stdout, self.branch)
+
+    def _call(self, body: Node, arguments: list[str]) -> Status:
+        outer_arguments, outer_locals = self.state.arguments, self.locals
+        self.state.arguments, self.locals = [outer_arguments[0], *arguments], {}
+        try:
+            return self.until(("return",), lambda: self.run(body))
+        finally:
+            for name, hidden in self.locals.items():
+                self.restore(name, hidden)
+            self.state.arguments, self.locals = outer_arguments, outer_locals
+
+    def _with_redirects(self, redirects: list[Redirect], work: Callable[[], Status]) -> Status:
+        if not redirects:
+            return work()
+        from handrail.shell.redirects import Redirections
+
+        with Redirections(self, redirects):
+            return work()

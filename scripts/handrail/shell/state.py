@@ -1,0 +1,119 @@
+"""What a shell knows at one moment, and what it needs from the world around it."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.shell import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Literal, Protocol
+
+    from handrail.shell.syntax import Node
+
+    Status = Literal["ok", "failed", "likely", "unsure"]
+    # The undecided conditions that a command depends on, outermost first.
+    Branch = tuple[int, ...]
+
+    class World(Protocol):
+        """Programs and files, as the commands so far have left them."""
+
+        is_exact: bool  # false once a program has run whose effects are not known
+
+        def run(self, command: Command) -> Status: ...
+        def truncate(self, path: str, command: Command) -> None: ...
+        def append(self, path: str, data: Stream, command: Command) -> None: ...
+        def read(self, path: str) -> Stream: ...
+        def script(self, path: str) -> str | None: ...
+        def kind(self, path: str) -> str | None: ...
+        def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str] | None: ...
+
+
+class Stream:
+    """Text on its way through a pipe. `sources` maps the files it came from to whether it holds all of each."""
+
+    def __init__(self, text: str = "", sources: dict[str, bool] | None = None) -> None:
+        self.text = text
+        self.sources = sources or {}
+
+    def add(self, more: Stream) -> None:
+        self.text += more.text
+        self.sources.update(more.sources)
+
+
+class State:
+    def __init__(self, cwd: str, environment: Mapping[str, str], arguments: list[str] | None = None) -> None:
+        self.cwd = cwd
+        self.environment = environment
+        self.arguments = arguments or ["bash"]  # from $0 on
+        self.variables: dict[str, list[str]] = {}  # each is an array; an empty one is known to be unset
+        self.exported: set[str] = set()
+        self.functions: dict[str, Node] = {}
+        self.options: set[str] = set()
+        self.folder_stack: list[str] = []
+        self.exit_trap = ""
+
+    def copy(self) -> State:
+        twin = State(self.cwd, self.environment)
+        vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, _CONTAINERS)})
+        twin.exit_trap = self.exit_trap
+        return twin
+
+    def merge(self, other: State) -> None:
+        """Keep only what holds whichever of two paths was taken."""
+        for name in self.variables.keys() | other.variables.keys():
+            if self.variables.get(name) != other.variables.get(name):
+                self.variables[name] = [UNKNOWN]
+        if self.cwd != other.cwd:
+            self.cwd = UNKNOWN
+        self.functions = {**other.functions, **self.functions}
+        self.exit_trap = self.exit_trap or other.exit_trap
+
+    def lookup(self, name: str) -> list[str] | None:
+        """The items of a parameter, or None if nothing says whether it is set."""
+        if name in self.variables:
+            return self.variables[name]
+        if name.isdecimal():
+            return self.arguments[int(name[:9]) :][:1]
+        if name in ("@", "*"):
+            return self.arguments[1:]
+        special = {"PWD": self.cwd, "BASH_SOURCE": self.arguments[0], "#": str(len(self.arguments) - 1)}
+        value = special.get(name, self.environment.get(name))
+        return None if value is None else [value]
+
+    def value(self, name: str, default: str = UNKNOWN) -> str:
+        items = self.lookup(name)
+        return default if items is None else "".join(items[:1])
+
+    def for_children(self) -> dict[str, str]:
+        inherited = (name for name in self.variables if name in self.exported or name in self.environment)
+        return {**self.environment, **{name: self.value(name) for name in inherited}}
+
+
+_CONTAINERS = (list, dict, set)
+
+
+class Command:
+    """A simple command, expanded. `span` is its place in the text that the user gave, if it stands there."""
+
+    def __init__(
+        self, argv: list[str], cwd: str, environment: Mapping[str, str], stdin: Stream, stdout: Stream, branch: Branch
+    ) -> None:
+        self.argv = argv
+        self.cwd = cwd
+        self.environment = environment
+        self.stdin = stdin
+        self.stdout = stdout
+        self.branch = branch
+        self.span: tuple[int, int] | None = None
+
+
+def absolute(path: str, cwd: str) -> str:
+    """Where a shell in `cwd` finds `path`. It keeps `..` and a final slash, which mean something after a link."""
+    if path.startswith(UNKNOWN):
+        return path
+    if os.name == "nt" and path[:1] == "/" and path[1:2].isalpha() and path[2:3] in ("", "/"):
+        return f"{path[1]}:/{path[3:]}"  # Git Bash's name for a drive
+    return os.path.join(cwd, path)
