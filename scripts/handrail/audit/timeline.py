@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 
 OUTCOMES = ("ok", "failed", "stopped", "unknown")
 
-# Calls stay open for good only when Claude Code is killed. This keeps memory bounded all the same.
-MAX_OPEN_CALLS = 1000
+# Calls stay open for good only when Claude Code is killed. This bounds the sessions held, and the calls of each.
+MAX_OPEN = 500
 
 # The actions of a hook that explain a call's outcome, the most telling first.
 _VERDICTS = ("denied", "asked", "saved")
@@ -21,69 +21,72 @@ class Timeline:
     """Gives a call's entry when the call ends, and holds only the calls that are still open."""
 
     def __init__(self) -> None:
-        self._open: dict[str, Json] = {}
+        self._open: dict[str, dict[str, Json]] = {}  # by session, then by id
 
     def add(self, records: Iterable[Json]) -> Iterator[Json]:
         """The entries that these records complete."""
         for record in records:
-            kind = record["type"]
-            if kind == "call_start" or (kind == "hook" and "tool" in record):
-                self._begin(record)
-                if len(self._open) > MAX_OPEN_CALLS:
-                    yield self._abandon(next(iter(self._open)))
-            elif kind == "hook":
-                yield record
-            elif kind == "permission_request" and (call := self._asking(record)):
-                call["permission_requested"] = True
-            else:
-                entry = self._end(record) if kind == "call" else record
-                if self._open:
-                    yield from [self._abandon(key) for key, call in list(self._open.items()) if _outlived(call, record)]
-                yield entry
+            session = record.get("session", "")
+            calls = self._open.pop(session, {})
+            completed = _apply(record, calls)
+            if calls:
+                self._open[session] = calls  # last, as the most recently active
+                if len(calls) > MAX_OPEN:
+                    completed.append(_unfinished(calls.pop(next(iter(calls)))))
+                if len(self._open) > MAX_OPEN:
+                    completed += map(_unfinished, self._open.pop(next(iter(self._open))).values())
+            yield from completed
 
-    def finish(self) -> Iterator[Json]:
+    def finish(self) -> list[Json]:
         """The calls that have no end so far."""
-        yield from [self._abandon(key) for key in list(self._open)]
-
-    def _begin(self, record: Json) -> None:
-        # Hooks run side by side, so a call's start and what the guard said come in either order.
-        activity = record.pop("activity", None)
-        record.pop("event", None)
-        call = self._open.setdefault(record.get("call", ""), record)
-        if call is not record:
-            call.update(record)
-        if activity:
-            call.setdefault("hooks", []).append(activity)
-
-    def _asking(self, request: Json) -> Json | None:
-        """The open call that a permission request is about. The host does not give its id."""
-        for call in reversed(self._open.values()):
-            is_same = all(call.get(field) == request.get(field) for field in ("session", "agent", "tool", "input"))
-            if is_same and "permission_requested" not in call:
-                return call
-        return None
-
-    def _end(self, record: Json) -> Json:
-        if call := self._open.pop(record.get("call", ""), None):
-            call.update(record)
-            return _explained(call)
-        return record
-
-    def _abandon(self, key: str) -> Json:
-        call = _explained(self._open.pop(key))
-        actions = [activity.get("action") for activity in call.get("hooks", ())]
-        if "denied" in actions:
-            return {**call, "outcome": "stopped"}
-        if "asked" in actions or "permission_requested" in call:
-            return {**call, "outcome": "stopped", "error": "No result after the question: refused, or interrupted."}
-        cause = "Claude Code reports none for a skill's command" if "skill" in call else "interrupted, or still running"
-        return {**call, "outcome": "unknown", "error": f"No result: {cause}."}
+        return [_unfinished(call) for calls in self._open.values() for call in calls.values()]
 
 
 def entries(records: Iterable[Json]) -> Iterator[Json]:
     timeline = Timeline()
     yield from timeline.add(records)
     yield from timeline.finish()
+
+
+def _apply(record: Json, calls: dict[str, Json]) -> list[Json]:
+    """Bring a session's open calls up to date with a record, and return the entries that it completes."""
+    kind = record["type"]
+    if kind == "call_start" or (kind == "hook" and "tool" in record):
+        # Hooks run side by side, so a call's start and what the guard said come in either order.
+        call = calls.setdefault(record.get("call", ""), record)
+        call.update(record)
+        if kind == "hook":
+            call.pop("event", None)
+            call.setdefault("hooks", []).append(call.pop("activity", {}))
+        return []
+    if kind == "hook" or not calls:
+        return [record]
+    if kind == "permission_request" and (asking := _asking(record, calls)):
+        asking["permission_requested"] = True
+        return []
+    if kind == "call" and (started := calls.pop(record.get("call", ""), None)):
+        started.update(record)
+        record = _explained(started)
+    return [*(_unfinished(calls.pop(key)) for key in list(calls) if _outlives(record, calls[key])), record]
+
+
+def _asking(request: Json, calls: dict[str, Json]) -> Json | None:
+    """The open call that a permission request is about. The host does not give its id."""
+    for call in calls.values():
+        is_same = all(call.get(field) == request.get(field) for field in ("agent", "tool", "input"))
+        if is_same and "permission_requested" not in call:
+            return call
+    return None
+
+
+def _unfinished(call: Json) -> Json:
+    actions = [activity.get("action") for activity in _explained(call).get("hooks", ())]
+    if "denied" in actions:
+        return {**call, "outcome": "stopped"}
+    if "asked" in actions or "permission_requested" in call:
+        return {**call, "outcome": "stopped", "error": "No result after the question: refused, or interrupted."}
+    cause = "Claude Code reports none for a skill's command" if "skill" in call else "interrupted, or still running"
+    return {**call, "outcome": "unknown", "error": f"No result: {cause}."}
 
 
 def _explained(call: Json) -> Json:
@@ -99,10 +102,8 @@ def _explained(call: Json) -> Json:
     return call
 
 
-def _outlived(call: Json, record: Json) -> bool:
+def _outlives(record: Json, call: Json) -> bool:
     """Whether a later record shows that no end will come for this call."""
-    if call.get("session") != record.get("session"):
-        return False
     kind = record["type"]
     if kind == "session_end" or (kind == "session_start" and record.get("source") == "resume"):
         return True

@@ -74,5 +74,15 @@ def explanation(entry: Json) -> str:
     return "\n".join(filter(None, (str(entry.get("error", "")), verdict)))
 
 
+def notes(entry: Json) -> list[str]:
+    """What to say under a call's row, each on one line."""
+    undo = f"To undo: handrail undo {entry['checkpoint']}" if "checkpoint" in entry and may_have_run(entry) else ""
+    return [note for note in (" ".join(explanation(entry).split()), undo) if note]
+
+
+def may_have_run(entry: Json) -> bool:
+    return entry.get("outcome") != "stopped"
+
+
 def relative(path: str, project: str) -> str:
     return path.removeprefix(os.path.join(project, ""))

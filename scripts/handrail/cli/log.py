@@ -6,17 +6,19 @@ import json
 import sys
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import click
 
+from handrail.audit import wording
 from handrail.audit.query import Query
 from handrail.audit.timeline import OUTCOMES, Timeline, entries
 from handrail.cli import here, reading
+from handrail.text import printable
 
 if TYPE_CHECKING:
-    from handrail.cli.log_table import LogTable
+    from handrail.cli.log_table import Table
     from handrail.protocol import Json
 
 DEFAULT_ROWS = 100
@@ -66,7 +68,7 @@ def log(
         files=tuple(map(reading.file_glob, files)),
         text=text.casefold(),
     )
-    output = _JsonLines() if as_json else _table(project)
+    output = _output(project, as_json)
     if follow:
         _follow(query, output, DEFAULT_ROWS_BEFORE_FOLLOWING if limit is None else limit)
     elif limit == 0 or (as_json and limit is None):
@@ -82,30 +84,45 @@ def log(
         reading.note(reading.nothing_found(project))
 
 
-class _JsonLines:
-    shown = 0
+class _Lines:
+    """One line for each entry, for other programs to read."""
+
+    def __init__(self, line_for: Callable[[Json], str]) -> None:
+        self.shown = 0
+        self._line_for = line_for
 
     def show(self, found: Iterable[Json]) -> None:
         for entry in found:
-            sys.stdout.write(json.dumps(entry) + "\n")  # in ASCII, so no control character gets through
+            sys.stdout.buffer.write(self._line_for(entry).encode() + b"\n")
             self.shown += 1
-        sys.stdout.flush()
+        sys.stdout.buffer.flush()
 
 
-def _table(project: str) -> LogTable:
-    from handrail.cli.log_table import LogTable  # rich takes a while to import
+def _output(project: str, as_json: bool) -> _Lines | Table:
+    if as_json:
+        return _Lines(json.dumps)  # in ASCII, so no control character gets through
+    if not sys.stdout.isatty():
+        return _Lines(lambda entry: _plain_row(entry, project))
+    from handrail.cli.log_table import Table  # rich takes a while to import
 
-    return LogTable(project)
+    return Table(project)
 
 
-def _follow(query: Query, output: _JsonLines | LogTable, limit: int) -> None:
+def _plain_row(entry: Json, project: str) -> str:
+    when = f"{wording.moment(entry).astimezone():%Y-%m-%d %H:%M:%S}"
+    what = f"{entry.get('outcome', ''):7}  {wording.title(entry):14}  {wording.subject(entry, project)}"
+    notes = "".join(f"  # {note}" for note in wording.notes(entry))
+    return printable(f"{when}  {entry.get('session', '')[:8]}  {what}{notes}")
+
+
+def _follow(query: Query, output: _Lines | Table, limit: int) -> None:
     reader = reading.reader_for(query)
     timeline = Timeline()
+    if limit:
+        reader.skip_to_last(reading.LONG_WORK_BYTES)
     try:
-        with reading.progress(reader, bar=bool(limit)):
-            backlog = filter(query.matches, timeline.add(reader))
-            first_rows = deque(backlog, limit) if limit else backlog
-        output.show(first_rows)
+        backlog = filter(query.matches, timeline.add(reader))
+        output.show(deque(backlog, limit) if limit else backlog)
         while True:
             time.sleep(POLL_SECONDS)
             output.show(filter(query.matches, timeline.add(reader)))

@@ -1,10 +1,12 @@
-"""The rows of `handrail log`. They are printed as they come, so the columns have fixed widths."""
+"""`handrail log` in a terminal. Rows are printed as they come, so the columns have fixed widths."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import rich.table
 from rich.console import Console
 from rich.text import Text
 
@@ -15,56 +17,49 @@ if TYPE_CHECKING:
     from handrail.protocol import Json
 
 _COLOURS = {"ok": "green", "failed": "red", "stopped": "bold yellow", "unknown": "magenta"}
-_TITLE_WIDTH = 14
-_INDENT = len("12:00:00  stopped  ") + _TITLE_WIDTH + 2
-_WIDTH_IN_A_PIPE = 500
-_ROWS_PER_PRINT = 200
+_ROWS_PER_PRINT = 100
+_LONGEST_CELL = 400
 
 
-class LogTable:
+class Table:
     def __init__(self, project: str) -> None:
         self.shown = 0
         self._project = project
         self._heading = ""
-        self._console = Console(highlight=False)
-        self._width = self._console.width if self._console.is_terminal else _WIDTH_IN_A_PIPE
+        self._console = Console()
 
     def show(self, entries: Iterable[Json]) -> None:
-        lines: list[Text] = []
+        for heading, group in itertools.groupby(entries, _heading):
+            if heading != self._heading:
+                self._console.print(Text("\n" * bool(self._heading) + heading, "bold"))
+                self._heading = heading
+            while rows := list(itertools.islice(group, _ROWS_PER_PRINT)):
+                self._console.print(self._grid(rows))
+                self.shown += len(rows)
+
+    def _grid(self, entries: list[Json]) -> rich.table.Table:
+        grid = rich.table.Table.grid(padding=(0, 2), expand=True)
+        for width in (8, 7, 14):
+            grid.add_column(width=width, no_wrap=True)
+        grid.add_column(ratio=1, overflow="fold")
         for entry in entries:
-            lines += self._lines(entry)
-            self.shown += 1
-            if len(lines) >= _ROWS_PER_PRINT:
-                self._print(lines)
-        self._print(lines)
+            outcome = entry.get("outcome", "")
+            style = "" if outcome else "bold cyan" if entry["type"] == "prompt" else "dim"
+            nesting = "> " if outcome and "agent" in entry else ""
+            lines = [_cell(wording.subject(entry, self._project), style)]
+            lines += (_cell(note, "dim") for note in wording.notes(entry))
+            grid.add_row(
+                _cell(f"{wording.moment(entry).astimezone():%H:%M:%S}", "dim"),
+                _cell(outcome, _COLOURS.get(outcome, "")),
+                _cell(nesting + wording.title(entry), style),
+                Text("\n").join(lines),
+            )
+        return grid
 
-    def _print(self, lines: list[Text]) -> None:
-        if lines:
-            for line in lines:
-                line.truncate(self._width, overflow="ellipsis")
-            self._console.print(Text("\n").join(lines), soft_wrap=True)
-            lines.clear()
 
-    def _lines(self, entry: Json) -> list[Text]:
-        moment = wording.moment(entry).astimezone()
-        lines = []
-        heading = f"{moment:%a %Y-%m-%d}, session {printable(entry.get('session', '')[:8])}"
-        if heading != self._heading:
-            lines += [Text()] * bool(self._heading) + [Text(heading, "bold")]
-            self._heading = heading
+def _heading(entry: Json) -> str:
+    return printable(f"{wording.moment(entry).astimezone():%a %Y-%m-%d}, session {entry.get('session', '')[:8]}")
 
-        outcome = entry.get("outcome", "")
-        title = self._plain(("> " if "agent" in entry and "tool" in entry else "") + wording.title(entry))
-        style = "" if outcome else "bold cyan" if entry["type"] == "prompt" else "dim"
-        row = Text.assemble(
-            (f"{moment:%H:%M:%S}  ", "dim"),
-            (f"{self._plain(outcome):7}  ", _COLOURS.get(outcome, "")),
-            (f"{title:{_TITLE_WIDTH}}  {self._plain(wording.subject(entry, self._project))}", style),
-        )
-        notes = [" ".join(wording.explanation(entry).split())]
-        if "checkpoint" in entry:
-            notes.append(f"handrail undo {entry['checkpoint']}")
-        return [*lines, row, *(Text(" " * _INDENT + self._plain(note), "dim") for note in notes if note)]
 
-    def _plain(self, text: str) -> str:
-        return printable(text, self._width)
+def _cell(text: str, style: str) -> Text:
+    return Text.assemble((printable(text, _LONGEST_CELL), style))  # a Text is never read as markup

@@ -31,18 +31,13 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
-class Moment(click.ParamType):
-    """A time as people type it, turned into the log's own notation."""
-
-    name = "time"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        try:
-            return value and store.timestamp(max(_seconds(value.strip()), 0))
-        except (ValueError, OverflowError, OSError):
-            self.fail(
-                f"{value!r} is no time. Try 30m, 2h, 7d, today, yesterday, 14:30, 2026-03-01 or 2026-03-01T14:30Z."
-            )
+def _stamp(value: str) -> str:
+    """A time as people type it, in the log's own notation."""
+    try:
+        return value and store.timestamp(max(_seconds(value.strip()), 0))
+    except (ValueError, OverflowError, OSError):
+        examples = "30m, 2h, 7d, today, yesterday, 14:30, 2026-03-01 or 2026-03-01T14:30Z"
+        raise click.BadParameter(f"{value!r} is no time. Try {examples}.") from None
 
 
 def _seconds(text: str) -> float:
@@ -57,8 +52,14 @@ def _seconds(text: str) -> float:
 
 def period_options(command: Command) -> Command:
     for option in (
-        click.option("--until", type=Moment(), default="", help="Only before this time."),
-        click.option("--since", type=Moment(), default="", help="Only from this time on: 2h, today, 2026-03-01 14:30."),
+        click.option("--until", type=_stamp, metavar="TIME", default="", help="Only before this time."),
+        click.option(
+            "--since",
+            type=_stamp,
+            metavar="TIME",
+            default="",
+            help="Only from this time on: 2h, today, 2026-03-01 14:30.",
+        ),
         click.option("--session", metavar="ID", default="", help="Only this session: the start of its id, or `last`."),
     ):
         command = option(command)

@@ -81,10 +81,10 @@ def _candidates(text: str) -> Iterator[Credential]:
         for hint in hints:
             if hint in folded:
                 yield from _matches(kind, re.compile(pattern), hint, text, folded)
-    if hints := [hint for hint in NAME_HINTS if hint in folded]:
+    if name_hints := [hint for hint in NAME_HINTS if hint in folded]:
         from handrail.redact.names import named_secrets
 
-        yield from (Credential(NAMED, *span) for hint in hints for span in named_secrets(hint, text, folded))
+        yield from (Credential(NAMED, *span) for hint in name_hints for span in named_secrets(hint, text, folded))
 
 
 def _matches(kind: str, pattern: re.Pattern[str], hint: str, text: str, folded: str) -> Iterator[Credential]:

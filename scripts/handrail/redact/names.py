@@ -72,7 +72,7 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
     written_name = text[tie.start() - len(head) + len(lead) : tie.end(1)]
     operator = tie[2]
     is_setting = _is_setting(lead, written_name, operator)
-    if lead.endswith("[redacted:") or ((operator == ">" or operator.isspace()) and not is_setting):
+    if "[redacted:" in lead[-10:] or ((operator == ">" or operator.isspace()) and not is_setting):
         return None
     name = _snake_case(written_name)
     if not _may_hold_secret(name) or not (glimpse := re.compile(_VALUE % (_GLIMPSE, _GLIMPSE)).match(text, tie.end())):

@@ -1,0 +1,48 @@
+"""`handrail export`"""
+
+from __future__ import annotations
+
+import click
+
+from handrail.audit import store
+from handrail.audit.collector import DEFAULT_ENDPOINT, Collector, ExportError
+from handrail.audit.export import Export
+from handrail.cli import here, reading
+from handrail.text import count
+
+
+@click.command()
+@click.option(
+    "--endpoint",
+    metavar="URL",
+    default="",
+    help=f"The collector. The default is $OTEL_EXPORTER_OTLP_ENDPOINT, or {DEFAULT_ENDPOINT}.",
+)
+@click.option("--from-start", is_flag=True, help="Also send the records that this collector already has.")
+def export(endpoint: str, from_start: bool) -> None:
+    """Send the audit log to an OpenTelemetry collector.
+
+    Each run goes on from where the last one stopped. Records go as OTLP logs over HTTP, and the standard
+    OTEL_EXPORTER_OTLP_* variables set headers, certificates, compression and the timeout.
+    """
+    project = here.project()
+    try:
+        collector = Collector(endpoint)
+        job = Export(project, collector)
+    except ExportError as error:
+        raise click.ClickException(str(error)) from None
+    if not store.log_files(store.folder(project)):
+        reading.note(reading.nothing_found(project))
+        return
+    try:
+        with job.lock():
+            reader = job.reader(from_start=from_start)
+            with reading.progress(reader, "Sending"):
+                job.send(reader)
+    except (ExportError, OSError) as error:
+        raise click.ClickException(
+            f"{error}\nSent {count(job.sent, 'record')}. The next run goes on from there."
+        ) from None
+    click.echo(f"Sent {count(job.sent, 'record')} to {collector.name}.")
+    if job.rejected:
+        raise click.ClickException(f"the collector rejected {count(job.rejected, 'record')}: {job.objection}")
