@@ -60,6 +60,11 @@ def project_config(project: str) -> str:
     return os.path.join(project, ".claude", CONFIG_NAME)
 
 
+def copies(project: str, hook: str) -> tuple[str, str]:
+    """Where the project's copy of a hook belongs, and the user's."""
+    return os.path.join(project, ".claude", "hooks", f"{hook}.py"), os.path.join(claude_home(), "hooks", f"{hook}.py")
+
+
 def state(*parts: str) -> str:
     """A path in the state folder. `files.make_folder` creates it, readable by the owner only."""
     home = os.environ.get("HANDRAIL_HOME") or os.path.join(_platform_state(), "handrail")

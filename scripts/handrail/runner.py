@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
+from handrail import __version__, places
 from handrail.config import Config, load
 from handrail.protocol import Event, ProtocolError, Response
 from handrail.session import Session, forget_old_sessions
@@ -31,14 +33,14 @@ HOOKS: dict[str, Callable[[Config], bool]] = {
 }
 
 
-def run(hook: str) -> NoReturn:
-    status, stdout, stderr = answer(hook, sys.stdin.buffer.read())
+def run(hook: str, *, copied: bool = False) -> NoReturn:
+    status, stdout, stderr = answer(hook, sys.stdin.buffer.read(), copied=copied)
     sys.stdout.buffer.write(stdout.encode())
     sys.stderr.buffer.write(stderr.encode(errors="replace"))
     sys.exit(status)
 
 
-def answer(hook: str, data: bytes) -> tuple[int, str, str]:
+def answer(hook: str, data: bytes, *, copied: bool = False) -> tuple[int, str, str]:
     """The exit status, stdout and stderr with which a hook answers this input."""
     try:
         event = Event.parse(data)
@@ -51,7 +53,10 @@ def answer(hook: str, data: bytes) -> tuple[int, str, str]:
         config = load(event.project)
         notices += config.problems
         if HOOKS[hook](config):
-            response = _handler(hook)(event, config) or response
+            if copied or any(map(os.path.exists, places.copies(event.project, hook))):
+                response = _work_once(hook, event, config, data)
+            else:
+                response = _work(hook, event, config)
             _keep_records(hook, event, config, response)
     except Exception as error:
         if hook == GUARD and event.asks_permission and not response.activity:
@@ -64,10 +69,18 @@ def answer(hook: str, data: bytes) -> tuple[int, str, str]:
     return response.encode(event.name)
 
 
-def _handler(hook: str) -> Callable[[Event, Config], Response | None]:
+def _work(hook: str, event: Event, config: Config) -> Response:
     module = __import__(f"handrail.hooks.{hook}", fromlist=["handle"])
-    handle: Callable[[Event, Config], Response | None] = module.handle
-    return handle
+    return module.handle(event, config) or Response()
+
+
+def _work_once(hook: str, event: Event, config: Config, data: bytes) -> Response:
+    from handrail import once
+
+    # A guard never rests on another version's judgement, and repeats a verdict rather than stay silent.
+    name = f"{hook}-{__version__}" if hook == GUARD else hook
+    response, is_own = once.share(Session(event.session_id), name, data, lambda: _work(hook, event, config))
+    return response if is_own or hook == GUARD else Response()
 
 
 def _keep_records(hook: str, event: Event, config: Config, response: Response) -> None:

@@ -1,0 +1,51 @@
+"""`handrail copy`"""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from handrail import places, yaml_reader
+from handrail.cli import here
+from handrail.install import InstallError, copies
+from handrail.install.settings import Scope
+from handrail.runner import HOOKS
+
+NAMES = {hook.replace("_", "-"): hook for hook in HOOKS}
+
+
+@click.command(
+    epilog=f"Hooks: {', '.join(NAMES)}.",
+    context_settings={"token_normalize_func": lambda word: word.removesuffix(".py").replace("_", "-")},
+)
+@click.argument("names", metavar="[HOOK]...", nargs=-1, type=click.Choice(list(NAMES)))
+@click.option("--all", "every", is_flag=True, help="Take every hook.")
+@click.option("--user", is_flag=True, help="Use ~/.claude, for all your projects.")
+@click.option("--local", is_flag=True, help="Wire in .claude/settings.local.json, which is not shared.")
+@click.option("--remove", is_flag=True, help="Unwire and delete the copies.")
+def copy(names: tuple[str, ...], every: bool, user: bool, local: bool, remove: bool) -> None:
+    """Copy hooks into .claude/hooks and wire them.
+
+    Each hook is one file that needs nothing but Python. Every other setting is kept. Run it again to update.
+    """
+    if bool(names) == every:
+        raise click.UsageError(f"Give either --all or some of these hooks: {', '.join(NAMES)}.")
+    if user and local:
+        raise click.UsageError("Give either --user or --local.")
+    project = here.project()
+    scope: Scope = "user" if user else "local" if local else "project"
+    if scope == "project" and os.path.realpath(places.claude_home()) == os.path.join(project, ".claude"):
+        raise click.UsageError("This folder's settings are your user settings. Give --user, or go into a project.")
+
+    hooks = [hook for name, hook in NAMES.items() if every or name in names]
+    change = ""
+    try:
+        for change in (copies.remove if remove else copies.add)(hooks, scope, project):
+            click.echo(change)
+    except (InstallError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+    if not change:
+        click.echo("Nothing to change.")
+    if not remove:
+        yaml_reader.offer_this_interpreter()

@@ -1,0 +1,5 @@
+"""Hooks as single files, and their place in Claude Code's settings."""
+
+
+class InstallError(Exception):
+    """Something that the user has to put right first. The message says what."""

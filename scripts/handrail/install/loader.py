@@ -1,0 +1,90 @@
+"""The code at the foot of a single-file hook, which imports the modules that the file holds as text.
+
+Python compiles a main script at every start, so this is kept short, and the modules' bytecode is cached.
+"""
+
+import marshal
+import os
+import sys
+import zlib
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, ModuleType
+    from typing import Any
+
+
+class Embedded:
+    def __init__(self, script: str, sources: "dict[str, str]") -> None:
+        self.script = script
+        self.sources = sources
+        self.cache = ""
+        self.unsaved: dict[str, bytes] = {}
+
+    def path(self, name: str) -> str:
+        stem = name.replace(".", "/")
+        return stem + ".py" if stem + ".py" in self.sources else stem + "/__init__.py"
+
+    def get_source(self, name: str) -> str:
+        return self.sources[self.path(name)]
+
+    def find_spec(self, name: str, *_: object) -> "Any":
+        path = self.path(name)
+        if path not in self.sources:
+            return None
+        # As in a zip file, the origin lies below a file, where nothing on the disk can pose as the source.
+        origin = os.path.join(self.script, path)
+        spec_class: Any = type(os.__spec__)  # ModuleSpec, without the cost of importing importlib
+        spec = spec_class(name, self, origin=origin, is_package=path.endswith("/__init__.py"))
+        spec.has_location = True
+        return spec
+
+    def create_module(self, spec: object) -> None:
+        return None
+
+    def exec_module(self, module: "ModuleType") -> None:
+        exec(self.code(module.__name__, str(module.__file__)), vars(module))
+
+    def code(self, name: str, origin: str) -> "CodeType":
+        source = self.get_source(name)
+        if not self.cache:
+            return compile(source, origin, "exec")
+        entry = os.path.join(self.cache, name)
+        seed = zlib.crc32(source.encode())  # so that one checksum finds both an outdated entry and a damaged one
+        try:
+            with open(entry, "rb") as file:
+                checksum, data = file.read(8), file.read()
+            if checksum == b"%08x" % zlib.crc32(data, seed):
+                code: CodeType = marshal.loads(data)
+                return code
+        except OSError:
+            pass
+        code = compile(source, origin, "exec")
+        data = marshal.dumps(code)
+        self.unsaved[entry] = b"%08x" % zlib.crc32(data, seed) + data
+        return code
+
+
+def start(hook: str, sources: "dict[str, str]") -> None:
+    if sys.version_info < (3, 9):  # noqa: UP036
+        sys.exit("handrail needs Python 3.9 or later. This is " + sys.version.split()[0] + ".")
+    script = os.path.realpath(sys.argv[0])
+    # Another hook in this folder may bear the name of a standard module.
+    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(script)]
+    embedded = Embedded(script, sources)
+    sys.meta_path.insert(0, embedded)
+
+    from handrail import places
+
+    embedded.cache = places.state("cache", f"code-{sys.hexversion:x}", places.name_for(script))
+
+    from handrail import files, runner
+
+    try:
+        runner.run(hook, copied=True)
+    finally:
+        try:
+            for entry, data in embedded.unsaved.items():
+                files.write(entry, data)
+        except OSError:
+            pass  # without a cache, the hook is slower but no less right
