@@ -18,10 +18,17 @@ def matches(glob: str, path: str, project: str) -> bool:
     A glob without a slash matches at any depth of the project; one with a slash, from its top. One that starts
     with `~` or a slash is also tried as an absolute path.
     """
-    if places.is_within(path, project) and _compile(glob).fullmatch(_slashes(os.path.relpath(path, project))):
+    if places.is_within(path, project) and _matches_below(glob, path, project):
         return True
-    absolute = os.path.expanduser(glob)
-    return os.path.isabs(absolute) and bool(_compile(absolute).fullmatch(_slashes(path).lstrip("/")))
+    if glob.startswith("~"):
+        home, _, rest = glob.replace("\\", "/").partition("/")
+        home = os.path.expanduser(home)  # kept apart from the glob, as its name may hold brackets
+        return places.is_within(path, home) and _matches_below(f"/{rest or '**'}", path, home)
+    return os.path.isabs(glob) and bool(_compile(glob).fullmatch(_slashes(path).lstrip("/")))
+
+
+def _matches_below(glob: str, path: str, folder: str) -> bool:
+    return bool(_compile(glob).fullmatch(_slashes(os.path.relpath(path, folder))))
 
 
 def _slashes(path: str) -> str:

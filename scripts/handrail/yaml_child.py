@@ -12,7 +12,6 @@ MAX_NODES = 200_000  # a few aliases can stand for billions
 
 
 def main() -> None:
-    sys.path[:] = filter(None, sys.path)  # the empty entry is the working folder, where a yaml.py may lie in wait
     import itertools
     import json
 
@@ -23,6 +22,8 @@ def main() -> None:
     def plain(node: yaml.Node) -> list[Any]:
         if next(numbers) > MAX_NODES:
             raise RecursionError
+        if not node.tag.startswith("tag:yaml.org,"):  # or `!keep.txt` would pass for an empty text
+            raise yaml.MarkedYAMLError(problem=f"YAML takes {node.tag} for a tag", problem_mark=node.start_mark)
         value = node.value
         if isinstance(node, yaml.MappingNode):
             value = [[plain(key), plain(item)] for key, item in value]
@@ -31,17 +32,33 @@ def main() -> None:
         kind = node.tag.rpartition(":")[2] if isinstance(node, yaml.ScalarNode) else type(node).__name__
         return [kind, node.start_mark.line + 1, value]
 
+    data = sys.stdin.buffer.read()
     answer: dict[str, Any]
     try:
-        answer = {"documents": [plain(node) for node in yaml.compose_all(sys.stdin.buffer.read(), yaml.SafeLoader)]}
+        answer = {"documents": [plain(node) for node in yaml.compose_all(data, yaml.SafeLoader)]}
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        answer = {"line": line, "problem": ", ".join(filter(None, (error.context, error.problem)))}
-    except yaml.YAMLError as error:
-        answer = {"line": 1, "problem": f"{str(error).splitlines()[0]}; save the file as UTF-8"}
+        answer = explain(error)
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        answer = {"line": line, "problem": "found a character that is not text. Save the file as UTF-8"}
     except RecursionError:
         answer = {"line": 1, "problem": "too large or too deeply nested"}
     print("\n" + json.dumps(answer))
+
+
+def explain(error: Any) -> dict[str, Any]:
+    """PyYAML's account of an error, with the remedy for the slips that people make most."""
+    problem = ", ".join(filter(None, (error.context, error.problem)))
+    # Something that is never finished, such as a quoted text, is best shown where it begins.
+    is_unfinished = any(sign in problem for sign in ("stream end", "end of stream", "could not find expected"))
+    mark = (is_unfinished and error.context_mark) or error.problem_mark
+    if r"'\t'" in problem:
+        problem += ". Use spaces, not tabs"
+    elif "escape" in problem:
+        problem += ". Put a value with backslashes in single quotes"
+    elif any(sign in problem for sign in ("alias", "anchor", "tag", "any token", "mapping values", "'<scalar>'")):
+        problem += ". Check the indent, and put quotes around a value that holds `: ` or starts with * ! { [ or @"
+    return {"line": mark.line + 1, "problem": problem}
 
 
 if __name__ == "__main__":

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import inspect
 import json
+import os
 import subprocess
 import sys
 from typing import Any, NamedTuple
 
-from handrail import places, process, yaml_child
+from handrail import files, places, process, yaml_child
 
 MAPPING = "MappingNode"
 SEQUENCE = "SequenceNode"
@@ -33,9 +34,13 @@ class NoReaderError(Exception):
 
 
 def documents(data: bytes) -> list[Node]:
-    for python in (sys.executable, places.private_python()):
+    offered = str(files.read_json(_offer()).get("python", ""))
+    for python in filter(None, (sys.executable, places.private_python(), offered)):
+        command = [python, "-E", "-c", inspect.getsource(yaml_child)]
         try:
-            done = process.run([python, "-E", "-c", inspect.getsource(yaml_child)], stdin=data, timeout=8)
+            # `-c` imports from the working folder first, so that must not be the project. `-I` would hide a PyYAML
+            # that was installed with `pip --user`.
+            done = process.run(command, stdin=data, cwd=os.path.dirname(python), timeout=8)
         except (OSError, subprocess.TimeoutExpired):
             continue
         if done.returncode == 0:
@@ -44,6 +49,18 @@ def documents(data: bytes) -> list[Node]:
                 raise YamlError(answer["line"], answer["problem"])
             return [_node(*document) for document in answer["documents"]]
     raise NoReaderError
+
+
+def offer_this_interpreter() -> None:
+    """Let hooks borrow the CLI's PyYAML, which pip or pipx may have put where their `python3` does not look."""
+    try:
+        files.write_json(_offer(), {"python": sys.executable})
+    except OSError:
+        pass  # a hook that finds no reader says so
+
+
+def _offer() -> str:
+    return places.state("cache", "yaml-reader")
 
 
 def _node(kind: str, line: int, value: Any) -> Node:

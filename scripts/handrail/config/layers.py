@@ -53,6 +53,7 @@ def _read(path: str, last_good: Layer) -> Layer:
 
     from handrail import yaml_reader
     from handrail.config.validate import InvalidConfigError, validate
+    from handrail.text import printable
 
     try:
         if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
@@ -64,7 +65,7 @@ def _read(path: str, last_good: Layer) -> Layer:
     except yaml_reader.NoReaderError:
         problems = [f"{path} needs PyYAML. Run `handrail doctor` once, or `python3 -m pip install PyYAML`."]
     except yaml_reader.YamlError as error:
-        problems = [f"{path}:{error.line}: not valid YAML: {error}."]
+        problems = [f"{path}:{error.line}: not valid YAML: {printable(str(error), 300)}."]
     except InvalidConfigError as error:
         problems = [f"{path}:{line}: {problem}" for line, problem in error.problems]
     problems[-1] += f" For now, {'its last good version holds' if last_good.digest else 'the file is ignored'}."

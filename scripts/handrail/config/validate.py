@@ -13,6 +13,9 @@ from handrail.text import printable
 from handrail.yaml_reader import MAPPING, SEQUENCE, Node
 
 MAX_PROBLEMS = 5
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# People look for a section under its hook's name.
+_HOOK_SECTIONS = {"block_destructive": "guard", "apply_rules": "rules"}
 
 
 class InvalidConfigError(Exception):
@@ -48,9 +51,8 @@ class _Validator:
                 return {key.value: self.value(item, str, f"{name}.{key.value}", ()) for key, item in self._pairs(node)}
             return self._section(node, kind, name)
         if kind is bool:
-            if node.kind != "bool":
-                return self._mismatch(node, name, "true or false")
-            return node.value.lower() in ("true", "yes", "on")
+            truth = _TRUTHS.get(str(node.value).lower())
+            return self._mismatch(node, name, "true or false") if truth is None else truth
         return self._number(node, name) if kind is float else self._text(node, name, choices)
 
     def _section(self, node: Node, section: type[Section], name: str) -> dict[str, Any]:
@@ -59,8 +61,8 @@ class _Validator:
         values = {}
         for key, item in self._pairs(node):
             if key.value not in declared:
-                nearest = _nearest(key.value, declared)
-                self._report(key, f"unknown key `{prefix}{key.value}`. The nearest valid one is `{prefix}{nearest}`.")
+                nearest = _nearest_key(key.value, section, prefix)
+                self._report(key, f"unknown key `{prefix}{key.value}`. The nearest valid one is `{nearest}`.")
             elif item.kind != "null":
                 values[key.value] = self.value(item, types[key.value], prefix + key.value, declared[key.value].choices)
         for group in section.ONE_OF:
@@ -98,12 +100,29 @@ class _Validator:
         return str(node.value)  # as typed: 1.10 stays 1.10, and `no` stays a word
 
     def _mismatch(self, node: Node, name: str, wanted: str) -> None:
-        found = {MAPPING: "a mapping", SEQUENCE: "a list"}.get(node.kind) or f"`{printable(node.value, 40)}`"
+        found = {MAPPING: "a mapping", SEQUENCE: "a list", "null": "empty"}.get(node.kind)
+        found = found or f"`{printable(node.value, 40)}`"
         self._report(node, f"{f'`{name}`' if name else 'the file'} must be {wanted}, not {found}.")
 
     def _report(self, node: Node, problem: str) -> None:
         self.problems.append((node.line, printable(problem, 300)))
 
 
+def _nearest_key(word: str, section: type[Section], prefix: str) -> str:
+    """The key that was probably meant: one spelt alike, or the same one at another depth, as after a slip of indent."""
+    word = word.lower().replace("-", "_")
+    word = _HOOK_SECTIONS.get(word, word)
+    if word not in section.declared():
+        homes = [f"{name}.{word}" for name, key in Config.declared().items() if word in _names(key.section)]
+        homes += [word] * (word in Config.declared())
+        if len(homes) == 1:
+            return homes[0]
+    return prefix + _nearest(word, section.declared())
+
+
+def _names(section: type[Section] | None) -> Iterable[str]:
+    return section.declared() if section else ()
+
+
 def _nearest(word: str, valid: Iterable[str]) -> str:
-    return difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0)[0]
+    return difflib.get_close_matches(word[:100].lower(), valid, n=1, cutoff=0)[0]

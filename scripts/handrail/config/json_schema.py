@@ -1,0 +1,51 @@
+"""The config's definition as a JSON Schema, from which editors offer completion."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, get_args, get_origin, get_type_hints
+
+from handrail.config.keys import Section
+from handrail.config.schema import Config
+
+FILE_NAME = "handrail.schema.json"
+
+
+def render() -> str:
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "handrail.yaml"}
+    return json.dumps({**head, **_or_null(_section(Config))}, indent=2) + "\n"
+
+
+def _section(section: type[Section]) -> dict[str, Any]:
+    types = get_type_hints(section)
+    properties = {}
+    for name, key in section.declared().items():
+        default = {} if key.default in ("", [], {}) else {"default": key.default}
+        properties[name] = {"description": key.doc, **_or_null(_value(types[name], key.choices)), **default}
+    schema: dict[str, Any] = {"type": "object", "properties": properties, "additionalProperties": False}
+    if section.ONE_OF:
+        schema["allOf"] = [{"oneOf": [{"required": [name]} for name in group]} for group in section.ONE_OF]
+    return schema
+
+
+def _value(kind: Any, choices: tuple[str, ...]) -> dict[str, Any]:
+    if get_origin(kind) is list:
+        return {"type": "array", "items": _value(get_args(kind)[0], choices)}
+    if get_origin(kind) is dict:
+        return {"type": "object", "additionalProperties": _or_null(_value(str, ()))}
+    if issubclass(kind, Section):
+        return _section(kind)
+    if kind is bool:
+        return {"type": "boolean"}
+    if kind is float:
+        return {"type": "number", "exclusiveMinimum": 0}
+    # The validator takes any scalar as the text that was typed.
+    return {"enum": list(choices)} if choices else {"type": ["string", "number", "boolean"]}
+
+
+def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """A key may be left without a value, as when the lines below it are commented out."""
+    if "enum" in schema:
+        return {"enum": [*schema["enum"], None]}
+    types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    return {**schema, "type": [*types, "null"]}
