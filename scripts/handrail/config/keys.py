@@ -8,22 +8,27 @@ if TYPE_CHECKING:
     from typing import Any
 
     # Whether a project config that is not trusted may give this value (or list item) over the inherited one.
+    # Its docstring is what docs/config.md says of the key.
     Allowance = Callable[[Any, Any], bool]
 
 
 def never(value: Any, inherited: Any) -> bool:
+    """Ignored."""
     return bool(value == inherited)
 
 
 def always(value: Any, inherited: Any) -> bool:
+    """Holds."""
     return True
 
 
 def only_on(value: bool, inherited: bool) -> bool:
+    """Only `true`."""
     return value or not inherited
 
 
 def only_off(value: bool, inherited: bool) -> bool:
+    """Only `false`."""
     return inherited or not value
 
 

@@ -25,11 +25,18 @@ RULE_IDS = (
 
 
 def _no_looser(level: str, inherited: str) -> bool:
+    """Only from `standard` to `strict`."""
     return level == inherited or (inherited, level) == ("standard", "strict")
 
 
 def _inside_project(path: str, inherited: object) -> bool:
+    """Only inside the project."""
     return not (path.startswith(("~", "/", "\\")) or os.path.splitdrive(path)[0] or ".." in path)
+
+
+def _rewrites_nothing(rule: dict[str, str], inherited: object) -> bool:
+    """Only rules without `rewrite`."""
+    return "rewrite" not in rule
 
 
 class Guard(Section):
@@ -72,6 +79,9 @@ class Lint(Section):
         "Checkers not to run.",
         choices=("ruff", "eslint", "biome", "shellcheck", "syntax", "mypy", "tsc"),
         untrusted=always,
+    )
+    timeout_seconds: float = key(
+        120, "When to give up on a checker. At most 280, and 30 after a batch.", untrusted=always
     )
 
 
@@ -142,7 +152,7 @@ class Config(Section):
     context: Context = key({}, "session-context.", section=Context)
     env: Env = key({}, "env-setup.", section=Env)
     normalize: Normalize = key({}, "normalize-file.", section=Normalize)
-    rules: list[Rule] = key([], "House rules.", section=Rule, untrusted=lambda rule, _: "rewrite" not in rule)
+    rules: list[Rule] = key([], "House rules.", section=Rule, untrusted=_rewrites_nothing)
     secrets: Secrets = key({}, "protect-secrets.", section=Secrets)
     tests: Tests = key({}, "require-tests.", section=Tests)
     notify: Notify = key({}, "notify.", section=Notify)
