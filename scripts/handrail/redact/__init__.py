@@ -92,6 +92,6 @@ def _matches(kind: str, pattern: re.Pattern[str], hint: str, text: str, folded: 
     while position >= 0:
         if match := pattern.match(text, position):
             group = match.lastindex or 0
-            if not is_placeholder(match[group]):
+            if not is_placeholder(match[group]) and not text.endswith(MARKER, 0, match.start(group)):
                 yield Credential(kind, *match.span(group))
         position = folded.find(hint, match.end() if match else position + 1)

@@ -1,0 +1,171 @@
+import json
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.audit import folder, records
+from tests.support.secrets import SECRETS, noise
+
+
+def record(box, name, **fields):
+    answer = box.hook("audit_log", box.payload(name, **fields))
+    assert answer.silent, answer
+    return records(box)[-1]
+
+
+@pytest.mark.parametrize(
+    ("payload", "expected"),
+    [
+        ("PreToolUse.Bash", {"type": "call_start", "tool": "Bash"}),
+        ("PreSkillShellCommand", {"type": "call_start", "skill": "hi", "input": {"command": "echo nope"}}),
+        ("PostToolUse.Bash", {"type": "call", "outcome": "ok", "duration_ms": 75}),
+        ("PostToolUse.Read", {"output": {"lines": 2, "characters": 32}}),
+        ("PostToolUseFailure.Bash", {"type": "call", "outcome": "failed"}),
+        ("PermissionRequest.Bash", {"type": "permission_request", "tool": "Bash"}),
+        ("UserPromptSubmit", {"type": "prompt", "prompt": "Go."}),
+        ("SessionStart.resume", {"type": "session_start", "source": "resume"}),
+        ("SessionEnd.clear", {"type": "session_end", "reason": "clear"}),
+        ("SubagentStart", {"type": "subagent_start", "agent": "a94d715db134f2a55"}),
+        ("SubagentStop", {"type": "subagent_stop", "agent_type": "general-purpose"}),
+        ("PreCompact", {"type": "compaction", "trigger": "manual"}),
+        ("ConfigChange", {"type": "config_change", "source": "project_settings"}),
+    ],
+)
+def test_each_event_is_one_record(box, payload, expected):
+    written = record(box, payload)
+    assert written.items() >= {"v": 1, "session": "session-1", **expected}.items()
+    assert len(records(box)) == 1
+
+
+@pytest.mark.parametrize("payload", ["SubagentStop.compaction", "Stop", "MessageDisplay"])
+def test_other_events_leave_nothing(box, payload):
+    assert box.hook("audit_log", box.payload(payload)).silent
+    assert not records(box)
+
+
+@pytest.mark.parametrize(
+    ("payload", "changed"),
+    [
+        ("PostToolUse.Edit", ["app.py"]),
+        ("PostToolUse.NotebookEdit", ["nb.ipynb"]),
+        ("PostToolUse.Bash.bashEditDiff", ["app.py", "new.py"]),
+    ],
+)
+def test_changed_files(box, payload, changed):
+    assert record(box, payload)["changed"] == [str(box.project / name) for name in changed]
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        ("PreToolUse:Bash hook error: no", "stopped"),
+        ("Permission to use Bash with command touch x has been denied.", "stopped"),
+        (
+            "<tool_use_error>File is in a directory that is denied by your permission settings.</tool_use_error>",
+            "stopped",
+        ),
+        ("<tool_use_error>String to replace not found in file.</tool_use_error>", "failed"),
+    ],
+)
+def test_a_batch_adds_only_the_calls_that_never_ran(box, answer, outcome):
+    ran, refused = box.payload("PostToolBatch")["tool_calls"]
+    record(box, "PostToolUse.Bash", tool_use_id=ran["tool_use_id"])
+    record(box, "PostToolBatch", tool_calls=[ran, {**refused, "tool_response": answer}])
+    assert [(r["call"], r["outcome"]) for r in records(box)] == [
+        (ran["tool_use_id"], "ok"),
+        (refused["tool_use_id"], outcome),
+    ]
+
+
+def test_contents_are_summarised_unless_asked_for(box):
+    assert record(box, "PostToolUse.Write.create")["input"]["content"] == {"lines": 2, "characters": 32}
+    box.configure("audit: {contents: true}")
+    assert record(box, "PostToolUse.Write.create")["input"]["content"].startswith("def add")
+    assert record(box, "PostToolUse.Bash")["output"] == {"stdout": "hello", "stderr": ""}
+
+
+@pytest.mark.parametrize("contents", ["false", "true"])
+def test_no_secret_reaches_the_disk(box, contents):
+    box.configure(f"audit: {{contents: {contents}}}")
+    texts = [template.replace("@@", secret, 1) for template, secret in SECRETS]
+    together = "\n\n".join(texts)
+    nested = {"a": [{"b": texts}], "keys": dict.fromkeys(texts, 1)}
+    refused = [
+        {"tool_name": "Bash", "tool_use_id": f"id{n}", "tool_input": {"command": text}, "tool_response": text}
+        for n, text in enumerate(texts)
+    ]
+    record(box, "UserPromptSubmit", prompt=together)
+    record(box, "PreToolUse.Bash", tool_input={"command": together})
+    record(box, "PermissionRequest.Bash", tool_input={"command": together})
+    record(box, "PostToolUse.Bash", tool_name="mcp__x__y", tool_input=nested, tool_response=nested)
+    record(box, "PostToolUse.Write.create", tool_input={"file_path": "a", "content": together})
+    record(box, "PostToolUseFailure.Bash", error=together)
+    record(box, "PostToolBatch", tool_calls=refused)
+
+    stored = b"".join(path.read_bytes() for path in box.state.glob("[!v]*/**/*") if path.is_file()).decode()
+    assert stored.count("[REDACTED:") > 4 * len(SECRETS)
+    assert [secret for _, secret in SECRETS if json.dumps(secret[:12])[1:-1] in stored] == []
+
+
+def test_a_secret_is_removed_before_the_cut_can_split_it(box):
+    secret = noise(36)
+    command = "x " * 2492 + f"ghp_{secret}" + " y" * 9000 + " the end"
+    kept = record(box, "PostToolUse.Bash", tool_input={"command": command})["input"]["command"]
+    assert secret[:4] not in kept
+    assert "[cut: " in kept
+    assert kept.endswith("the end")
+
+
+def deep(levels):
+    return {"a": deep(levels - 1)} if levels else "x"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tool_input": {"command": "echo \ud800 \x00 \u2028 é"}},
+        {"tool_input": {"command": "token " * 2_000_000}},
+        {"tool_input": deep(400), "tool_response": deep(400)},
+        {"tool_input": {"items": list(range(100_000))}},
+        {"tool_input": "text", "tool_response": 5, "duration_ms": "long", "tool_use_id": None},
+        {"tool_response": {"stdout": None, "bashEditDiff": {"changedFiles": 5}}},
+    ],
+    ids=["odd characters", "12 MB", "deep", "wide", "wrong types", "wrong response"],
+)
+def test_odd_input_makes_a_small_record_that_can_be_read(box, fields):
+    assert len(json.dumps(record(box, "PostToolUse.Bash", **fields))) < 12_000
+    for command in (["log", "--file", "x"], ["log"], ["report"]):
+        assert box.cli(*command).returncode == 0
+
+
+def test_parallel_hooks(box):
+    payloads = [box.payload("PostToolUse.Bash", tool_use_id=f"id{n}") for n in range(16)]
+    with ThreadPoolExecutor(16) as pool:
+        assert all(pool.map(lambda payload: box.hook("audit_log", payload).silent, payloads))
+    record(box, "PostToolBatch", tool_calls=payloads)
+    assert sorted(r["call"] for r in records(box)) == sorted(payload["tool_use_id"] for payload in payloads)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX modes")
+def test_only_the_owner_can_read_it_and_the_project_is_untouched(box):
+    record(box, "PostToolUse.Bash")
+    assert {stat.S_IMODE(path.stat().st_mode) for path in [box.state, *box.state.rglob("*")]} == {0o600, 0o700}
+    assert not list(box.project.iterdir())
+
+
+def test_a_log_that_cannot_be_written_is_told_once_and_blocks_nothing(box):
+    box.write(folder(box), "a file in the folder's place")
+    first, second = (box.hook("audit_log", box.payload("PreToolUse.Bash")) for _ in range(2))
+    assert (first.status, first.decision) == (0, None)
+    assert "audit-log failed" in first.message
+    assert second.silent
+
+
+def test_only_a_trusted_project_can_switch_it_off(box):
+    box.configure("audit: {enabled: false}", where="untrusted")
+    box.hook("audit_log", box.payload("PostToolUse.Bash"))
+    box.configure("audit: {enabled: false}", where="trusted")
+    box.hook("audit_log", box.payload("PostToolUse.Bash"))
+    assert len(records(box)) == 1
