@@ -17,7 +17,8 @@ MAX_TOKENS = 400
 def expand_braces(word: Word) -> list[Word]:
     """The words that this one stands for. Past the limits, its first group and all after it are unknown."""
     tokens = [token for part in word for token in _tokens(part)]
-    pending, done = [tokens], []
+    pending = [tokens]
+    done: list[Word] = []
     while pending:
         current = pending.pop()
         if len(current) > MAX_TOKENS or len(pending) + len(done) > MAX_WORDS:

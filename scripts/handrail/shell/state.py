@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     class World(Protocol):
         """Programs and files, as the commands so far have left them."""
 
-        is_exact: bool  # false once a program has run whose effects are not known
+        @property
+        def is_exact(self) -> bool:
+            """False once a program has run whose effects are not known."""
 
         def run(self, command: Command) -> Status: ...
         def truncate(self, path: str, command: Command) -> None: ...

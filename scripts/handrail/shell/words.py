@@ -123,11 +123,13 @@ class WordReader:
 
     def _until(self, quote: str, escapes: bool) -> str:
         start = self.at
-        while (end := self.text.find(quote, self.at)) >= 0:
+        while True:
+            end = self.text.find(quote, self.at)
+            if end < 0:
+                self.fail(f"a {quote} is not closed")
             skipped, self.at = self.text[self.at : end], end + 1
             if not escapes or (len(skipped) - len(skipped.rstrip("\\"))) % 2 == 0:
                 return self.text[start:end]
-        self.fail(f"a {quote} is not closed")
 
     def _backquoted(self, quoted: bool) -> Part:
         body = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", self._until("`", escapes=True))

@@ -1,0 +1,1 @@
+"""The guard: command text -> syntax tree -> effects -> losses -> verdict."""

@@ -1,0 +1,74 @@
+"""Shells, and scripts that are run by their path."""
+
+from __future__ import annotations
+
+import os
+
+from handrail import places
+from handrail.guard.call import Run, Script, Unseen
+from handrail.guard.options import Options
+from handrail.shell import UNKNOWN
+from handrail.shell.state import Stream
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.guard.call import Call, Handler, Steps
+    from handrail.guard.disk import Disk
+
+_INSTALL_FOLDERS = {"node_modules", ".venv", "venv", "site-packages", ".nvm", ".pyenv", ".cargo", ".sdkman", ".asdf"}
+_SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/etc/", "/opt/", "/nix/", "/snap/")
+_GENERATED = ("configure", "config.status", "gradlew", "mvnw", "activate", "conda.sh")
+_START_UP_FILES = (".bashrc", ".zshrc", ".profile", ".bash_profile")
+
+
+def is_installed(path: str, disk: Disk) -> bool:
+    """Whether a script is a tool's and not the user's. Following such a one would cost much and only raise doubts."""
+    path = os.path.normpath(path)
+    if not disk.entry(path).origin:
+        return False
+    if os.path.basename(path) in _GENERATED + _START_UP_FILES or _INSTALL_FOLDERS & set(path.split(os.sep)):
+        return True
+    return path.startswith(_SYSTEM_FOLDERS) and not places.is_within(path, places.project(places.working_folder()))
+
+
+def shell(call: Call) -> Steps:
+    arguments = ["-" + word[1:] if word[:1] == "+" else word for word in call.args[:4]] + call.args[4:]
+    options = Options(arguments, "o= O= rcfile= version help", in_order=True)
+    first, *rest = options.operands or [""]
+    if options.any_of("n", "version", "help"):
+        return
+    prelude = "set -e\n" * ("e" in options)
+    if "c" in options:
+        yield from _given(prelude + first, rest)
+    elif "s" in options or first in ("", "-") or first.startswith(("/dev/fd/", "/dev/stdin")):
+        yield from _given(prelude + call.stdin.text, ["sh", *(options.operands if "s" in options else rest)], Stream())
+    elif (text := call.script(call.path(first))) is not None:
+        is_stored = bool(call.disk.entry(call.disk.resolve(call.path(first))).origin)
+        yield Script(prelude + text, options.operands, is_stored=is_stored)
+    else:
+        yield Unseen()
+
+
+def _given(text: str, argv: list[str], stdin: Stream | None = None) -> Steps:
+    if UNKNOWN in text:
+        yield Unseen()
+    yield Script(text, argv, stdin=stdin)
+
+
+def handler_for_path(word: str, call: Call) -> Handler | None:
+    """How to follow a program that is named by its path, or not known by name at all."""
+    if word == UNKNOWN:
+        return _unknown_program
+    text = call.script(call.path(word))
+    if text is None:
+        return None
+    interpreter = text[2:200].partition("\n")[0].split() if text.startswith("#!") else ["sh"]
+    return lambda call: iter([Run([*interpreter, word, *call.args])])
+
+
+def _unknown_program(call: Call) -> Steps:
+    yield Unseen()
+    yield Run(call.args)  # as in `$SUDO rm x`
+
+
+COMMANDS: dict[str, Handler] = dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh"), shell)

@@ -1,0 +1,188 @@
+"""Follows a command to the effects that it would have, in order."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.guard import commands, effects
+from handrail.guard.call import Call, Fail, Print, Run, Script, Unseen
+from handrail.guard.disk import Disk
+from handrail.shell import UNKNOWN
+from handrail.shell.interp import Budget, Shell
+from handrail.shell.parser import parse
+from handrail.shell.state import Command, State, Stream
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from handrail.guard.call import Steps
+    from handrail.shell.state import Status
+
+# The hook is given these, and the Bash tool is not.
+_HOOK_ONLY = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_ENV_FILE", "OLDPWD")
+
+
+def follow(text: str, cwd: str, tool: str = "Bash", *, thorough: bool = False) -> Trace:
+    """Raises UnreadableError.
+
+    Most commands destroy nothing, so the first pass lists no folder and asks git nothing. Only if that leaves
+    something destructive in doubt does a thorough pass follow.
+    """
+    trace = Trace(thorough)
+    environment = {name: value for name, value in os.environ.items() if name not in _HOOK_ONLY}
+    environment.setdefault("HOME", os.path.expanduser("~"))
+    command = Command([], trace.disk.resolve(cwd), environment, Stream(), Stream(), ())
+    if tool == "PowerShell":
+        trace.run(Command(["pwsh", "-Command", text], command.cwd, environment, Stream(), Stream(), ()))
+    else:
+        trace.start(Script(text), command)
+    if trace.declined_to_look and (trace.is_in_doubt or any(effect.destroys for effect in trace.effects)):
+        return follow(text, cwd, tool, thorough=True)
+    return trace
+
+
+class Trace:
+    """The World of the shell: it knows the programs in `commands`, and keeps a Disk in step with their effects."""
+
+    def __init__(self, thorough: bool) -> None:
+        self.effects: list[effects.Effect] = []
+        self.commands: list[Command] = []
+        self.matched: set[str] = set()  # the paths that a glob gave
+        self.disk = Disk()
+        self.is_in_doubt = False
+        self.declined_to_look = False
+        self._is_thorough = thorough
+        self._budget = Budget()
+        self._elsewhere: Run | None = None
+        self._in_stored_script = False
+
+    @property
+    def is_exact(self) -> bool:
+        return self.disk.is_exact
+
+    def may_look(self) -> bool:
+        """Whether to list a folder, read a file or ask git. Without that, a command's output is UNKNOWN."""
+        self.declined_to_look |= not self._is_thorough
+        return self._is_thorough and self.disk.is_local
+
+    # What the shell asks for
+
+    def run(self, command: Command) -> Status:
+        self.commands.append(command)
+        call = Call(command, self)
+        handler = commands.handler_for(command.argv[0], call)
+        self.disk.is_exact &= handler is not None
+        with self._budget:
+            status = self._take(handler(call) if handler else commands.other(call), command)
+        return status if handler else "unsure"
+
+    def truncate(self, path: str, command: Command) -> None:
+        self._record(effects.Overwrite(path), command)
+
+    def append(self, path: str, data: Stream, command: Command) -> None:
+        self._record(effects.Edit(path, data), command)
+
+    def kind(self, path: str) -> str | None:
+        return self.disk.kind(path)
+
+    def read(self, path: str) -> Stream:
+        if path == os.devnull:
+            return Stream()
+        return Stream(self.disk.text(path) if self.may_look() else UNKNOWN, {path: True})
+
+    def script(self, path: str) -> str | None:
+        """The text of a script that is worth following."""
+        from handrail.guard.commands.scripts import is_installed
+
+        self.is_in_doubt |= UNKNOWN in path
+        text = UNKNOWN if is_installed(path, self.disk) else self.disk.text(path)
+        self.disk.is_exact &= text != UNKNOWN
+        return None if text == UNKNOWN else text
+
+    def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str] | None:
+        if not self.may_look() or UNKNOWN in cwd:
+            return None
+        from handrail.guard.listing import Lister, TooManyFilesError
+
+        try:
+            matches = Lister(self.disk).glob(pattern, cwd, options)
+        except TooManyFilesError:
+            return None
+        self.matched.update(os.path.normpath(os.path.join(cwd, match)) for match in matches)
+        return matches
+
+    # What a program yields
+
+    def _take(self, steps: Steps | Iterable[effects.Effect], command: Command) -> Status:
+        status: Status = "likely"
+        has_printed = False
+        for step in steps:
+            has_printed |= isinstance(step, (Print, Run))
+            if isinstance(step, effects.Effect):
+                self._record(step, command)
+            elif isinstance(step, Print):
+                command.stdout.add(step.data)
+            elif isinstance(step, Run):
+                status = self.start(step, command)
+            elif isinstance(step, Fail):
+                status = "failed" if self.disk.is_exact else "unsure"
+            elif isinstance(step, Unseen):
+                self.is_in_doubt, self.disk.is_exact = True, False
+        if not has_printed:
+            command.stdout.add(Stream(UNKNOWN, commands.inputs(command)))
+        return status
+
+    def start(self, run: Run, parent: Command) -> Status:
+        environment = {**({"HOME": "/~"} if run.on else parent.environment), **run.variables}
+        cwd = run.cwd or ("/~" if run.on else parent.cwd)
+        command = Command(run.argv, cwd, environment, run.stdin or parent.stdin, parent.stdout, parent.branch)
+        outer = self.disk, self._elsewhere, self._in_stored_script
+        if run.on:
+            self.disk, self._elsewhere = Disk(is_local=False), run
+        try:
+            if not isinstance(run, Script):
+                return self.run(command) if run.argv else "likely"
+            self._in_stored_script |= run.is_stored and UNKNOWN not in "".join(run.argv)
+            first = len(self.commands)
+            state = State(cwd, environment, run.argv)
+            status = Shell(self, state, self._budget, command.stdin, command.stdout, command.branch).main(
+                parse(run.text)
+            )
+            for inner in self.commands[first:] if parent.argv else []:
+                inner.span = None
+            return status
+        finally:
+            self.disk, self._elsewhere, self._in_stored_script = outer
+
+    def _record(self, effect: effects.Effect, command: Command) -> None:
+        effect.branch = command.branch
+        if isinstance(effect, effects.FileEffect):
+            if effect.path == "/dev/null":
+                return
+            self._resolve(effect)
+            self.disk.apply(effect)
+        if self._elsewhere and not isinstance(effect, effects.Hazard):
+            from handrail.guard.elsewhere import as_hazards
+
+            self.effects += [] if self._elsewhere.throwaway else as_hazards(effect, self._elsewhere.on)
+        elif not (self._in_stored_script and _is_vague(effect)):
+            self.effects.append(effect)
+
+    def _resolve(self, effect: effects.FileEffect) -> None:
+        effect.path = self.disk.resolve(effect.path, effect.follows_link)
+        if isinstance(effect, effects.Copy):
+            effect.source = self.disk.resolve(effect.source, effect.follows_link)
+        if isinstance(effect, effects.Edit) and effect.added:
+            sources = {self.disk.resolve(path): whole for path, whole in effect.added.sources.items()}
+            effect.added = Stream(effect.added.text, sources)
+
+
+def _is_vague(effect: effects.Effect) -> bool:
+    """Whether a target is unknown, in the way that the scratch files of any real script are.
+
+    `"$DIR"/*` is not that: were the variable empty, it would be everything.
+    """
+    if isinstance(effect, effects.Hazard):
+        return effect.rule == "unknown-target"
+    return isinstance(effect, effects.FileEffect) and effect.path[:1] == UNKNOWN and effect.path[1:] not in ("/", "/\0")
