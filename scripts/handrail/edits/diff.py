@@ -1,0 +1,79 @@
+"""Differences between two lists of lines."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from handrail.edits import source
+
+Lines = Sequence[bytes]
+
+
+class Hunk(NamedTuple):
+    """The lines `old` became the lines `new`. Both count from 0, and either may be empty."""
+
+    old: range
+    new: range
+
+
+def hunks(old: Lines, new: Lines) -> list[Hunk]:
+    whole = _trimmed(old, new, range(len(old)), range(len(new)))
+    start = whole.old.start
+    matcher = difflib.SequenceMatcher(None, cut(old, whole.old), cut(new, whole.new))
+    # For speed, difflib passes over common lines such as blank ones. Trimming gives those at a hunk's edges back.
+    found = (
+        _trimmed(old, new, range(start + i, start + i_end), range(start + j, start + j_end))
+        for tag, i, i_end, j, j_end in matcher.get_opcodes()
+        if tag != "equal"
+    )
+    return [hunk for hunk in found if hunk.old or hunk.new]
+
+
+def _trimmed(old: Lines, new: Lines, left: range, right: range) -> Hunk:
+    while left and right and old[left[0]] == new[right[0]]:
+        left, right = left[1:], right[1:]
+    while left and right and old[left[-1]] == new[right[-1]]:
+        left, right = left[:-1], right[:-1]
+    return Hunk(left, right)
+
+
+def cut(lines: Lines, span: range) -> Lines:
+    return lines[span.start : span.stop]
+
+
+def apply(old: Lines, new: Lines, chosen: Iterable[Hunk]) -> bytes:
+    """The old text with only these hunks applied. They come in order and do not overlap."""
+    result: list[bytes] = []
+    done = 0
+    for hunk in chosen:
+        result += [*old[done : hunk.old.start], *cut(new, hunk.new)]
+        done = hunk.old.stop
+    return b"".join([*result, *old[done:]])
+
+
+def moved(changes: Iterable[Hunk], line: int) -> int:
+    """Where an old line that no hunk holds is now."""
+    return line + sum(len(hunk.new) - len(hunk.old) for hunk in changes if hunk.old.stop <= line)
+
+
+def overlaps(one: range, other: range) -> bool:
+    """Whether two spans share a line. An empty span counts where it lies strictly inside the other."""
+    return one.start < other.stop and other.start < one.stop
+
+
+def rebase(before: bytes, seen: bytes, now: bytes) -> bytes:
+    """Carry someone else's changes, from `seen` to `now`, over to `before`, except where Claude's own lie."""
+    base, ours, theirs = source.lines(seen), source.lines(before), source.lines(now)
+    claudes = hunks(base, ours)
+    carried = []
+    for hunk in hunks(base, theirs):
+        if not any(overlaps(hunk.old, own.old) or _same_place(hunk.old, own.old) for own in claudes):
+            start = moved(claudes, hunk.old.start)
+            carried.append(Hunk(range(start, start + len(hunk.old)), hunk.new))
+    return apply(ours, theirs, carried)
+
+
+def _same_place(one: range, other: range) -> bool:
+    return (one.start, one.stop) == (other.start, other.stop)  # `==` holds for any two empty ranges

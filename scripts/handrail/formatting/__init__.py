@@ -1,0 +1,1 @@
+"""Formatting a batch of edits without disturbing the rest of their files."""

@@ -1,0 +1,94 @@
+"""Formats the files that a batch of tool calls edited."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+
+from handrail import files, globs
+from handrail.config import Config
+from handrail.edits import source
+from handrail.edits.journal import FORMAT, Journal
+from handrail.edits.reported import reported
+from handrail.protocol import Event
+from handrail.tools import formatters, precommit
+from handrail.tools.formatters import Formatter
+from handrail.tools.programs import Clock, RefusedError, ToolError
+from handrail.tools.site import Site, kind, relative
+
+SECONDS = 30
+_GENERATED = rb"@generated\b|(?i:generated\b.*\bdo not (edit|modify))"
+_NEVER = ("node_modules", "site-packages", "*.min.*", "*-lock.{json,yaml}")
+
+
+def record(event: Event, config: Config) -> None:
+    edits = reported(event, lambda path: _formatter(path, event.project, config) is not None)
+    if edits:
+        with Journal(event, FORMAT) as journal:
+            for edit in edits:
+                journal.record(edit)
+
+
+def format_fresh(journal: Journal, project: str, config: Config) -> None:
+    """Format the journal's fresh files, and leave what came of it in its notes."""
+    clock = Clock(SECONDS)
+    while journal.fresh:
+        path = journal.fresh.pop(0)
+        formatter = _formatter(path, project, config)
+        try:
+            if formatter and _format(formatter, journal, clock):
+                journal.notes.setdefault("formatted", {})[relative(path, project)] = formatter.name
+        except (ToolError, OSError) as error:
+            assert formatter
+            if isinstance(error, RefusedError) and _works(formatter, clock):
+                continue  # a syntax error: the edit stays in the journal until a later one mends it
+            journal.notes.setdefault("problems", {})[formatter.name] = str(error)
+        journal.forget(path)
+
+
+def _formatter(path: str, project: str, config: Config) -> Formatter | None:
+    site = Site(path, project)
+    if any(globs.matches(glob, path, project) for glob in config.format.exclude):
+        return None
+    for own in config.format.commands:
+        if globs.matches(own.glob, path, project):
+            return formatters.Command(site, project, own.command)
+    if any(globs.matches(glob, path, site.top) for glob in _NEVER):
+        return None
+    choice = formatters.choose(site, kind(path))
+    return choice[0] if choice else None
+
+
+def _format(formatter: Formatter, journal: Journal, clock: Clock) -> bool:
+    from handrail.formatting.narrow import formatted
+
+    path = formatter.site.path
+    data = source.read(path)
+    if not data or not _is_utf8(data) or re.search(_GENERATED, data[:500]) or not os.access(path, os.W_OK):
+        return False
+    flags = precommit.flags(formatter.site, formatter.hooks, formatter.style_flags)
+    if flags is None or formatter.excludes():
+        return False
+    formatter.flags = flags
+
+    @functools.cache
+    def format_text(text: bytes) -> bytes:
+        output = source.plain(formatter.format(text, clock))
+        return output if output.strip() else text  # several tools print nothing for a file that they skip
+
+    before = journal.before(path, source.plain(data))
+    return files.rewrite(path, data, formatted(before, data, kind(path), format_text))
+
+
+def _works(formatter: Formatter, clock: Clock) -> bool:
+    """Whether a formatter that refused a text accepts an empty one, so that the fault is not in its set-up."""
+    try:
+        formatter.format(b"", clock)
+    except ToolError:
+        return False
+    return True
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data

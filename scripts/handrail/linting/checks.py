@@ -1,0 +1,110 @@
+"""Runs the checkers that apply to some edited files, with and without the edits."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from handrail import globs, places
+from handrail.config import Config
+from handrail.edits import source
+from handrail.linting.compare import Change, introduced
+from handrail.tools import precommit
+from handrail.tools.checkers import CHECKERS
+from handrail.tools.checkers.base import SYNTAX, Checker, Finding
+from handrail.tools.programs import Clock, OutOfTimeError, ToolError
+from handrail.tools.site import Site, kind
+
+_NEVER = ("node_modules", "site-packages")
+
+
+class Result(NamedTuple):
+    """The findings that are new to one checker, or why it could not tell."""
+
+    checker: Checker
+    findings: list[Finding]
+    error: ToolError | None = None
+
+    def finished(self) -> list[Finding]:
+        """Those that are not normal in mid-work."""
+        return [finding for finding in self.findings if not re.fullmatch(self.checker.unfinished, finding.code)]
+
+
+def is_excluded(path: str, project: str, config: Config) -> bool:
+    return any(globs.matches(glob, path, project) for glob in (*_NEVER, *config.lint.exclude))
+
+
+def checkers_for(path: str, project: str, config: Config) -> Iterator[Checker]:
+    if is_excluded(path, project, config):
+        return
+    site, file_kind = Site(path, project), kind(path)
+    for checker in CHECKERS:
+        if file_kind in checker.kinds and checker.name not in config.lint.disable and (choice := checker.choice(site)):
+            cache = places.project_state(project, "caches", checker.name, places.name_for(choice.folder))
+            yield checker(site, choice, cache)
+
+
+def run(checkers: Iterable[Checker], changes: Mapping[str, Change], seconds: float) -> list[Result]:
+    """Each checker has `seconds` for one file or project, and none starts later than that."""
+    doors = Clock(seconds)
+
+    def attempt(checker: Checker) -> Result:
+        try:
+            if not doors.left:
+                raise ToolError(f"too many files for {seconds:g} s")
+            return Result(checker, _new_findings(checker, changes, Clock(seconds)))
+        except ToolError as error:
+            return Result(checker, [], error)
+        except (OSError, LookupError, TypeError, AttributeError) as error:  # a report of an unknown shape, mostly
+            return Result(checker, [], ToolError(f"{type(error).__name__}: {error}"))
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        results = list(pool.map(attempt, _merged(checkers, changes)))
+    # Where a real linter has read a file, its word on the syntax stands: it knows the project's language version.
+    read = {result.checker.site.path for result in results if result.checker.name == "ruff" and not result.error}
+    return [result for result in results if result.checker.name != SYNTAX or result.checker.site.path not in read]
+
+
+def timed_out(results: list[Result]) -> list[str]:
+    return [result.checker.name for result in results if isinstance(result.error, OutOfTimeError)]
+
+
+def _merged(checkers: Iterable[Checker], changes: Mapping[str, Change]) -> list[Checker]:
+    """One run for each file that exists, but one in all for each project."""
+    runs: dict[tuple[str, str], Checker] = {}
+    for checker in checkers:
+        if checker.project_wide:
+            first = runs.setdefault((checker.name, checker.chosen_by), checker)
+            first.edited.append(checker.site.path)
+        elif changes[checker.site.path].after is not None:
+            runs[checker.name, checker.site.path] = checker
+    return list(runs.values())
+
+
+def _new_findings(checker: Checker, changes: Mapping[str, Change], clock: Clock) -> list[Finding]:
+    covered = _covered(checker, checker.edited)
+    if not covered:
+        return []
+    checker.flags = next(iter(covered.values()))
+    after = checker.check({}, clock)
+    paths = list(changes) if checker.project_wide else [checker.site.path]
+    if not after or (not checker.project_wide and changes[checker.site.path].before is None):
+        return after
+    overlay = {path: _as_on_disk(changes[path].before, path) for path in paths}
+    findings = introduced(checker.check(overlay, clock), after, changes)
+    covered = _covered(checker, {finding.path for finding in findings})
+    return [finding for finding in findings if finding.path in covered]
+
+
+def _covered(checker: Checker, paths: Iterable[str]) -> dict[str, list[str]]:
+    """The files that the project's pre-commit config does not keep from the checker, and its flags for each."""
+    sites = (Site(path, checker.site.reach[-1]) for path in paths)
+    flags = {site.path: precommit.flags(site, checker.hooks, checker.rule_flags) for site in sites}
+    return {path: given for path, given in flags.items() if given is not None}
+
+
+def _as_on_disk(text: bytes | None, path: str) -> bytes | None:
+    return text and source.styled(text, source.read(path) or b"")

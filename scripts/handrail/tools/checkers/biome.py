@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+import os
+
+from handrail.tools import programs
+from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay, parsed
+from handrail.tools.choice import Sign
+from handrail.tools.mirror import mirrored
+from handrail.tools.programs import Clock
+from handrail.tools.site import JAVASCRIPT, TYPESCRIPT
+
+
+class Biome(Checker):
+    name = "biome"
+    kinds = (*JAVASCRIPT, *TYPESCRIPT, ".css")
+    config: Sign = {"biome.json biome.jsonc .biome.json .biome.jsonc": ""}
+    hooks = ("biome-lint", "biome-check", "biome-ci")
+    unfinished = r".*/(noUnused\w+|useConst|noEmptyBlockStatements|useImportType)"
+
+    def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
+        options = ["--reporter=rdjson", "--colors=off", "--max-diagnostics=none", "--no-errors-on-unmatched"]
+        # It gives no diagnostics for stdin.
+        with mirrored(self.site.reach[-1], overlay) as mirror:
+            command = [self.program(), "lint", *options, mirror.inside(self.site.path)]
+            done = clock.run(command, mirror.inside(self.folder), ok=(0, 1))
+        findings = [
+            Finding(self.site.path, start["line"], SYNTAX if code == "parse" else code, item["message"])
+            for item in parsed(done).get("diagnostics", [])
+            if os.path.basename(item.get("location", {}).get("path", "")) == os.path.basename(self.site.path)
+            for start in [item["location"].get("range", {}).get("start", {"line": 1})]
+            for code in [item["code"]["value"].removeprefix("lint/")]
+        ]
+        if done.returncode and not findings:
+            raise programs.failure(done)
+        return findings

@@ -1,0 +1,119 @@
+"""Plays Claude editing files, and calls auto-format and lint-gate as the host would."""
+
+import difflib
+import os
+import shutil
+from pathlib import Path
+
+from tests.support import require
+
+RUFF = {"pyproject.toml": '[tool.ruff.format]\n[tool.ruff.lint]\nselect = ["E", "F"]\n'}
+# rustfmt may be a proxy of rustup, which looks for its toolchains under the real home folder.
+RUSTUP_HOME = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
+
+
+class Editor:
+    def __init__(self, box, *hooks, agent=None):
+        self.box = box
+        self.hooks = hooks
+        self.fields = {"agent_id": agent} if agent else {}
+        self.env = {"RUSTUP_HOME": RUSTUP_HOME}
+
+    def send(self, payload, **fields):
+        """Call the hooks in turn, and give the last one's answer."""
+        event = self.box.payload(payload, **{**self.fields, **fields})
+        return [self.box.hook(hook, event, env=self.env) for hook in self.hooks][-1]
+
+    def write(self, name, content):
+        path = self.box.project / name
+        response = {"type": "update", "originalFile": _as_reported(path)} if path.exists() else {"type": "create"}
+        self.box.write(name, content)
+        return self._used("PostToolUse.Write.create", {"file_path": str(path)}, response)
+
+    def edit(self, name, old, new):
+        path = self.box.project / name
+        response = {"originalFile": _as_reported(path)}
+        assert old.encode() in path.read_bytes()
+        path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+        return self._used("PostToolUse.Edit", {"file_path": str(path)}, response)
+
+    def command(self, contents, *, spelt_out=5):
+        """A Bash command that leaves these contents, or no file for None."""
+        report = {"files": [], "changedFiles": [], "createdFiles": [], "deletedFiles": []}
+        for name, content in contents.items():
+            path = self.box.project / name
+            report["changedFiles"].append(str(path))
+            report["createdFiles"] += [] if path.exists() else [str(path)]
+            report["deletedFiles"] += [str(path)] if content is None else []
+            before = path.read_text() if path.exists() else ""
+            report["files"].append({"filePath": str(path), "hunks": _hunks(before, content or "")})
+            if content is None:
+                path.unlink()
+            else:
+                self.box.write(name, content)
+        del report["files"][spelt_out:]
+        return self._used("PostToolUse.Bash", {"command": "./rewrite"}, {"bashEditDiff": report})
+
+    def _used(self, payload, tool_input, response):
+        answer = self.send(payload, tool_input=tool_input, tool_response=response)
+        assert answer.silent, answer
+        return self
+
+    def end_batch(self):
+        return self.send("PostToolBatch")
+
+    def stop(self):
+        return self.send("SubagentStop" if self.fields else "Stop")
+
+    def read(self, name):
+        return (self.box.project / name).read_bytes().decode()
+
+
+def _as_reported(path):
+    return path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
+
+
+def _hunks(before, after):
+    hunks = []
+    for line in list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]:
+        if line.startswith("@@"):
+            hunks.append({"newStart": int(line.split()[2].split(",")[0]), "lines": []})
+        else:
+            hunks[-1]["lines"].append(line)
+    return hunks
+
+
+def lay_out(box, files):
+    for name, content in files.items():
+        box.write(name, content)
+
+
+def install(box, program, folder="node_modules/.bin"):
+    """Make a real program one of the project's own dependencies."""
+    link = box.project / folder / program
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(os.path.realpath(require(program)))
+
+
+def fake(box, path, script):
+    """A program that misbehaves, or that leaves a trace."""
+    box.write(path, f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+
+def path_with(box, *programs):
+    """A PATH that holds only these programs."""
+    folder = box.home / "bin"
+    folder.mkdir(exist_ok=True)
+    for program in programs:
+        (folder / program).symlink_to(shutil.which(program))
+    return str(folder)
+
+
+def findings(text):
+    """The `path:line: code` of each finding in a report."""
+    return [
+        f"{place}: {rest.split()[0]}"
+        for line in text.splitlines()[1:]
+        for place, found, rest in [line.partition(": ")]
+        if found and place.rpartition(":")[2].isdigit()
+    ]
