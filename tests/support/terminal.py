@@ -38,7 +38,7 @@ class Screen:
 def on_terminal(command, *, env, cwd, columns=120):
     fcntl, termios = pytest.importorskip("fcntl"), pytest.importorskip("termios")
     ours, theirs = os.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 100, columns, 0, 0))
     with subprocess.Popen(
         command,
         env={**env, "TERM": "xterm-256color"},

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MAX_TEXT = 10_000
 MAX_CONTENTS = 100_000
 MAX_ERROR = 600
+MAX_TO_REDACT = 1_000_000  # a longer string could outlast the hook's timeout, and cost the whole record
 MAX_ITEMS = 500
 MAX_DEPTH = 12
 
@@ -69,7 +70,9 @@ def _safe(record: Json, settings: Audit) -> Json:
 
 
 def _pruned(value: Any, depth: int = 0) -> Any:
-    """A value without the items that lie too deep or come too late. Strings go whole or not at all."""
+    """A value without the items that are too long, too deep or too many. A string stays whole or goes whole."""
+    if isinstance(value, str) and len(value) > MAX_TO_REDACT:
+        return f"[cut: {len(value)} characters]"
     if not isinstance(value, (dict, list)):
         return value
     if depth == MAX_DEPTH:

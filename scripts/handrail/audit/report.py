@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MAX_ENTRIES = 10_000
 
 _PAGE = Path(__file__).with_name("page")
-_SHOWN_ELSEWHERE = ("v", "time", "type", "tool", "outcome", "rule", "reason", "checkpoint", "error")
+_SHOWN_ELSEWHERE = ("v", "time", "type", "tool", "outcome", "rule", "reason", "checkpoint")
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,13 @@ def render(entries: list[Json], project: str, *, is_cut: bool = False) -> str:
 
 
 def _row(number: int, entry: Json, project: str) -> Row:
-    shown = _SHOWN_ELSEWHERE if entry["type"] == "call" else ("v", "time", "type")
+    shown: tuple[str, ...] = _SHOWN_ELSEWHERE if entry["type"] == "call" else ("v", "time", "type")
+    explanation = wording.explanation(entry)
+    if entry.get("error", "") in explanation:
+        shown += ("error",)
     details = "\n".join(f"{name}: {_as_text(value)}" for name, value in entry.items() if name not in shown)
     time = wording.moment(entry).astimezone()
-    return Row(
-        number, entry, time, wording.title(entry), wording.subject(entry, project), wording.explanation(entry), details
-    )
+    return Row(number, entry, time, wording.title(entry), wording.subject(entry, project), explanation, details)
 
 
 def _as_text(value: Any) -> str:

@@ -70,7 +70,7 @@ def explanation(entry: Json) -> str:
         return verdict or str(entry.get("error", ""))
     if verdict:
         was_asked = any(done.get("action") == "asked" for done in entry.get("hooks", ()))
-        verdict = f"Approved after {verdict}" if was_asked else verdict
+        verdict = f"Asked and approved. {verdict}" if was_asked else verdict
     return "\n".join(filter(None, (str(entry.get("error", "")), verdict)))
 
 

@@ -84,7 +84,8 @@ def _changed_files(call: ToolCall) -> Any:
     if call.name in EDIT_TOOLS:
         return [call.path] if call.path else None
     diff = call.response.get("bashEditDiff") if isinstance(call.response, dict) else None
-    return diff.get("changedFiles") if isinstance(diff, dict) else None
+    changed = diff.get("changedFiles") if isinstance(diff, dict) else None
+    return changed if isinstance(changed, list) else None
 
 
 def _calls_that_never_ran(event: Event) -> list[ToolCall]:

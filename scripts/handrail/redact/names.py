@@ -8,6 +8,7 @@ secret. Anywhere else the value must not read as code, a label or prose.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from handrail.redact.shapes import is_placeholder
 
@@ -15,7 +16,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+_NAME_CHARACTERS = f"{_LETTERS}0123456789_-"
+_CLASSES = str.maketrans(
+    f"{_LETTERS}{_LETTERS.upper()}0123456789(){{}}[]<>,\\", "a" * 26 + "A" * 26 + "0" * 10 + " " * 10
+)
+_DIGITS = frozenset("0123456789")
 _LONGEST_NAME = 64
 _GLIMPSE = 200  # how much of a value is looked at to judge it
 
@@ -75,7 +81,7 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
     if "[redacted:" in lead[-10:] or ((operator == ">" or operator.isspace()) and not is_setting):
         return None
     name = _snake_case(written_name)
-    if not _may_hold_secret(name) or not (glimpse := re.compile(_VALUE % (_GLIMPSE, _GLIMPSE)).match(text, tie.end())):
+    if not _may_hold_secret(name) or not (glimpse := _value_pattern(_GLIMPSE).match(text, tie.end())):
         return None
 
     is_quoted = bool(glimpse[1])
@@ -85,13 +91,16 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
     following = text[end : end + 2]
     if (operator == ">" and following != "</") or (operator == " is " and not _has_digit(value)):
         return None
-    if not is_quoted and _is_code(value, following, is_setting, operator):
+    if not _is_secret(name, value, is_setting) or (not is_quoted and _is_code(value, following, is_setting, operator)):
         return None
-    if not _is_secret(name, value, is_setting):
-        return None
-    if len(value) >= _GLIMPSE and (whole := re.compile(_VALUE % ("", "")).match(text, tie.end())):
+    if len(value) >= _GLIMPSE and (whole := _value_pattern(None).match(text, tie.end())):
         end = whole.end()
     return start, end
+
+
+@lru_cache(2)
+def _value_pattern(longest: int | None) -> re.Pattern[str]:
+    return re.compile(_VALUE % (longest or "", longest or ""))
 
 
 def _is_setting(lead: str, name: str, operator: str) -> bool:
@@ -119,6 +128,7 @@ def _bare(word: str, lead: str) -> str:
     return word.partition("&&")[0].partition(";")[0].partition("\\n")[0].rstrip(",)]}\\")
 
 
+@lru_cache(1024)
 def _snake_case(name: str) -> str:
     """`dbPassword2` as `_db_password`, so that every word starts with an underscore."""
     if not name.islower() and not name.isupper():
@@ -127,6 +137,7 @@ def _snake_case(name: str) -> str:
     return name.rpartition("_")[0] if name.endswith(_STAGES) else name
 
 
+@lru_cache(1024)
 def _may_hold_secret(name: str) -> bool:
     if name.endswith(_ABOUT) or any(word in name for word in _NOT_SECRET):
         return False
@@ -179,18 +190,13 @@ def _is_label(value: str) -> bool:
 
 
 def _has_digit(value: str) -> bool:
-    return any(c.isdigit() for c in value)
+    return not _DIGITS.isdisjoint(value)
 
 
 def _looks_random(value: str) -> bool:
     """Whether a value is long, and changes between letters and digits or between cases more often than words do."""
-    sample = value[:64]
-    if len(sample) < 16 or not sample.isascii() or any(c in sample for c in " (){}[]<>,\\"):
+    if len(value) < 16 or not value.isascii() or value.endswith(("Key", "Token", "Secret", "Password")):
         return False
-    if value.endswith(("Key", "Token", "Secret", "Password")):
-        return False
-    changes = sum(
-        (a.isdigit() and b.isalpha()) or (a.isalpha() and b.isdigit()) or (a.islower() and b.isupper())
-        for a, b in zip(sample, sample[1:])
-    )
-    return changes * 4 >= len(sample) or (_has_digit(sample) and changes * 6 >= len(sample))
+    sample = value[:64].translate(_CLASSES)
+    changes = sum(map(sample.count, ("0a", "0A", "a0", "A0", "aA")))
+    return " " not in sample and changes * (6 if "0" in sample else 4) >= len(sample)

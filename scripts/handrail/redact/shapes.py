@@ -19,7 +19,8 @@ _LINE_BREAK = r"(?:\s|\\[nr]){1,80}"
 
 def _option(program: str, option: str) -> str:
     """A pattern for everything from a program's name to one of its options, within one command."""
-    return rf"(?<![\w-]){program}(?=\s)(?:[^\n;|&]|(?<=\\)\n){{0,400}}?\s{option}"
+    name = rf"(?<![\w-]){program}(?=\s)"
+    return rf"{name}(?:(?!{name})[^\n;|&]|(?<=\\)\n){{0,400}}?\s{option}"
 
 
 SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
@@ -86,7 +87,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         + _ARGUMENT
         + ")",
     ),
-    ("password", ("mysql", "mariadb"), _option("[a-z-]{5,20}", "-p") + _ARGUMENT),
+    ("password", ("mysql", "mariadb"), _option("(?:mysql|mariadb)[a-z-]{0,12}", "-p") + _ARGUMENT),
     ("password", ("sshpass ",), r"sshpass +-p ?" + _ARGUMENT),
     (
         "password",
@@ -94,7 +95,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         _option("(?:login|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!\d{1,5}\b)" + _ARGUMENT,
     ),
     ("password", ("redis-cli ",), _option("redis-cli", "-a +") + _ARGUMENT),
-    ("password", ("sqlcmd ", "zip "), r"(?:sqlcmd|zip)(?= )[^\n;|&]{0,400}? -P +" + _ARGUMENT),
+    ("password", ("sqlcmd ", "zip ", "unzip "), _option("(?:sqlcmd|zip|unzip)", "-P +") + _ARGUMENT),
     ("password", (" pass:",), r"(?:(?<=-pass)|(?<=-passin)|(?<=-passout)|(?<=-password)) pass:" + _ARGUMENT),
     (
         "password",
