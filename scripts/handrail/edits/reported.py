@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from handrail import git, places
 from handrail.edits import source
-from handrail.protocol import Event, Json
+from handrail.protocol import Event
 
 
 class Edit(NamedTuple):
@@ -47,7 +47,7 @@ def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = Fa
     return []
 
 
-def _by_command(report: Json, resolve: Callable[[object], str | None], estimate: bool) -> Iterator[Edit]:
+def _by_command(report: dict[str, Any], resolve: Callable[[object], str | None], estimate: bool) -> Iterator[Edit]:
     patches = {file.get("filePath"): file.get("hunks") for file in report.get("files", [])}
     paths = {name: path for name in report.get("changedFiles", []) if (path := resolve(name))}
     texts = {name: source.plain(data) for name, path in paths.items() if (data := source.read(path)) is not None}

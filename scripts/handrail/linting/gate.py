@@ -13,7 +13,7 @@ from handrail.edits.reported import reported
 from handrail.linting import checks
 from handrail.linting.checks import Result
 from handrail.linting.compare import Change, gist
-from handrail.protocol import Event, Json, Response
+from handrail.protocol import Event, Response
 from handrail.session import Session
 from handrail.text import count, printable
 from handrail.tools.checkers.base import SYNTAX, Finding
@@ -138,7 +138,7 @@ def _unchecked(event: Event, results: list[Result]) -> str:
     return "\n".join(lines)
 
 
-def _activity(action: str, findings: list[Finding], project: str) -> Json | None:
+def _activity(action: str, findings: list[Finding], project: str) -> dict[str, object] | None:
     if not findings:
         return None
     return {

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+from typing import ClassVar
 
 from handrail import globs
 from handrail.tools import programs, settings
@@ -13,16 +14,18 @@ from handrail.tools.choice import Sign, chosen, listed, node_dependency, pre_com
 from handrail.tools.programs import Clock, RefusedError, ToolError
 from handrail.tools.site import JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, Site, relative
 
+_WEB = (*JAVASCRIPT, *TYPESCRIPT, ".json", ".jsonc", ".css", ".graphql")
+
 
 class Formatter:
     """A formatter, set up for one file in the folder that chose it. A subclass overrides what is particular."""
 
     name = ""
     kinds: tuple[str, ...] = ()
-    config: Sign = {}
+    config: ClassVar[Sign] = {}
     hooks: tuple[str, ...] = ()  # its ids in a pre-commit config
-    usage: Sign = {}
-    dependency: Sign = {}
+    usage: ClassVar[Sign] = {}
+    dependency: ClassVar[Sign] = {}
     style_flags = ""  # a pattern of the pre-commit arguments to pass on
 
     def __init__(self, site: Site, folder: str) -> None:
@@ -58,7 +61,7 @@ class Formatter:
 class Ruff(Formatter):
     name = "ruff"
     kinds = PYTHON
-    config: Sign = {
+    config: ClassVar[Sign] = {
         "pyproject.toml": r"^\s*\[tool\.ruff\.format\]",
         "ruff.toml .ruff.toml": r"^\s*(\[format\]|format\.)",
     }
@@ -82,7 +85,7 @@ class Ruff(Formatter):
 class Black(Formatter):
     name = "black"
     kinds = PYTHON
-    config: Sign = {"pyproject.toml": r"^\s*\[tool\.black\]"}
+    config: ClassVar[Sign] = {"pyproject.toml": r"^\s*\[tool\.black\]"}
     hooks = ("black", "black-jupyter")
     usage = task(r"\bblack\s+(--|\.)")
     dependency = python_dependency("black")
@@ -103,9 +106,8 @@ class Black(Formatter):
 
 class Prettier(Formatter):
     name = "prettier"
-    kinds = (*JAVASCRIPT, *TYPESCRIPT, *YAML, ".json", ".jsonc", ".json5", ".css", ".scss", ".less", ".html", ".vue")
-    kinds += (".svelte", ".astro", ".md", ".mdx", ".graphql")
-    config: Sign = {".prettierrc .prettierrc.* prettier.config.*": ""}
+    kinds = (*_WEB, *YAML, ".json5", ".scss", ".less", ".html", ".vue", ".svelte", ".astro", ".md", ".mdx")
+    config: ClassVar[Sign] = {".prettierrc .prettierrc.* prettier.config.*": ""}
     hooks = ("prettier",)
     dependency = node_dependency("prettier")
     style_flags = r"--(print-width|tab-width|trailing-comma|prose-wrap)[= ]\w+|--(single-quote|no-semi|use-tabs)"
@@ -138,8 +140,8 @@ def _is_inert(options: str) -> bool:
 
 class Biome(Formatter):
     name = "biome"
-    kinds = (*JAVASCRIPT, *TYPESCRIPT, ".json", ".jsonc", ".css", ".graphql")
-    config: Sign = {"biome.json biome.jsonc .biome.json .biome.jsonc": ""}
+    kinds = _WEB
+    config: ClassVar[Sign] = {"biome.json biome.jsonc .biome.json .biome.jsonc": ""}
     hooks = ("biome-format", "biome-check", "biome-ci")
     dependency = node_dependency("@biomejs/biome")
 
@@ -162,7 +164,7 @@ class Biome(Formatter):
 class Gofmt(Formatter):
     name = "gofmt"
     kinds = (".go",)
-    config: Sign = {"go.mod go.work": ""}
+    config: ClassVar[Sign] = {"go.mod go.work": ""}
 
     def excludes(self) -> bool:
         return not {"vendor", "testdata"}.isdisjoint(relative(self.site.folder, self.folder).split("/"))
@@ -171,7 +173,7 @@ class Gofmt(Formatter):
 class Rustfmt(Formatter):
     name = "rustfmt"
     kinds = (".rs",)
-    config: Sign = {"rustfmt.toml .rustfmt.toml Cargo.toml": ""}
+    config: ClassVar[Sign] = {"rustfmt.toml .rustfmt.toml Cargo.toml": ""}
 
     def arguments(self) -> list[str]:
         editions = (settings.toml_string(settings.text(path), "edition") for path in self.site.find("Cargo.toml"))
@@ -197,7 +199,7 @@ class Rustfmt(Formatter):
 class Shfmt(Formatter):
     name = "shfmt"
     kinds = SHELL
-    config: Sign = {
+    config: ClassVar[Sign] = {
         ".editorconfig": r"^\s*(\[\[(shell|bash)\]\]|shell_variant|binary_next_line|switch_case_indent"
         r"|space_redirects|keep_padding|function_next_line)"
     }
@@ -220,7 +222,7 @@ class Shfmt(Formatter):
 class ClangFormat(Formatter):
     name = "clang-format"
     kinds = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".cu", ".cuh", ".m", ".mm")
-    config: Sign = {".clang-format _clang-format": ""}
+    config: ClassVar[Sign] = {".clang-format _clang-format": ""}
     hooks = ("clang-format",)
     style_flags = r"--?style[= ](?i:llvm|gnu|google|chromium|microsoft|mozilla|webkit)"
 

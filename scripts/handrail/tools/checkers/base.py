@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from handrail import files
 from handrail.tools import programs
@@ -31,7 +31,7 @@ class Checker:
 
     name = ""
     kinds: tuple[str, ...] = ()
-    config: Sign | None = None  # None if it needs no opt-in
+    config: ClassVar[Sign | None] = None  # None if it needs no opt-in
     hooks: tuple[str, ...] = ()  # its ids in a pre-commit config
     rule_flags = ""  # a pattern of the pre-commit arguments to pass on
     project_wide = False

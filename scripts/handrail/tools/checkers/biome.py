@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+from typing import ClassVar
 
 from handrail.tools import programs
 from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay, parsed
@@ -13,7 +14,7 @@ from handrail.tools.site import JAVASCRIPT, TYPESCRIPT
 class Biome(Checker):
     name = "biome"
     kinds = (*JAVASCRIPT, *TYPESCRIPT, ".css")
-    config: Sign = {"biome.json biome.jsonc .biome.json .biome.jsonc": ""}
+    config: ClassVar[Sign] = {"biome.json biome.jsonc .biome.json .biome.jsonc": ""}
     hooks = ("biome-lint", "biome-check", "biome-ci")
     unfinished = r".*/(noUnused\w+|useConst|noEmptyBlockStatements|useImportType)"
 

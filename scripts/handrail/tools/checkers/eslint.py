@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import ClassVar
+
 from handrail.tools import programs
 from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay, parsed
 from handrail.tools.choice import Sign
@@ -10,7 +12,7 @@ from handrail.tools.site import JAVASCRIPT, TYPESCRIPT
 class Eslint(Checker):
     name = "eslint"
     kinds = (*JAVASCRIPT, *TYPESCRIPT, ".vue", ".svelte", ".astro")
-    config: Sign = {"eslint.config.* .eslintrc .eslintrc.*": "", "package.json": r'"eslintConfig"\s*:'}
+    config: ClassVar[Sign] = {"eslint.config.* .eslintrc .eslintrc.*": "", "package.json": r'"eslintConfig"\s*:'}
     unfinished = r"(.*/)?(no-unused-.*|prefer-const|no-empty.*|sort-imports)|import(-x)?/order|simple-import-sort/.*"
 
     def program(self) -> str:

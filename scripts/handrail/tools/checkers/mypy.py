@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from typing import ClassVar
 
 from handrail import files, places
 from handrail.edits import scratch
@@ -23,7 +24,11 @@ _LOADS_CODE = r"""(?i)(^|[\s{,.])["']?(plugins|python_executable)["']?\s*[=:]|\\
 class Mypy(Checker):
     name = "mypy"
     kinds = PYTHON
-    config: Sign = {"mypy.ini .mypy.ini": "", "pyproject.toml": r"^\s*\[+tool\.mypy\b", "setup.cfg": r"^\[mypy\]"}
+    config: ClassVar[Sign] = {
+        "mypy.ini .mypy.ini": "",
+        "pyproject.toml": r"^\s*\[+tool\.mypy\b",
+        "setup.cfg": r"^\[mypy\]",
+    }
     hooks = ("mypy",)
     rule_flags = r"--strict|--ignore-missing-imports|--(check|disallow|warn)-[a-z-]+"
     project_wide = True
@@ -54,7 +59,7 @@ class Mypy(Checker):
         try:
             return self._findings([*command, "."], clock)
         except RefusedError:
-            # Many trees cannot be checked whole: they hold two modules of one name, or a file that is broken on purpose.
+            # Many trees cannot be checked whole: they hold two modules of one name, or a broken sample.
             return self._findings([*command, *filter(os.path.exists, sorted(set(map(_package, self.edited))))], clock)
 
     def _findings(self, command: list[str], clock: Clock) -> list[Finding]:

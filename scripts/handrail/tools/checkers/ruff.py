@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import ClassVar
+
 from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay, parsed
 from handrail.tools.choice import Sign
 from handrail.tools.programs import Clock
@@ -9,7 +11,7 @@ from handrail.tools.site import PYTHON
 class Ruff(Checker):
     name = "ruff"
     kinds = PYTHON
-    config: Sign = {"ruff.toml .ruff.toml": "", "pyproject.toml": r"^\s*\[+tool\.ruff\b"}
+    config: ClassVar[Sign] = {"ruff.toml .ruff.toml": "", "pyproject.toml": r"^\s*\[+tool\.ruff\b"}
     hooks = ("ruff", "ruff-check")
     rule_flags = r"--(select|ignore|extend-select|line-length)[= ][\w,]+|--preview|--config[= ][\w./-]+\.toml"
     # Unused imports, variables and arguments, and the order and place of imports.

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import re
+from typing import ClassVar
 
 from handrail import files, places
 from handrail.tools import programs, settings
@@ -19,7 +20,7 @@ _NO_INPUTS = ("TS18002", "TS18003")
 class Tsc(Checker):
     name = "tsc"
     kinds = (*TYPESCRIPT, *JAVASCRIPT)
-    config: Sign = {"tsconfig.json": ""}
+    config: ClassVar[Sign] = {"tsconfig.json": ""}
     project_wide = True
 
     @classmethod
