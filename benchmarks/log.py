@@ -107,5 +107,6 @@ if __name__ == "__main__":
     parts = {"record": record, "read": read, "redact": redaction}
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(HANDRAIL_HOME=scratch, CLAUDE_CONFIG_DIR=scratch, CLAUDE_PROJECT_DIR=scratch)
-        for part in sys.argv[1:] or parts:
-            parts[part]()
+        # In this order whatever was asked: a child's peak memory starts at this process's own.
+        for name in sorted(sys.argv[1:] or parts, key=list(parts).index):
+            parts[name]()

@@ -53,6 +53,9 @@ def test_a_secret_goes_whole_and_the_lines_stay(template, secret):
         'curl -H "Authorization: Bearer $TOKEN" -u "me:$PASSWORD"',
         "token: ${{ secrets.GITHUB_TOKEN }}",
         "id-token: write",
+        "gh auth login -p https",
+        "    password = answer\n",
+        "--- PASS: TestLogin2 (0.01s)",
         "postgres://user:${PASSWORD}@db/app",
         "http://localhost:8080/users/@me",
         "ssh://git@example.com:22/a.git",
@@ -94,6 +97,11 @@ def test_only_the_secret_goes():
         "A=1 DB_PASSWORD=[REDACTED:secret]; "
         "curl 'https://me:[REDACTED:password]@example.com/?token=[REDACTED:secret]&page=2'"
     )
+
+
+@pytest.mark.parametrize("rest", ["example.com/a.git@v1", "db/app?user=a@b", "localhost:4873/@scope/name"])
+def test_a_url_keeps_its_host(rest):
+    assert redact(f"https://me:hunter2@{rest}") == f"https://me:[REDACTED:password]@{rest}"
 
 
 def test_find_gives_the_most_telling_kind_and_the_place():

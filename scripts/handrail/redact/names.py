@@ -80,6 +80,8 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
     is_setting = _is_setting(lead, written_name, operator)
     if "[redacted:" in lead[-10:] or ((operator == ">" or operator.isspace()) and not is_setting):
         return None
+    if written_name.lower() == "pass" and operator.startswith(": "):  # a test runner's verdict
+        return None
     name = _snake_case(written_name)
     if not _may_hold_secret(name) or not (glimpse := _value_pattern(_GLIMPSE).match(text, tie.end())):
         return None
@@ -91,7 +93,9 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
     following = text[end : end + 2]
     if (operator == ">" and following != "</") or (operator == " is " and not _has_digit(value)):
         return None
-    if not _is_secret(name, value, is_setting) or (not is_quoted and _is_code(value, following, is_setting, operator)):
+    if not _is_secret(name, value, is_setting) or (
+        not is_quoted and _is_code(lead, operator, value, following, is_setting)
+    ):
         return None
     if len(value) >= _GLIMPSE and (whole := _value_pattern(None).match(text, tie.end())):
         end = whole.end()
@@ -108,7 +112,7 @@ def _is_setting(lead: str, name: str, operator: str) -> bool:
     if name.startswith("--") or name in ("-Password", "-password", "-storepass", "-keypass"):
         return True
     if operator.isspace():
-        return lead.endswith((" set ", "setx ")) and "_" in name
+        return lead.endswith((" set ", "setx ", "/:")) and "_" in name
     if operator == ">":
         return lead.endswith("<")
     if operator == "=" and lead.endswith("."):  # a property, as in db.password=..., unless it is an attribute
@@ -117,7 +121,7 @@ def _is_setting(lead: str, name: str, operator: str) -> bool:
     if operator == "=":
         return name.isupper() or not lead.endswith(("(", ", ", "  ", "\t"))
     if operator == ": ":
-        return name.isupper() or name.lower().startswith("x-")
+        return (name.isupper() and "_" in name) or name.lower().startswith("x-")
     return lead.endswith("$env:")
 
 
@@ -144,7 +148,7 @@ def _may_hold_secret(name: str) -> bool:
     return name.endswith(_PASSWORDS + _TOKENS + _VAGUE) or any(f"{word}_" in name for word in _PASSWORDS + _TOKENS)
 
 
-def _is_code(value: str, following: str, is_setting: bool, operator: str) -> bool:
+def _is_code(lead: str, operator: str, value: str, following: str, is_setting: bool) -> bool:
     """Whether an unquoted value is an expression, a type or the start of a sentence."""
     if _looks_random(value):
         return False
@@ -160,9 +164,10 @@ def _is_code(value: str, following: str, is_setting: bool, operator: str) -> boo
         return any(c in value for c in "(){}[],|*") or not any(c.isalpha() for c in value)
     if head != path or "." in path or "_" in path or operator == ":" or following.startswith((",", ")", ";")):
         return operator != " is "
-    # What remains is one word. Without a digit it could be anything, unless it ends a line of YAML.
+    # What remains is one word. Without a digit it could be anything, unless it ends a line of YAML or INI.
     ends_line = following[:1] in ("", "\r", "\n") or following == " #"
-    return not (_has_digit(path) or (ends_line and path.islower() and ":" in operator and "=" not in operator))
+    is_config = "=" not in operator or lead[-1:] in ("", "\n")
+    return not (_has_digit(path) or (ends_line and is_config and path.islower()))
 
 
 def _is_secret(name: str, value: str, is_setting: bool) -> bool:
@@ -171,8 +176,10 @@ def _is_secret(name: str, value: str, is_setting: bool) -> bool:
     if value.startswith(("/", "./", "~/")) and not _looks_random(value):
         return False
     if not name.endswith(_PASSWORDS + _TOKENS):
-        is_hash = not value.strip("0123456789abcdefABCDEF-")
-        return _looks_random(value) and (not is_hash or (is_setting and name != "_key"))
+        if is_setting and name != "_key":
+            is_mixed = value.replace(":", "").isalnum() and _has_digit(value) and not value.isdigit()
+            return _looks_random(value) or (len(value) >= 8 and is_mixed)
+        return _looks_random(value) and bool(value.strip("0123456789abcdefABCDEF-"))  # not a hash or a UUID
     if _snake_case(value[:_GLIMPSE]) == name and not _has_digit(value):
         return False
     if is_setting:

@@ -66,16 +66,17 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "authorization",
         ("authorization",),
-        rf"(?i)authorization{_HEADER_VALUE}(?:(?:bearer|basic|token|bot|apikey|negotiate|ntlm) +([\w.~+/=:-]{{3,}})"
+        rf"(?i)authorization{_HEADER_VALUE}(?:(?:bearer|basic|token|bot|apikey|negotiate|ntlm)[ \t]+([\w.~+/=:-]{{3,}})"
         rf"|(?:digest|oauth|aws4-hmac-sha256) +(\w+=[^\n']+)|{_HAS_DIGIT}([\w~+/=:-]{{12,}})(?![\w.(]))",
     ),
     ("authorization", ("bearer ",), rf"(?i)bearer +{_HAS_DIGIT}([\w.~+/=-]{{16,}})"),
     ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'"\\]+(?:(?<=;) [^\s'"\\]+)*)"""),
-    # As URL parsers do, take the last @ before the host. What looks like a port or a path is no password.
+    # People leave @ and / in a password unescaped, so take the last @ that comes before something like a host.
     (
         "password",
         ("://",),
-        r"""://[^\s/:'"<>\[]{0,200}:(?!\d{1,5}[/?#,])([^\s'"<>,]{1,200})(?<!/)@(?=[\w\[$])"""
+        r"""://[^\s/:'"<>\[]{0,200}:(?!\d{1,5}[/?#,])"""
+        r"""([^\s'"<>,@]{1,200}(?:@(?![\w.-]{1,200}[.:][\w-]{1,60}/)[^\s'"<>,@?]{0,100}){0,5})(?<!/)@(?=[\w\[$])"""
         rf"|://{_HAS_DIGIT}([A-Za-z0-9]{{24,200}}):?@",
     ),
     ("api-key", ("curl ",), _option("curl", "-u +") + r"""["']?([\w-]{20,200}):(?![^\s'"])"""),
@@ -92,7 +93,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "password",
         ("login ", "mongo"),
-        _option("(?:login|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!\d{1,5}\b)" + _ARGUMENT,
+        _option("(?:login|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!(?:\d{1,5}|https|ssh)\b)" + _ARGUMENT,
     ),
     ("password", ("redis-cli ",), _option("redis-cli", "-a +") + _ARGUMENT),
     ("password", ("sqlcmd ", "zip ", "unzip "), _option("(?:sqlcmd|zip|unzip)", "-P +") + _ARGUMENT),
@@ -116,7 +117,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
 NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "sig", "_pat", "_pw", "cookie")
 
 _REFERENCE_STARTS = ("${", "$(", "{", "<", "%(", "%s", "`", "#{", "[redacted", "your_", "your-", "your ", "...", "…")
-_STAND_INS = ("password", "pass", "passwd", "secret", "token", "none", "null", "nil", "true", "false", "undefined")
+_STAND_INS = ("password", "pass", "passwd", "token", "none", "null", "nil", "true", "false", "undefined")
 
 
 def is_placeholder(value: str) -> bool:
