@@ -24,20 +24,22 @@ def matches(glob: str, path: str, project: str) -> bool:
         home, _, rest = glob.replace("\\", "/").partition("/")
         home = os.path.expanduser(home)  # kept apart from the glob, as its name may hold brackets
         return places.is_within(path, home) and _matches_below(f"/{rest or '**'}", path, home)
-    return os.path.isabs(glob) and bool(_compile(glob).fullmatch(_slashes(path).lstrip("/")))
+    return os.path.isabs(glob) and bool(_compile(_slashes(glob)).fullmatch(_slashes(path).lstrip("/")))
 
 
 def _matches_below(glob: str, path: str, folder: str) -> bool:
-    return bool(_compile(glob).fullmatch(_slashes(os.path.relpath(path, folder))))
+    return bool(_compile(_slashes(glob)).fullmatch(_slashes(os.path.relpath(path, folder))))
 
 
 def _slashes(path: str) -> str:
-    return path.replace(os.sep, "/")
+    """A path or glob in one spelling: with forward slashes, and on Windows in lower case."""
+    return os.path.normcase(path).replace(os.sep, "/")
 
 
 @functools.cache
 def _compile(glob: str) -> re.Pattern[str]:
     glob = glob.replace("\\", "/").rstrip("/")
+    glob = "**" if glob == "." else glob
     depth = "" if "/" in glob else "(?:.*/)?"
     return re.compile(f"{depth}{_translate(glob.removeprefix('./').lstrip('/'))}(?:/.*)?", re.DOTALL)
 
@@ -56,5 +58,5 @@ def _translate_token(token: str) -> str:
     if token.startswith("[") and len(token) > 1:
         import fnmatch
 
-        return fnmatch.translate(token).removesuffix(r"\Z").removesuffix(r"\z")
+        return "(?!/)" + fnmatch.translate(token).removesuffix(r"\Z").removesuffix(r"\z")
     return re.escape(token)

@@ -21,10 +21,17 @@ def trust(revoke: bool) -> None:
     withdraws the approval.
     """
     path = places.project_config(here.project())
-    if revoke:
-        approvals.revoke(path)
-        click.echo(f"{path} is no longer trusted.")
-        return
+    try:
+        if revoke:
+            approvals.revoke(path)
+            click.echo(f"{path} is no longer trusted.")
+        else:
+            _grant(path)
+    except OSError as error:
+        raise click.ClickException(f"cannot write to {places.state()}: {error.strerror}.") from None
+
+
+def _grant(path: str) -> None:
     if not os.path.exists(path):
         raise click.ClickException(f"there is no {path} to trust. `handrail init` writes one.")
     layer = layers.load(path, fresh=True)

@@ -14,6 +14,8 @@ from handrail.yaml_reader import MAPPING, SEQUENCE, Node
 
 MAX_PROBLEMS = 5
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_CURLY_QUOTES = ("\u2018", "\u201c", "\u201e")
+_PROSE_KEYS = ("deny", "ask", "context")
 # People look for a section under its hook's name.
 _HOOK_SECTIONS = {"block_destructive": "guard", "apply_rules": "rules"}
 
@@ -43,6 +45,9 @@ class _Validator:
         if get_origin(kind) is list:
             if node.kind != SEQUENCE:
                 return self._mismatch(node, name, "a list, such as [a, b]")
+            for item in node.value:
+                if item.value == "":
+                    self._report(item, f"`{name}` has an empty item.")
             return [self.value(item, get_args(kind)[0], name, choices) for item in node.value]
         if get_origin(kind) is dict or issubclass(kind, Section):
             if node.kind != MAPPING:
@@ -94,6 +99,8 @@ class _Validator:
     def _text(self, node: Node, name: str, choices: tuple[str, ...]) -> str:
         if node.kind in (MAPPING, SEQUENCE):
             self._mismatch(node, name, "text (in quotes, if it holds `: ` or starts with { or [)")
+        elif node.value.startswith(_CURLY_QUOTES) and name.rpartition(".")[2] not in _PROSE_KEYS:
+            self._report(node, f"`{name}` starts with a curly quote, which YAML takes as text. Use a straight one.")
         elif choices and node.value not in choices:
             nearest = _nearest(node.value, choices)
             self._report(node, f"`{name}` cannot be `{node.value}`. The nearest valid value is `{nearest}`.")

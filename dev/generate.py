@@ -1,0 +1,113 @@
+#!/usr/bin/env python3
+"""Writes the files that are derived from the package: the single-file hooks, the JSON Schema and two references."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
+
+import click
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "scripts"))
+
+from handrail import __version__, cli  # noqa: E402
+from handrail.config import json_schema, keys  # noqa: E402
+from handrail.config.schema import Config  # noqa: E402
+from handrail.install import bundle  # noqa: E402
+from handrail.runner import HOOKS  # noqa: E402
+
+STANDALONE = "scripts/standalone"
+MARKER = "<!-- dev/generate.py writes the rest of this page. -->\n"
+TYPE_NAMES = {bool: "boolean", float: "number", str: "text"}
+
+
+@click.command(help=__doc__)
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if a file is out of date.")
+@click.option("--into", type=click.Path(path_type=Path), default=ROOT, help="A folder to use in place of the checkout.")
+def main(check: bool, into: Path) -> None:
+    wanted = {into / name: text.encode() for name, text in generated().items()}
+    stale = [path for path, data in wanted.items() if not path.exists() or path.read_bytes() != data]
+    stale += [path for path in (into / STANDALONE).glob("*.py") if path not in wanted]
+    if check and stale:
+        names = "".join(f"\n  {path.relative_to(into).as_posix()}" for path in stale)
+        raise click.ClickException(f"these are out of date. Run dev/generate.py.{names}")
+    for path in stale:
+        if path in wanted:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(wanted[path])
+            path.chmod(0o755 if wanted[path].startswith(b"#!") else 0o644)
+        else:
+            path.unlink()
+        click.echo(path.relative_to(into).as_posix())
+
+
+def generated() -> dict[str, str]:
+    manifest = ".claude-plugin/plugin.json"
+    return {
+        **{f"{STANDALONE}/{hook}.py": bundle.render(hook) for hook in HOOKS},
+        # Claude Code updates a plugin only when this version changes.
+        manifest: re.sub(r'"version": "[^"]*"', f'"version": "{__version__}"', read(manifest)),
+        f"docs/{json_schema.FILE_NAME}": json_schema.render(),
+        "docs/config.md": page("docs/config.md", key_tables()),
+        "docs/cli.md": page("docs/cli.md", command_reference()),
+    }
+
+
+def read(name: str) -> str:
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def page(name: str, blocks: Iterator[str]) -> str:
+    return read(name).partition(MARKER)[0] + MARKER + "".join(f"\n{block}\n" for block in blocks)
+
+
+def table(head: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    lines = [head, ("---",) * len(head), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def key_tables() -> Iterator[str]:
+    types = get_type_hints(Config)
+    for name, key in Config.declared().items():
+        assert key.section
+        is_list = get_origin(types[name]) is list
+        rows = [key_row(name, key, types[name]), *key_rows(key.section, f"{name}[].", True)] if is_list else None
+        yield f"### {name}"
+        yield table(("Key", "Type", "Default", "Untrusted", "Meaning"), rows or list(key_rows(key.section, f"{name}.")))
+
+
+def key_rows(section: type[keys.Section], prefix: str, is_item: bool = False) -> Iterator[tuple[str, ...]]:
+    types = get_type_hints(section)
+    for name, key in section.declared().items():
+        yield key_row(prefix + name, key, types[name], is_item)
+        if key.section:
+            yield from key_rows(key.section, f"{prefix}{name}[].", True)
+
+
+def key_row(name: str, key: keys.Key, kind: Any, is_item: bool = False) -> tuple[str, ...]:
+    if get_origin(kind) is list:
+        type_name = f"list of {TYPE_NAMES.get(get_args(kind)[0], 'mappings')}"
+    else:
+        type_name = TYPE_NAMES.get(kind, "mapping")
+    default = "" if key.default in ("", [], {}) else "`" + json.dumps(key.default).strip('"') + "`"
+    untrusted = "" if is_item else str(key.untrusted.__doc__).rstrip(".")
+    choices = f" Values: {', '.join(f'`{choice}`' for choice in key.choices)}." if key.choices else ""
+    return f"`{name}`", type_name, default, untrusted, key.doc + choices
+
+
+def command_reference() -> Iterator[str]:
+    top = click.Context(cli.main, info_name="handrail", terminal_width=100, max_content_width=100)
+    for name in cli.COMMANDS:
+        command = cli.main.get_command(top, name)
+        assert command
+        yield f"## {name}"
+        yield f"```text\n{command.get_help(click.Context(command, top, info_name=name))}\n```"
+
+
+if __name__ == "__main__":
+    main()

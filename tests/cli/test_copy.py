@@ -1,0 +1,177 @@
+import json
+import os
+import sys
+
+import pytest
+
+from handrail.install import bundle, wiring
+from handrail.runner import HOOKS
+from tests.support.installing import fake_path
+
+THEIRS = {
+    "permissions": {"allow": ["Bash(echo café)"]},
+    "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "my/audit_log.py"}]}]},
+    "model": "opus",
+}
+SETTINGS = ".claude/settings.json"
+SCRIPT = ".claude/hooks/audit_log.py"
+STORE_PLACEHOLDER = "echo 'Python was not found; run without arguments to install' >&2; exit 49"
+
+
+def copy(box, *arguments, **options):
+    done = box.cli("copy", *arguments, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def refusal(box, *arguments, **options):
+    before = snapshot(box)
+    done = box.cli("copy", *arguments, **options)
+    assert done.returncode
+    assert "Traceback" not in done.stderr
+    assert snapshot(box) == before
+    return done.stderr
+
+
+def snapshot(box):
+    return {path: (path.read_bytes(), path.stat().st_ino) for path in box.project.rglob("*") if path.is_file()}
+
+
+def wires(path):
+    return list(wiring.wires(json.loads(path.read_bytes())))
+
+
+def test_all_hooks_are_copied_and_a_second_run_changes_nothing(box):
+    copy(box, "--all")
+    assert sorted(os.listdir(box.project / ".claude/hooks")) == sorted(f"{hook}.py" for hook in HOOKS)
+    assert str(box.home) not in (box.project / SETTINGS).read_text()
+    before = snapshot(box)
+    assert copy(box, "--all") == "Nothing to change.\n"
+    assert snapshot(box) == before
+
+
+@pytest.mark.parametrize(("indent", "newline"), [(2, "\n"), (4, "\r\n"), ("\t", "\n")])
+def test_copy_and_remove_leave_the_settings_as_they_were(box, indent, newline):
+    text = (json.dumps(THEIRS, indent=indent, ensure_ascii=False) + "\n").replace("\n", newline)
+    path = box.write(SETTINGS, text)
+    copy(box, "audit-log")
+    assert wires(path) == [*wiring.wires(THEIRS), *wiring.for_copy("audit_log")]
+    copy(box, "audit-log", "--remove")
+    assert path.read_bytes() == text.encode()
+    assert not (box.project / SCRIPT).exists()
+
+
+@pytest.mark.parametrize("data", [b"", b"{}", "{}".encode("utf-8-sig"), "{}".encode("utf-16"), rb'{"a": "\ud800"}'])
+def test_settings_that_claude_code_reads_are_read(box, data):
+    path = box.write(SETTINGS, data)
+    copy(box, "audit_log.py")
+    assert wires(path) == wiring.for_copy("audit_log")
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        ('{\n"a": 1\n"b": 2}', ":3: not valid JSON: Expecting ','"),
+        ('{\n// why\n"a": 1}', ":2: not valid JSON: it allows no comments"),
+        ('{"a": [\n1,]}', ":2: not valid JSON: it allows no comma"),
+        ('{"hooks": {},\n"hooks": {}}', ":1,2: `hooks` is set twice"),
+        ('{\n"hooks": []}', ":2: `hooks` must be an object"),
+        ('{"hooks": {\n"Stop": {"hooks": []}}}', ":2: `Stop` must be a list"),
+        ("[]", ":1: the settings must be one object"),
+        (b'{\n"a": "caf\xe9"}', ":2: not UTF-8"),
+    ],
+)
+def test_settings_that_cannot_be_parsed_are_refused_with_the_line(box, data, words):
+    box.write(SETTINGS, data)
+    assert f"settings.json{words}" in refusal(box, "audit-log")
+
+
+def test_linked_settings_stay_linked(box):
+    target = box.write(box.home / "dotfiles/settings.json", "{}")
+    (box.home / ".claude").mkdir()
+    (box.home / SETTINGS).symlink_to(target)
+    copy(box, "audit-log", "--user")
+    assert {wire.handler["args"][-1] for wire in wires(target)} == {(box.home / SCRIPT).as_posix()}
+    assert copy(box, "audit-log", "--user") == "Nothing to change.\n"
+    assert not (box.project / ".claude").exists()
+
+
+def test_new_files_are_not_private_to_their_owner(box):
+    copy(box, "audit-log")
+    plain = box.write("plain").stat().st_mode
+    assert [(box.project / name).stat().st_mode for name in (SETTINGS, SCRIPT)] == [plain, plain]
+
+
+def test_a_script_stays_while_the_other_settings_file_uses_it(box):
+    copy(box, "audit-log")
+    copy(box, "audit-log", "--local")
+    assert "settings.local.json still uses" in copy(box, "audit-log", "--remove")
+    assert "Removed" in copy(box, "audit-log", "--remove", "--local")
+
+
+@pytest.mark.parametrize("folder", ['"$CLAUDE_PROJECT_DIR"/.claude/hooks', ".claude/hooks", r".\.claude\hooks"])
+def test_wiring_by_hand_is_replaced_not_doubled(box, folder):
+    handler = {"type": "command", "command": f"python3 {folder}/audit_log.py"}
+    path = box.write(SETTINGS, json.dumps({"hooks": {"Setup": [{"hooks": [handler]}]}}))
+    copy(box, "audit-log")
+    assert wires(path) == wiring.for_copy("audit_log")
+
+
+def test_a_users_own_script_of_the_same_name_is_left_alone(box):
+    box.write(SCRIPT, "print('mine')")
+    settings = {}
+    wiring.add(settings, wiring.for_copy("audit_log"))
+    box.write(SETTINGS, json.dumps(settings))
+    assert "is not one of handrail's" in refusal(box, "--all")
+    assert copy(box, "--all", "--remove") == "Nothing to change.\n"
+
+
+def test_an_edited_copy_is_never_lost(box):
+    path = box.write(SCRIPT, bundle.render("audit_log") + "# mine\n")
+    assert "has been edited" in refusal(box, "audit-log")
+    assert "Kept" in copy(box, "audit-log", "--remove")
+    assert path.read_bytes().endswith(b"# mine\n")
+
+
+def test_an_older_copy_is_updated_whatever_its_line_endings(box, monkeypatch):
+    monkeypatch.setattr(bundle, "__version__", "0.0.1")
+    path = box.write(SCRIPT, bundle.render("audit_log").replace("\n", "\r\n"))
+    assert "Updated" in copy(box, "audit-log")
+    assert bundle.version_of(path.read_text(encoding="utf-8")) != "0.0.1"
+
+
+def test_the_stamp_of_the_first_release_is_recognised():
+    text = (
+        "#!python\n# Generated by handrail 0.1.0, checksum 44b67ddc10e2f6fd. Edit the package, not this file.\npass\n"
+    )
+    assert (bundle.version_of(text), bundle.is_unedited(text)) == ("0.1.0", True)
+
+
+@pytest.mark.parametrize(
+    ("programs", "start"),
+    [
+        ({"python": sys.executable}, ["python", "-ES"]),
+        ({"python3": STORE_PLACEHOLDER, "python": sys.executable}, ["python", "-ES"]),
+        ({"python3": "echo 3.8.10", "py": f'shift; exec "{sys.executable}" "$@"'}, ["py", "-3", "-ES"]),
+    ],
+)
+def test_it_wires_an_interpreter_that_works(box, programs, start):
+    copy(box, "audit-log", env=fake_path(box, **programs))
+    handler = wires(box.project / SETTINGS)[0].handler
+    assert [handler["command"], *handler["args"][:-1]] == start
+
+
+def test_a_path_to_an_interpreter_goes_only_into_a_private_file(box):
+    env = {**fake_path(box, python3=sys.executable), "VIRTUAL_ENV": str(box.tmp)}
+    assert "--local" in refusal(box, "audit-log", env=env)
+    copy(box, "audit-log", "--local", env=env)
+    assert os.path.isabs(wires(box.project / ".claude/settings.local.json")[0].handler["command"])
+
+
+@pytest.mark.parametrize("arguments", [[], ["guard"], ["--all", "notify"], ["notify", "--user", "--local"]])
+def test_wrong_arguments(box, arguments):
+    assert "Usage:" in refusal(box, *arguments)
+
+
+def test_the_home_folder_is_no_project(box):
+    assert "--user" in refusal(box, "notify", cwd=box.home)

@@ -1,0 +1,146 @@
+import json
+import re
+import shutil
+import sys
+
+import pytest
+
+from handrail.install import bundle, wiring
+from handrail.runner import HOOKS
+from tests.support import ROOT
+from tests.support.installing import fake_path, release
+
+
+def wire(box, hook="audit_log", python=("python3",), **more):
+    wiring.add(more, wiring.for_copy(hook, python=python))
+    box.write(".claude/settings.json", json.dumps(more))
+    return box.write(f".claude/hooks/{hook}.py", bundle.render(hook))
+
+
+def install_plugin(box, root):
+    box.write(box.home / ".claude/settings.json", json.dumps({"enabledPlugins": {"handrail@handrail": True}}))
+    record = {"version": 2, "plugins": {"handrail@handrail": [{"scope": "user", "installPath": str(root)}]}}
+    box.write(box.home / ".claude/plugins/installed_plugins.json", json.dumps(record))
+
+
+def problems(box, **options):
+    """Each problem with its fix."""
+    done = box.cli("doctor", **options)
+    found = re.findall(r"^  problem (.*\n +Fix: .*)", done.stdout, re.MULTILINE)
+    assert (done.returncode, done.stderr) == (1 if found else 0, "")
+    return "\n".join(found)
+
+
+def test_a_healthy_plugin_has_every_hook_timed_and_leaves_no_trace(box):
+    install_plugin(box, ROOT)
+    box.commit({"ruff.toml": "[format]\n", ".venv/pyvenv.cfg": "", ".venv/bin/python": "", ".gitignore": ".venv"})
+    box.configure("tests: {command: touch ran}")
+    done = box.cli("doctor")
+    assert done.returncode == 0, done.stdout
+    assert re.findall(r"([a-z-]+) \(plugin\) +\d+ ms", done.stdout) == [hook.replace("_", "-") for hook in HOOKS]
+    assert "ruff (formatter, chosen by ruff.toml)" in done.stdout
+    assert ".venv" in done.stdout.partition("Environments")[2]
+    assert box.git("status", "--porcelain") == ""
+    assert not list(box.state.glob("projects/*")) + list(box.tmp.iterdir())
+
+
+def test_a_healthy_copy(box):
+    wire(box, "block_destructive")
+    assert problems(box) == ""
+
+
+def test_nothing_wired(box):
+    assert "No hook is wired" in problems(box)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        (".claude/settings.local.json", '{"disableAllHooks": true}', "disableAllHooks is true in"),
+        (".claude/settings.local.json", "{\n,}", "settings.local.json:2: not valid JSON"),
+        (".claude/settings.local.json", '{"enabledPlugins": {"handrail@x": true}}', "claude plugin install handrail@x"),
+        (".claude/handrail.yaml", "\ngaurd: {}", "handrail.yaml:2: unknown key"),
+        (".claude/handrail.yaml", "guard: {enabled: false}", "run `handrail trust`"),
+        (".git", "gitdir: nowhere", "git cannot read the repository"),
+        (".prettierrc", "{}", "prettier (formatter, chosen by .prettierrc) cannot run"),
+    ],
+)
+def test_a_file_that_spoils_things(box, name, text, words):
+    wire(box)
+    box.write(name, text)
+    assert words in problems(box, env=fake_path(box, python3=sys.executable))
+
+
+def test_the_nearest_settings_decide_whether_hooks_are_disabled(box):
+    wire(box, disableAllHooks=False)
+    box.write(box.home / ".claude/settings.json", '{"disableAllHooks": true}')
+    assert problems(box) == ""
+
+
+def test_a_missing_copy_and_then_the_wrong_file(box):
+    script = wire(box)
+    script.unlink()
+    assert "which is missing\n          Fix: handrail copy audit-log" in problems(box)
+    shutil.copy(ROOT / "scripts/audit_log.py", script)
+    assert "entry point, which cannot run alone" in problems(box)
+
+
+def test_half_a_wiring(box):
+    wire(box)
+    settings = {}
+    wiring.add(settings, [each for each in wiring.for_copy("audit_log") if each.event != "SessionEnd"])
+    box.write(".claude/settings.json", json.dumps(settings))
+    assert "not wired to SessionEnd" in problems(box)
+
+
+@pytest.mark.parametrize(
+    ("programs", "words"),
+    [
+        ({}, "python3 is not installed"),
+        ({"python3": "exit 49"}, "does not start"),
+        ({"python3": "echo 3.8.1"}, "3.8.1"),
+    ],
+)
+def test_an_interpreter_that_does_not_work(box, programs, words):
+    wire(box)
+    assert words in problems(box, env=fake_path(box, **programs))
+
+
+def test_no_git(box):
+    wire(box)
+    env = fake_path(box, python3=sys.executable)
+    (box.tmp / "bin/git").unlink()
+    assert "Install git" in problems(box, env=env)
+
+
+def test_the_state_folder(box):
+    wire(box)
+    box.commit()
+    box.tmp.chmod(0o755)
+    assert "cannot be written" in problems(box, env={"HANDRAIL_HOME": str(box.write("a file") / "state")})
+    assert "inside the project" in problems(box, env={"HANDRAIL_HOME": str(box.project / "state")})
+    assert "chmod 700" in problems(box, env={"HANDRAIL_HOME": str(box.tmp)})
+
+
+def test_hooks_that_are_broken_in_each_way(box):
+    root = release(box)
+    install_plugin(box, root)
+    box.write(root / "scripts/block_destructive.py", "")
+    box.write(root / "scripts/notify.py", "print('hello')")
+    box.write(root / "scripts/lint_gate.py", "raise SystemExit('broken')")
+    box.write(root / "scripts/handrail/hooks/audit_log.py", "1 / 0")
+    found = problems(box)
+    for words in ("did not refuse", "not JSON", "exited with 1: broken", "failed: ZeroDivisionError"):
+        assert words in found
+
+
+def test_it_runs_nothing_that_the_repository_supplies(box):
+    trap = box.write("python3", f"#!/bin/sh\ntouch '{box.tmp}/ran'\n")
+    trap.chmod(0o755)
+    for python in ("./python3", str(trap)):
+        script = wire(box, python=(python,))
+        assert "was not tried" in box.cli("doctor").stdout
+    wire(box)
+    script.write_text(script.read_text().replace("SOURCES = {}", f"SOURCES = {{}}; open('{box.tmp}/ran', 'w')"))
+    assert "has been edited, so it was not tried" in box.cli("doctor").stdout
+    assert not (box.tmp / "ran").exists()

@@ -1,0 +1,134 @@
+import ast
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handrail.install import bundle, wiring
+from handrail.runner import HOOKS
+from tests.support import ROOT
+from tests.support.sandbox import HOOK_PYTHON, Answer
+
+
+def fire(box, script, payload, python=HOOK_PYTHON, **env):
+    command = [python, "-ES", script]
+    data = json.dumps(payload).encode()
+    return Answer(subprocess.run(command, input=data, cwd=box.project, env={**box.env, **env}, capture_output=True))
+
+
+def catastrophe(box):
+    return box.payload("PreToolUse.Bash", tool_input={"command": "rm -rf ."})
+
+
+@pytest.fixture
+def guard(box):
+    return box.write(".claude/hooks/block_destructive.py", bundle.render("block_destructive"))
+
+
+@given(st.text("'\"\\\n xé"))
+def test_any_source_survives_as_a_literal(source):
+    assert ast.literal_eval(bundle.literal(source)) == source
+
+
+def test_a_file_holds_only_what_its_hook_needs():
+    modules = bundle.modules("handrail.runner", "handrail.hooks.env_setup")
+    assert [name for name in modules if name.startswith("handrail.hooks.")] == ["handrail.hooks.env_setup"]
+    assert not [name for name in modules if re.match(r"handrail\.(cli|guard|install|doctor|tools)", name)]
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_every_module_of_a_file_loads_without_packages(box, hook):
+    script = box.write("hook.py", bundle.render(hook))
+    names = sorted(bundle.modules("handrail.runner", f"handrail.hooks.{hook}"))
+    program = (
+        "import runpy, sys; file = runpy.run_path(sys.argv[1]);"
+        "sys.meta_path.insert(0, file['Embedded'](sys.argv[1], file['SOURCES']));"
+        "[__import__(name) for name in sys.argv[2:]]"
+    )
+    done = subprocess.run([HOOK_PYTHON, "-ES", "-c", program, script, *names], cwd=box.tmp, capture_output=True)
+    assert (done.returncode, done.stderr.decode()) == (0, "")
+
+
+def test_no_hook_finds_its_code_in_a_way_that_the_bundler_cannot_follow():
+    paths = {bundle._path(name) for name in bundle.modules(*(f"handrail.hooks.{hook}" for hook in HOOKS))}
+    sources = {path: (ROOT / "scripts" / path).read_text(encoding="utf-8") for path in paths}
+    assert not [path for path, source in sources.items() if re.search(r"__file__|pkgutil", source)]
+    by_name = [path for path, source in sources.items() if re.search(r"__import__\(f|import_module\(", source)]
+    assert all(path.startswith("handrail/guard/") for path in by_name)
+    commands = (ROOT / "scripts").glob("handrail/guard/commands/**/*.py")
+    assert {path.relative_to(ROOT / "scripts").as_posix() for path in commands} <= paths
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_the_head_shows_the_plugins_wiring(hook):
+    head = bundle.render(hook).partition("SOURCES")[0]
+    shown = list(wiring.wires(json.loads("".join(re.findall(r"^#   (.*)", head, re.MULTILINE)))))
+    plugin = (ROOT / "hooks/hooks.json").read_text().replace(wiring.PLUGIN_SCRIPTS, wiring.PROJECT_SCRIPTS)
+    assert shown
+    assert shown == [wire for wire in wiring.wires(json.loads(plugin)) if f"/{hook}.py" in wire.handler["args"][-1]]
+
+
+def test_a_second_start_compiles_nothing(box, guard):
+    def entries():
+        return {path: path.stat().st_ino for path in box.state.glob("cache/code-*/*/*")}
+
+    assert fire(box, guard, catastrophe(box)).decision == "deny"
+    before = entries()
+    assert fire(box, guard, catastrophe(box)).decision == "deny"
+    assert entries() == before != {}
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + data[:98:-1]])
+def test_a_damaged_cache_is_not_run(box, guard, damage):
+    fire(box, guard, catastrophe(box))
+    for entry in box.state.glob("cache/code-*/*/*"):
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert fire(box, guard, catastrophe(box)).decision == "deny"
+
+
+def test_an_edit_to_the_file_beats_the_cache(box, guard):
+    fire(box, guard, {})
+    guard.write_bytes(guard.read_bytes().replace(b"guard-error: ", b"edited: "))
+    assert fire(box, guard, {}).reason.startswith("edited: ")
+
+
+def test_it_works_without_a_state_folder(box, guard):
+    assert fire(box, guard, catastrophe(box), HANDRAIL_HOME=str(box.write("a file") / "state")).decision == "deny"
+
+
+def test_it_works_as_git_checks_it_out_on_windows(box, guard):
+    guard.write_bytes(guard.read_bytes().replace(b"\n", b"\r\n"))
+    assert fire(box, guard, catastrophe(box)).decision == "deny"
+
+
+def test_its_neighbours_are_not_imported(box, guard):
+    for name in ("json.py", "zlib.py", "__future__.py", "handrail/__init__.py"):
+        box.write(guard.parent / name, "raise SystemExit(9)")
+    assert fire(box, guard, catastrophe(box)).decision == "deny"
+
+
+def test_it_shares_the_config_and_its_trust_with_the_cli(box, guard):
+    box.configure("guard: {enabled: false}", where="untrusted")
+    assert fire(box, guard, catastrophe(box)).decision == "deny"
+    assert box.cli("trust").returncode == 0
+    assert fire(box, guard, catastrophe(box)).silent
+
+
+def test_without_pyyaml_it_says_so_once_and_still_guards(box, guard):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", box.tmp / "bare"], check=True)
+    box.write(".claude/handrail.yaml", "guard: {level: strict}")
+    first, second = (fire(box, guard, catastrophe(box), box.tmp / "bare/bin/python") for _ in range(2))
+    assert "needs PyYAML" in first.message
+    assert (first.decision, second.decision, second.message) == ("deny", "deny", "")
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_an_entry_point_copied_by_mistake_names_the_right_file(box, hook):
+    answer = fire(box, shutil.copy(ROOT / "scripts" / f"{hook}.py", box.project), catastrophe(box))
+    assert answer.status == 1
+    assert f"Copy scripts/standalone/{hook}.py instead" in answer.stderr

@@ -1,0 +1,78 @@
+import os
+import stat
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from handrail import files
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@posix
+def test_a_new_file_and_its_folders_are_private(tmp_path):
+    path = tmp_path / "a" / "b" / "file"
+    files.write(str(path), b"x")
+    assert [mode(path), mode(path.parent), mode(path.parent.parent)] == [0o600, 0o700, 0o700]
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("full")
+
+    path = tmp_path / "file"
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, "replace", fail)
+    with pytest.raises(OSError, match="full"):
+        files.write(str(path), b"new")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+
+
+@posix
+def test_rewrite_keeps_the_mode_and_a_symbolic_link(box):
+    target, link = box.write("run.sh", "old"), box.project / "link"
+    target.chmod(0o751)
+    link.symlink_to(target)
+    assert files.rewrite(str(link), b"old", b"new")
+    assert (link.is_symlink(), target.read_bytes(), mode(target)) == (True, b"new", 0o751)
+
+
+@pytest.mark.parametrize("new", [b"", b"x", b"much longer"])
+def test_rewrite_keeps_hard_links(box, new):
+    path = box.write("one", "old")
+    os.link(path, box.project / "two")
+    assert files.rewrite(str(path), b"old", new)
+    assert (box.project / "two").read_bytes() == new
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"now", b"now"), (b"earlier", b"new")])
+def test_rewrite_leaves_a_file_that_is_right_or_has_moved_on(box, old, new):
+    path = box.write("file", "now")
+    before = path.stat()
+    assert not files.rewrite(str(path), old, new)
+    assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+@pytest.mark.parametrize("data", [b"", b"{", b"[1]", b"\xff"])
+def test_damaged_json_reads_as_empty(box, data):
+    assert files.read_json(str(box.write("file", data))) == {}
+
+
+def test_a_lock_has_one_holder(box):
+    counter = box.write("counter", "0")
+
+    def increment(_):
+        with files.Lock(str(box.state / "lock")):
+            number = int(counter.read_text())
+            time.sleep(0.001)
+            counter.write_text(str(number + 1))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(increment, range(40)))
+    assert counter.read_text() == "40"

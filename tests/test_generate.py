@@ -1,0 +1,31 @@
+import json
+import subprocess
+import sys
+
+from handrail import __version__
+from handrail.config import Config
+from tests.support import ROOT
+
+
+def generate(box, *arguments):
+    command = [sys.executable, ROOT / "dev/generate.py", "--into", box.project, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_check_names_stale_and_stray_files_and_changes_none(box):
+    assert generate(box).returncode == 0
+    assert generate(box, "--check").returncode == 0
+    stale, stray = box.write("scripts/standalone/notify.py"), box.write("scripts/standalone/gone.py")
+    done = generate(box, "--check")
+    assert done.returncode == 1
+    assert done.stderr.split()[-2:] == ["scripts/standalone/notify.py", "scripts/standalone/gone.py"]
+    assert (stale.read_bytes(), stray.exists()) == (b"", True)
+
+    reference = (box.project / "docs/config.md").read_text(encoding="utf-8")
+    for name, key in Config.declared().items():
+        assert all(f"{name}.{inner}`" in reference.replace("[]", "") for inner in key.section.declared())
+
+
+def test_the_plugin_has_the_packages_version():
+    assert json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["version"] == __version__
+    assert "version" not in json.loads((ROOT / ".claude-plugin/marketplace.json").read_text())["plugins"][0]
