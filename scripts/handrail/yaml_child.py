@@ -22,7 +22,8 @@ def main() -> None:
     def plain(node: yaml.Node) -> list[Any]:
         if next(numbers) > MAX_NODES:
             raise RecursionError
-        if not node.tag.startswith("tag:yaml.org,"):  # or `!keep.txt` would pass for an empty text
+        # In a config, `!keep.txt` would otherwise pass for an empty text.
+        if not node.tag.startswith("tag:yaml.org,") and "--any-tags" not in sys.argv:
             raise yaml.MarkedYAMLError(problem=f"YAML takes {node.tag} for a tag", problem_mark=node.start_mark)
         value = node.value
         if isinstance(node, yaml.MappingNode):

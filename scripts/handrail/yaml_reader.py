@@ -33,10 +33,10 @@ class NoReaderError(Exception):
     """No interpreter here has PyYAML."""
 
 
-def documents(data: bytes) -> list[Node]:
+def documents(data: bytes, *, any_tags: bool = False) -> list[Node]:
     offered = str(files.read_json(_offer()).get("python", ""))
     for python in filter(None, (sys.executable, places.private_python(), offered)):
-        command = [python, "-E", "-c", inspect.getsource(yaml_child)]
+        command = [python, "-E", "-c", inspect.getsource(yaml_child), *["--any-tags"] * any_tags]
         try:
             # `-c` imports from the working folder first, so that must not be the project. `-I` would hide a PyYAML
             # that was installed with `pip --user`.
