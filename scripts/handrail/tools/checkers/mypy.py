@@ -46,8 +46,9 @@ class Mypy(Checker):
             for path, text in overlay.items():
                 if path.endswith(PYTHON) and os.path.exists(path):
                     shadow = os.path.join(folder, places.name_for(path))
-                    files.write(shadow, text or b"")
-                    os.utime(shadow, (1e9, 1e9))  # with the file's own size and second it would pass for cached
+                    # A shadow of the file's own size would pass for what is cached, whatever its date.
+                    padding = b"\n" * (len(text or b"") == os.path.getsize(path))
+                    files.write(shadow, (text or b"") + padding)
                     options += ["--shadow-file", path, shadow]
             return self._run(options, clock)
 

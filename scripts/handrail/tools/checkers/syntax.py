@@ -74,10 +74,12 @@ class YamlSyntax(Checker):
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
         text = self.text(overlay)
         try:
-            yaml_reader.documents(text)
+            yaml_reader.documents(text, any_tags=True)
         except yaml_reader.NoReaderError:
             raise ToolError("reading YAML takes PyYAML, which `handrail doctor` sets up") from None
         except yaml_reader.YamlError as error:
+            if str(error).startswith("too large"):
+                raise ToolError(f"the YAML is {error}") from None
             if not re.search(_TEMPLATE, text):  # Helm's or Jinja's is YAML only once it is filled in
                 return [Finding(self.site.path, error.line, SYNTAX, str(error))]
         return []

@@ -1,0 +1,44 @@
+from tests.support import require
+from tests.support.editing import RUFF
+from tests.support.host import Call
+
+GATE = "Your edits leave"
+
+
+def edit(path, old, new):
+    return Call("Edit", {"file_path": str(path), "old_string": old, "new_string": new})
+
+
+def read(path):
+    return Call("Read", {"file_path": str(path)})
+
+
+def test_a_finding_reaches_claude_with_its_line_in_the_formatted_file(box, host):
+    require("ruff")
+    box.commit(RUFF)
+    write = Call("Write", {"file_path": str(box.project / "app.py"), "content": "a=1;b=2;print(typo)\n"})
+    session = host.run(box.project, [write])
+    assert "app.py:3: F821 Undefined name `typo`" in str(session.requests[1]["messages"])
+
+
+def test_a_broken_caller_sends_claude_back_and_mending_it_ends_the_turn(box, host):
+    require("mypy")
+    box.commit({"mypy.ini": "[mypy]\n", "lib.py": "def f(x: int): ...\n", "app.py": "import lib\nlib.f(1)\nlib.old\n"})
+    lib, app = box.project / "lib.py", box.project / "app.py"
+    script = [[read(lib), read(app)], edit(lib, "int", "str"), "Done.", edit(app, "(1)", "('1')"), "Mended."]
+    session = host.run(box.project, script)
+    assert len(session.requests) == len(script)
+    assert GATE not in str(session.requests[2]["messages"])
+    assert "app.py:2: arg-type" in session.context
+    assert "app.py:3" not in session.context
+
+
+def test_a_finding_that_claude_keeps_sends_it_back_only_once(box, host):
+    require("ruff")
+    box.commit({**RUFF, "app.py": "size = 1\n"})
+    app = box.project / "app.py"
+    script = [read(app), edit(app, "size", "import os\n\nsize"), "Done.", edit(app, "1", "2"), "It stays.", "Hello."]
+    session = host.run(box.project, script, prompts=["Go.", "Say hello."])
+    assert len(session.requests) == len(script)
+    assert "app.py:1: F401" in session.context
+    assert not list((host.root / "tmp").glob("handrail-*"))
