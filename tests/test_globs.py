@@ -25,6 +25,7 @@ from handrail import globs
         ("v[!0-9]x", ["vax"], ["v1x", "v/x"]),
         ("[z-a]", [], ["m"]),
         ("a[(+.{b}", ["a[(+.{b}"], ["ab"]),
+        ("caf\u00e9", ["caf\u00e9", "cafe\u0301"], ["cafe"]),
         ("*", ["line\nbreak"], []),
         (".", ["a", "a/b"], ["../a"]),
         ("~/notes", ["../notes/a"], ["notes", "../x/notes"]),

@@ -1,4 +1,4 @@
-"""Gets the CLI its libraries. Claude Code installs none for a plugin, so they may have to go into a private environment."""
+"""Gets the CLI its libraries. Claude Code installs none for a plugin, so they may need a private environment."""
 
 from __future__ import annotations
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import unicodedata
 
 from handrail import places
 
@@ -32,8 +33,8 @@ def _matches_below(glob: str, path: str, folder: str) -> bool:
 
 
 def _slashes(path: str) -> str:
-    """A path or glob in one spelling: with forward slashes, and on Windows in lower case."""
-    return os.path.normcase(path).replace(os.sep, "/")
+    """A path or glob in one spelling: forward slashes, composed accents, and on Windows lower case."""
+    return unicodedata.normalize("NFC", os.path.normcase(path)).replace(os.sep, "/")
 
 
 @functools.cache

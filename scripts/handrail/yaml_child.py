@@ -53,7 +53,9 @@ def explain(error: Any) -> dict[str, Any]:
     # Something that is never finished, such as a quoted text, is best shown where it begins.
     is_unfinished = any(sign in problem for sign in ("stream end", "end of stream", "could not find expected"))
     mark = (is_unfinished and error.context_mark) or error.problem_mark
-    if r"'\t'" in problem:
+    if "\xa0" in error.problem_mark.buffer:
+        problem += ". The file holds no-break spaces, as text from a web page may: replace them with plain ones"
+    elif r"'\t'" in problem:
         problem += ". Use spaces, not tabs"
     elif "escape" in problem:
         problem += ". Put a value with backslashes in single quotes"

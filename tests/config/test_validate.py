@@ -104,6 +104,7 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n
         ("guard: {}\n---\nlint: {}", ":3: a second document"),
         ("guard:\n  protected: [\u201cdata\u201d]", ":2: `guard.protected` starts with a curly quote"),
         (GOOD.encode("cp1252"), ":3: not valid YAML: found a character that is not text. Save the file as UTF-8"),
+        ("guard:\n  level:\xa0strict\n  enabled: true", "no-break spaces"),
         ("a: &a [*a]", "too large or too deeply nested"),
         (ALIAS_BOMB, "too large or too deeply nested"),
         ("#" * (layers.MAX_BYTES + 1), "at most 256 KB"),
