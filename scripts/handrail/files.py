@@ -8,6 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from io import FileIO
     from typing import Any
 
 
@@ -60,17 +61,22 @@ def rewrite(path: str, old: bytes, new: bytes) -> bool:
     if status.st_nlink == 1:
         write(path, new, like=status)
         return True
-    # A rename would part the file from its other names. Growing it first finds a full disk while the text is whole.
+    # A rename would part the file from its other names.
     with open(path, "r+b", buffering=0) as file:
-        growth = new[len(old) :]
-        file.seek(len(old))
-        if file.write(growth) != len(growth):
-            file.truncate(len(old))
-            raise OSError(f"no space left to rewrite {path}")
-        file.seek(0)
-        file.write(new)
-        file.truncate()
+        overwrite(file, old, new)
     return True
+
+
+def overwrite(file: FileIO, old: bytes, new: bytes) -> None:
+    """Change an open file in place. Growing it first finds a full disk while the text is whole."""
+    growth = new[len(old) :]
+    file.seek(len(old))
+    if file.write(growth) != len(growth):
+        file.truncate(len(old))
+        raise OSError(f"no space left to rewrite {file.name!s}")
+    file.seek(0)
+    file.write(new)
+    file.truncate()
 
 
 def remove(path: str) -> None:

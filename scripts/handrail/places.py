@@ -29,6 +29,11 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def shown(path: str, project: str) -> str:
+    """A path as a message gives it: from the project's top, if it lies there."""
+    return os.path.relpath(path, project) if is_within(path, project) else path
+
+
 def repository(path: str) -> str | None:
     """The top of the git work tree that holds `path`, found without starting git."""
     return next((folder for folder in ancestors(path) if os.path.lexists(os.path.join(folder, ".git"))), None)

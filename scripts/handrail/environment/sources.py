@@ -1,0 +1,75 @@
+"""Which sources apply in a folder. Finding them runs nothing but git."""
+
+from __future__ import annotations
+
+import os
+
+from handrail import places
+from handrail.config import Config
+from handrail.environment.changes import Changes
+from handrail.environment.node import find_node, find_programs
+from handrail.environment.python import find_python
+from handrail.environment.source import Source, nearest
+
+
+def discover(folder: str, project: str, config: Config, setup_memo: str = "") -> list[Source]:
+    """The sources in the order of their activation. A later one overrides an earlier one."""
+    folders = search_folders(folder, project)
+    found = [find_python(folders), find_node(folders), *find_programs(folders), _direnv(folder)]
+    return [source for source in found if source] + _configured(project, config, setup_memo)
+
+
+def search_folders(folder: str, project: str) -> list[str]:
+    """From `folder` up to the top of the project's repository. Outside that, the project's environment holds."""
+    top = places.repository(project) or project
+    if places.is_within(os.path.realpath(os.path.expanduser("~")), top):
+        top = project  # a repository of dotfiles
+    start = folder if places.is_within(folder, top) else project
+    return [step for step in places.ancestors(start) if places.is_within(step, top)]
+
+
+def _direnv(folder: str) -> Source | None:
+    envrc = nearest(places.ancestors(folder), ".envrc")
+    if not envrc and "DIRENV_DIR" not in os.environ:
+        return None
+    from handrail.environment.direnv import find_direnv
+
+    return find_direnv(envrc, folder)
+
+
+def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
+    sources = []
+    if config.env.files:
+        from handrail.environment.dotenv import DotenvFile
+
+        sources += _vetted([DotenvFile(path) for path in resolve(config.env.files, project)], "files")
+        sources = [source for source in sources if os.path.lexists(source.path)]
+    if config.env.variables:
+        from handrail.text import count
+
+        name = f"{count(len(config.env.variables), 'variable')} from the config"
+        sources.append(Source(name, changes=Changes.setting(config.env.variables, os.environ, private=False)))
+    if config.env.path:
+        entries = [Source("PATH entry", path, Changes(front=[path])) for path in resolve(config.env.path, project)]
+        sources += reversed(_vetted(entries, "path"))
+    if config.env.setup:
+        from handrail.environment.setup import SetupCommands
+
+        sources.append(SetupCommands(config.env.setup, project, setup_memo))
+    return sources
+
+
+def resolve(names: list[str], project: str) -> list[str]:
+    return [os.path.abspath(os.path.join(project, os.path.expanduser(name))) for name in names]
+
+
+def _vetted(sources: list[Source], key: str) -> list[Source]:
+    """A relative name in the user's own config reaches into every repository, a stranger's too."""
+    from handrail.config import layers
+
+    names = layers.load(places.user_config()).values.get("env", {}).get(key, [])
+    trusted = {source.path for source in sources[len(names) :]}  # the project's entries follow the user's
+    for name, source in zip(names, sources):
+        if not os.path.isabs(os.path.expanduser(name)) and source.path not in trusted:
+            source.unless_tracked()
+    return list({source.path: source for source in sources}.values())

@@ -1,0 +1,72 @@
+"""Giving bytes a form. Nothing here touches the disk."""
+
+from __future__ import annotations
+
+import re
+
+BOM = b"\xef\xbb\xbf"
+
+_OTHER_FORMATS = (b"\xff\xfe", b"\xfe\xff", b"%PDF-")
+# The control characters that no text holds. UTF-16 is full of the first.
+_CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x1E)])
+# A quote opens a field only at the field's start. One that is never closed runs to the end.
+_QUOTED_FIELD = rb'(?<![^,;|\t\n])( *"[^"]*(?:""[^"]*)*"?)'
+
+
+class Form:
+    """How a file should look. The defaults leave it as it is."""
+
+    def __init__(
+        self,
+        *,
+        line_ending: bytes = b"",
+        final_newline: bool = False,
+        trim: bool = False,
+        bom: bool | None = None,
+        is_table: bool = False,
+    ) -> None:
+        self.line_ending = line_ending
+        self.final_newline = final_newline
+        self.trim = trim and not is_table  # there, a trailing tab is an empty field
+        self.bom = bom
+        self.is_table = is_table
+
+    def apply(self, data: bytes) -> bytes:
+        if not is_text(data):
+            return data
+        body = data
+        while body.startswith(BOM):
+            body = body[len(BOM) :]
+        head = data[: len(data) - len(body)]
+
+        pieces = re.split(_QUOTED_FIELD, body) if self.is_table else [body]
+        is_in_quotes = len(pieces) > 1 and pieces[-2].count(b'"') % 2 == 1
+        pieces[::2] = map(self._lines, pieces[::2])
+        body = b"".join(pieces)
+        if self.final_newline and body and not is_in_quotes and not body.endswith((b"\n", b"\r")):
+            body += self.line_ending or (b"\r\n" if b"\r\n" in body else b"\n")
+
+        if self.bom is not None:
+            head = BOM if self.bom and body and _is_utf8(body) else b""
+        return head + body
+
+    def _lines(self, text: bytes) -> bytes:
+        *lines, rest = text.split(b"\n")
+        return b"".join([*map(self._line, lines), rest if rest.endswith(b"\r") else self._trimmed(rest)])
+
+    def _line(self, line: bytes) -> bytes:
+        content = line.rstrip(b"\r")
+        return self._trimmed(content) + (self.line_ending or line[len(content) :] + b"\n")
+
+    def _trimmed(self, content: bytes) -> bytes:
+        trimmed = content.rstrip(b" \t\r") if self.trim else content
+        # A backslash at the very end would join the line to the next.
+        return content if trimmed.endswith(b"\\") else trimmed
+
+
+def is_text(data: bytes) -> bool:
+    return not data.startswith(_OTHER_FORMATS) and len(data.translate(None, _CONTROLS)) == len(data)
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
