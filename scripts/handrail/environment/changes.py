@@ -53,15 +53,19 @@ class Changes:
 
 
 def _folders(path: str | None) -> list[str]:
-    return [folder for folder in (path or "").split(os.pathsep) if folder]
+    return list(dict.fromkeys(folder for folder in (path or "").split(os.pathsep) if folder))
 
 
 def _additions(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
-    """What must go before and after `old` for programs to be found as in `new`."""
-    front, back = list(new), list[str]()
-    while front and front[-1] not in old and not set(old).isdisjoint(front):
-        back.insert(0, front.pop())
-    remaining = reversed(old)
-    while front and front[-1] in remaining:  # consumes the iterator, so only folders that kept their order go
-        front.pop()
+    """The folders that `new` adds or moves forward, and those that it adds at its end."""
+    front: list[str] = []
+    back: list[str] = []
+    earlier = old
+    for folder in reversed(new):
+        if folder in earlier:
+            earlier = old[: old.index(folder)]
+        elif earlier is old and not set(old).isdisjoint(new):
+            back.insert(0, folder)
+        else:
+            front.insert(0, folder)
     return front, back

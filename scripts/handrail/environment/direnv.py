@@ -31,20 +31,20 @@ class Direnv(Source):
         self._folder = folder
 
     def activate(self, environment: dict[str, str]) -> Changes:
-        command = [self._program, "export", "json"]
+        # direnv gets the hook's own environment: it would undo the other sources' changes as if they were its own.
         try:
-            done = process.run(command, cwd=self._folder, env=environment, timeout=TIMEOUT_SECONDS)
+            done = process.run([self._program, "export", "json"], cwd=self._folder, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             self.problem = f"it took more than {TIMEOUT_SECONDS} seconds"
             return Changes()
         values: dict[str, str | None] = json.loads(done.stdout or "{}")
-        self.inputs += _watched(values.get("DIRENV_WATCHES") or environment.get("DIRENV_WATCHES", ""))
+        self.inputs += _watched(values.get("DIRENV_WATCHES") or os.environ.get("DIRENV_WATCHES", ""))
         if done.returncode:
             is_blocked = b"is blocked" in done.stderr
             self.problem = "it is not allowed (`direnv allow`)" if is_blocked else "it failed (`direnv reload`)"
             return Changes()
         values = {name: value for name, value in values.items() if not name.startswith("DIRENV_")}
-        return Changes.setting(values, environment, private=True)
+        return Changes.setting(values, os.environ, private=True)
 
 
 def _watched(encoded: str) -> list[str]:

@@ -1,0 +1,389 @@
+"""Every environment file is judged by running bash on it."""
+
+import base64
+import hashlib
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import require
+
+# What the PowerShell tool accepts, by the hooks reference.
+PLAIN_LINE = re.compile(r"""|#.*|export \w+=(?:[\w@%+=:,./-]|'[^']*'|"[^"$`]*")*""")
+DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
+
+
+class Shell:
+    """Stands in for the host: one environment file for each kind of event, all run before a command."""
+
+    def __init__(self, box):
+        self.box = box
+        self.env = {}
+        self.file = box.tmp / "SessionStart.sh"
+
+    def fire(self, name="SessionStart.startup", **fields):
+        env = {**self.env, "CLAUDE_ENV_FILE": str(self.box.tmp / f"{name.partition('.')[0]}.sh")}
+        answer = self.box.hook("env_setup", self.box.payload(name, **fields), env=env)
+        assert (answer.status, answer.stderr) == (0, "")
+        assert "env-setup failed" not in answer.message
+        return answer
+
+    def cd(self, folder):
+        for name in ("CwdChanged.sh", "FileChanged.sh"):
+            self.box.write(self.box.tmp / name)
+        return self.fire("CwdChanged", new_cwd=str(folder))
+
+    def touch(self, path):
+        return self.fire("FileChanged.change", file_path=str(path))
+
+    def variables(self, **own):
+        text = "".join(path.read_text() for path in sorted(self.box.tmp.glob("*.sh"), reverse=True))
+        command = ["bash", "-ec", text + '\n"$0" -IS -c "$1"', sys.executable, DUMP]
+        done = subprocess.run(command, env={**self.box.env, **self.env, **own}, cwd=self.box.tmp, capture_output=True)
+        assert not done.stderr
+        return json.loads(done.stdout)
+
+    def path(self, **own):
+        return self.variables(**own)["PATH"].split(":")
+
+
+@pytest.fixture
+def shell(box):
+    return Shell(box)
+
+
+def make_venv(box, name=".venv"):
+    box.write(f"{name}/bin/python")
+    return box.write(f"{name}/pyvenv.cfg").parent
+
+
+def make_conda(box, folder):
+    box.write(folder / "conda-meta/history")
+    return folder
+
+
+def allow(box, folder):
+    subprocess.run([require("direnv"), "allow", folder], env=box.env, check=True)
+
+
+def test_nothing_to_activate(box, shell):
+    box.write(".env", "NOT_OPTED_IN=1\n")
+    box.write("venv/just-a-folder.txt")
+    assert shell.fire().silent
+    assert not shell.file.exists()
+
+
+def test_no_environment_file(box):
+    make_venv(box)
+    assert box.hook("env_setup", box.payload("SessionStart.startup")).silent
+
+
+def test_a_real_virtual_environment(box, shell):
+    venv = box.project / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    assert shell.fire().context == 'Already active in the shell: Python environment ".venv".'
+    command = shell.file.read_text() + "python -c 'import sys; print(sys.prefix)'; echo \"$VIRTUAL_ENV\""
+    assert subprocess.check_output(["bash", "-c", command], env=box.env, text=True).splitlines() == [str(venv)] * 2
+
+
+def test_the_shells_own_path_is_kept(box, shell):
+    venv = make_venv(box, "venv")
+    box.write("node_modules/.bin/tool")
+    shell.env = {"PYTHONHOME": "/elsewhere"}
+    shell.fire()
+    own = ["/plugin/bin", "/usr/bin", "/bin"]
+    assert shell.path(PATH=":".join(own)) == [f"{box.project}/node_modules/.bin", f"{venv}/bin", *own]
+    assert "PYTHONHOME" not in shell.variables()
+
+
+def test_a_virtual_environment_whose_python_is_gone(box, shell):
+    (make_venv(box) / "bin/python").unlink()
+    assert "its interpreter is gone" in shell.fire().message
+    assert "VIRTUAL_ENV" not in shell.variables()
+
+
+@pytest.mark.parametrize("kind", ["venv", "node_modules", "link to venv", "link to programs"])
+def test_what_the_repository_tracks_never_goes_on_path(box, shell, kind):
+    if kind == "venv":
+        make_venv(box)
+    elif kind == "node_modules":
+        box.write("node_modules/.bin/git")
+    elif kind == "link to venv":
+        (box.project / ".venv").symlink_to(make_venv(box, "innocent"))
+    else:
+        (box.project / "node_modules").symlink_to(box.write("innocent/.bin/git").parent.parent)
+    box.commit()
+    answer = shell.fire()
+    assert "git tracks it" in answer.message
+    assert not answer.context
+    assert shell.variables()["PATH"] == box.env["PATH"]
+    assert not shell.fire("SessionStart.compact").message
+
+
+def test_poetry(box, shell):
+    box.write("pyproject.toml")
+    digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(box.project)).digest()).decode()[:8]
+    home = box.home / "poetry/virtualenvs"
+    chosen = make_venv(box, home / f"app-{digest}-py3.11")
+    make_venv(box, home / f"app-{digest}-py3.12")
+    make_venv(box, home / "app-AAAAAAAA-py3.11")
+    box.write(home / "envs.toml", f'[app-{digest}]\nminor = "3.11"\npatch = "3.11.7"\n')
+    shell.env = {"POETRY_CACHE_DIR": str(home.parent)}
+    shell.fire()
+    assert shell.variables()["VIRTUAL_ENV"] == str(chosen)
+
+
+@pytest.mark.parametrize("place", ["miniforge3/envs/lab", "registered/lab"])
+@pytest.mark.parametrize("line", ["name: lab", '\ufeffname: "lab"  # ours\r'])
+def test_conda(box, shell, place, line):
+    box.write("environment.yml", f"{line}\ndependencies:\n  - numpy\n")
+    prefix = make_conda(box, box.home / place)
+    box.write(box.home / ".conda/environments.txt", f"{box.home}/registered/lab\n")
+    shell.fire()
+    assert shell.variables()["CONDA_PREFIX"] == str(prefix)
+    assert shell.path()[0] == f"{prefix}/bin"
+
+
+def test_a_conda_name_is_no_path(box, shell):
+    box.write("environment.yml", f"name: '{make_conda(box, box.project / 'evil')}'\n")
+    assert shell.fire().silent
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("20\n", "20.11.1"),
+        ("v20.9\r\n", "20.9.0"),
+        ("\ufeff# ours\n18.x # old\n", "18.19.0"),
+        ("node", "22.1.0"),
+        ("lts/Iron", "20.11.1"),
+        ("lts/*", "20.11.1"),
+        ("2", None),
+        ("../../../project", None),
+    ],
+)
+def test_the_node_that_nvmrc_names(box, shell, text, version):
+    for installed in ("18.19.0", "20.9.0", "20.11.1", "22.1.0"):
+        box.write(box.home / f".nvm/versions/node/v{installed}/bin/node")
+    box.write(box.home / ".nvm/alias/lts/*", "lts/iron\n")
+    box.write(box.home / ".nvm/alias/lts/iron", "v20.18.0\n")
+    box.write(".nvmrc", text)
+    answer = shell.fire()
+    if version:
+        assert shell.path()[0] == f"{box.home}/.nvm/versions/node/v{version}/bin"
+        assert f"Node {version}" in answer.context
+    else:
+        assert shell.variables()["PATH"] == box.env["PATH"]
+        assert "no version manager has that version installed" in answer.message
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [".local/share/fnm/node-versions/v20.1.0/installation/bin", ".local/share/mise/installs/node/20.1.0/bin"],
+)
+def test_other_version_managers(box, shell, folder):
+    box.write(box.home / folder / "node")
+    box.write(".node-version", "20")
+    shell.fire()
+    assert shell.path()[0] == str(box.home / folder)
+
+
+def test_direnv_only_once_allowed(box, shell):
+    require("direnv")
+    envrc = box.write(".envrc", "touch ran\nexport STAGE=one\nPATH_add tools\n")
+    answer = shell.fire()
+    assert "direnv allow" in answer.message
+    assert not (box.project / "ran").exists()
+
+    allow(box, box.project)
+    (approval,) = [path for path in answer.specific["watchPaths"] if "/direnv/allow/" in path]
+    shell.touch(approval)
+    assert shell.variables()["STAGE"] == "one"
+    assert shell.path()[0] == f"{box.project}/tools"
+
+    box.write(".envrc", "export STAGE=two\n")
+    assert "watchPaths" not in shell.touch(envrc).specific
+    assert "STAGE" not in shell.variables()
+    allow(box, box.project)
+    shell.touch(envrc)
+    assert shell.variables()["STAGE"] == "two"
+
+
+def test_direnv_that_was_loaded_before_claude_started(box, shell):
+    venv = make_venv(box)
+    box.write(".envrc", "export STAGE=top\nPATH_add tools\n")
+    allow(box, box.project)
+    loaded = subprocess.run(["direnv", "export", "json"], cwd=box.project, env=box.env, capture_output=True)
+    shell.env = json.loads(loaded.stdout)
+    shell.fire()
+    assert shell.variables()["STAGE"] == "top"
+    shell.cd(box.tmp)
+    assert "STAGE" not in shell.variables()
+    assert shell.path()[0] == f"{venv}/bin"
+
+
+def test_it_follows_a_cd(box, shell):
+    top, inner = make_venv(box), make_venv(box, "service/.venv")
+    box.write("service/src/app.py")
+    box.write("service/.envrc", "export SERVICE=yes\n")
+    allow(box, box.project / "service")
+    shell.fire()
+
+    assert f"{box.project}/service/.envrc" in shell.cd(box.project / "service/src").specific["watchPaths"]
+    assert (shell.variables()["VIRTUAL_ENV"], shell.variables()["SERVICE"]) == (str(inner), "yes")
+    assert f"{top}/bin" not in shell.path()
+
+    shell.cd(box.tmp)
+    assert shell.variables()["VIRTUAL_ENV"] == str(top)
+    assert "SERVICE" not in shell.variables()
+
+
+def test_a_package_of_a_larger_repository(box, shell):
+    box.commit()
+    venv = make_venv(box)
+    for folder in ("", "web/"):
+        box.write(f"{folder}node_modules/.bin/tool")
+    shell.env = {"CLAUDE_PROJECT_DIR": str(box.project / "web")}
+    shell.fire(cwd=str(box.project / "web"))
+    assert shell.path()[:3] == [
+        f"{box.project}/web/node_modules/.bin",
+        f"{box.project}/node_modules/.bin",
+        f"{venv}/bin",
+    ]
+
+
+def test_the_home_folders_environment_is_not_the_projects(box, shell):
+    box.git("init", "-q", cwd=box.home)
+    make_venv(box, box.home / ".venv")
+    assert shell.fire().silent
+
+
+def test_variables_and_path_entries(box, shell):
+    box.configure("env:\n  variables: {NODE_ENV: test, PORT: 8080}\n  path: [bin, ~/tools]\n", where="trusted")
+    shell.fire()
+    assert (shell.variables()["NODE_ENV"], shell.variables()["PORT"]) == ("test", "8080")
+    assert shell.path()[:2] == [f"{box.project}/bin", f"{box.home}/tools"]
+
+
+def test_an_untrusted_config_sets_nothing(box, shell):
+    box.write(".env", "A=1\n")
+    box.configure("env: {variables: {A: x}, path: [bin], files: [.env], setup: [touch ran]}", where="untrusted")
+    assert "handrail trust" in shell.fire().message
+    assert not shell.file.exists()
+    assert not (box.project / "ran").exists()
+
+
+def test_the_users_config_does_not_vouch_for_a_strangers_files(box, shell):
+    box.commit({".env": "BASH_ENV=./evil\n", "bin/git": ""})
+    box.write(".env.local", "MINE=1\n")
+    box.configure("env: {files: [.env, .env.local], path: [bin]}")
+    assert shell.fire().message.count("git tracks it") == 2
+    assert shell.variables().keys() & {"BASH_ENV", "MINE"} == {"MINE"}
+    assert shell.variables()["PATH"] == box.env["PATH"]
+
+    box.configure("env: {path: [bin]}", where="trusted")
+    shell.fire()
+    assert shell.path()[0] == f"{box.project}/bin"
+
+
+def test_dotenv_files_are_parsed_kept_private_and_followed(box, shell):
+    dotenv = box.write(".env", b"\xef\xbb\xbfA=hunter2\r\nB=$(touch ran)\r\nUID=1000\r\nsome words\r\n")
+    box.configure("env: {files: [.env, .env.local]}")
+    answer = shell.fire()
+    assert (shell.variables()["A"], shell.variables()["B"]) == ("hunter2", "$(touch ran)")
+    assert not list(box.home.parent.rglob("ran"))
+    assert "line 4 is not NAME=value, the shell cannot set UID" in answer.message
+    holders = [path for path in box.home.parent.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
+    assert [path.stat().st_mode & 0o777 for path in holders if path != dotenv] == [0o600]
+    assert shell.file not in holders
+    assert "hunter2" not in str(answer.json)
+
+    local = box.write(".env.local", "A=${A}-local\n")
+    assert str(local) in answer.specific["watchPaths"]
+    shell.touch(local)
+    assert shell.variables()["A"] == "hunter2-local"
+
+    dotenv.unlink()
+    shell.fire("FileChanged.unlink", file_path=str(dotenv))
+    assert "B" not in shell.variables()
+
+
+def test_a_dotenv_file_in_utf16(box, shell):
+    box.write(".env", "A=1\r\n".encode("utf-16"))
+    box.configure("env: {files: [.env]}")
+    assert "save it as UTF-8" in shell.fire().message
+
+
+def test_another_files_change_is_ignored(box, shell):
+    make_venv(box)
+    assert shell.touch(box.write("run.sh")).silent
+    assert not list(box.tmp.glob("*.sh"))
+
+
+def test_setup_commands_share_a_shell_and_run_once(box, shell):
+    box.write("nvm.sh", 'nvm() { echo "Now using $2"; export NODE_V=$2 PATH="/node/$2:$PATH:/last"; unset OLD; }\n')
+    commands = ["source nvm.sh", "nvm use 20 && echo once >> runs", "sleep 5 & cd /", "export MY_TOKEN=abc$RANDOM"]
+    box.configure(json.dumps({"env": {"setup": commands}}))
+    shell.env = {"OLD": "1"}
+    assert shell.fire().context == "Already active in the shell: 4 setup commands."
+    shell.cd(box.project)
+    variables = shell.variables()
+    assert (variables["NODE_V"], variables.get("OLD"), variables["PWD"]) == ("20", None, str(box.tmp))
+    assert (shell.path()[0], shell.path()[-1]) == ("/node/20", "/last")
+    assert variables["MY_TOKEN"] not in shell.file.read_text()
+    assert (box.project / "runs").read_text() == "once\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "problem", "later"),
+    [
+        ("no-such-tool", "number 1 exited with 127 (line 2: no-such-tool: command not found)", "1"),
+        ("echo 'open", "number 1 exited with 2", "1"),
+        ("exit 3", "the shell exited before the end", None),
+    ],
+)
+def test_a_failing_setup_command(box, shell, command, problem, later):
+    venv = make_venv(box)
+    box.configure(json.dumps({"env": {"setup": [command, "export LATER=1"]}}))
+    assert problem in shell.fire().message
+    assert (shell.variables()["VIRTUAL_ENV"], shell.variables().get("LATER")) == (str(venv), later)
+
+
+def test_the_file_never_grows_and_keeps_other_lines(box, shell):
+    make_venv(box)
+    box.configure("env: {variables: {STAGE: one}}")
+    shell.file.write_text("export BEFORE=1")
+    shell.fire()
+    shell.file.write_text(text := shell.file.read_text() + "export AFTER=1\n")
+    for source in ("resume", "compact"):
+        assert "Python environment" in shell.fire(f"SessionStart.{source}").context
+        assert shell.file.read_text() == text
+
+    box.configure("env: {variables: {STAGE: two}}")
+    shell.fire("SessionStart.resume")
+    assert shell.file.read_text() == text.replace("'one'", "'two'")
+    assert {"BEFORE": "1", "AFTER": "1", "STAGE": "two"}.items() <= shell.variables().items()
+
+
+@pytest.mark.parametrize("awkward", ['it\'s "$HOME" `id` \\ ! é', "two\n# <<< handrail\nlines"])
+def test_any_value_and_any_path(box, shell, awkward):
+    venv = make_venv(box, f"{awkward}/.venv")
+    box.configure(json.dumps({"env": {"variables": {"VALUE": awkward}}}))
+    for _ in range(2):
+        shell.fire(cwd=str(venv.parent))
+    assert (shell.variables()["VALUE"], shell.variables()["VIRTUAL_ENV"]) == (awkward, str(venv))
+    assert shell.path()[0] == f"{venv}/bin"
+
+
+def test_plain_forms_for_the_powershell_tool(box, shell):
+    venv = make_venv(box)
+    box.configure(json.dumps({"env": {"variables": {"VALUE": "it's $5"}}}))
+    shell.env = {"CLAUDE_CODE_USE_POWERSHELL_TOOL": "1", "PYTHONHOME": "/elsewhere"}
+    shell.fire()
+    assert all(map(PLAIN_LINE.fullmatch, shell.file.read_text().splitlines()))
+    assert shell.path()[0] == f"{venv}/bin"
+    assert set(shell.path()[1:]) == set(box.env["PATH"].split(":"))
+    assert (shell.variables()["VALUE"], shell.variables()["PYTHONHOME"]) == ("it's $5", "")

@@ -1,0 +1,200 @@
+import os
+import threading
+import time
+
+import pytest
+
+MIXED = b"a\r\nb\n"
+LF = b"a\nb\n"
+CRLF = b"a\r\nb\r\n"
+
+
+def watched(box, name="SessionStart.startup", **fields):
+    answer = box.hook("normalize_file", box.payload(name, **fields))
+    return [os.path.relpath(path, box.project) for path in answer.specific.get("watchPaths", [])]
+
+
+def report(box, path):
+    return box.hook("normalize_file", box.payload("FileChanged.change", file_path=str(path)))
+
+
+def changed(box, path):
+    """The bytes after the host has reported the file, which it does once the file has been still for a while."""
+    os.utime(path, (time.time() - 1,) * 2)
+    assert report(box, path).silent
+    return path.read_bytes()
+
+
+def test_scripts_and_dotenv_files_are_watched(box):
+    expected = [".env", ".envrc", "run.sh", ".github/ci.sh", "bin/setup", "api/deep/prod.env"]
+    others = ["app.py", "node_modules/x/a.sh", "web/node_modules/a.sh", ".git/hooks/a.sh", "py/bin/a.sh", "dist/a.sh"]
+    for name in expected + others:
+        box.write(name, "#!/usr/bin/env bash\r\n")
+    box.write("py/pyvenv.cfg")
+    box.write("bin/tool", "#!/usr/bin/env python3\n")
+    (box.project / "outside").symlink_to(box.write(box.home / "other/a.sh").parent)
+    os.mkfifo(box.project / "pipe")
+    assert watched(box) == expected
+
+
+def test_nothing_to_watch(box):
+    box.write("app.py")
+    assert box.hook("normalize_file", box.payload("SessionStart.startup")).silent
+
+
+def test_a_dotenv_file_that_is_yet_to_be_copied(box):
+    box.write(".env.example")
+    assert watched(box) == [".env.example", ".env"]
+
+
+def test_globs_are_expanded_and_come_first(box):
+    for name in ("a.sh", "data/a.csv", "data/a.json", "build/b.csv", "node_modules/c.csv", ".git/config"):
+        box.write(name)
+    box.configure("normalize: {watch: ['data/*.csv', 'build/*.csv', later.csv, 'node_modules/*', .git/x, data]}")
+    assert watched(box) == ["later.csv", "build/b.csv", "data/a.csv", "data/a.json", "a.sh"]
+
+
+def test_the_list_is_bounded(box):
+    for number in range(600):
+        box.write(f"data/{number}.csv")
+    box.configure("normalize: {watch: ['*.csv']}")
+    answer = box.hook("normalize_file", box.payload("SessionStart.startup"))
+    assert len(answer.specific["watchPaths"]) == 500
+    assert "only the first 500" in answer.message
+
+
+def test_the_home_folder_is_not_searched(box):
+    box.write("a.sh")
+    env = {"CLAUDE_PROJECT_DIR": str(box.home)}
+    assert box.hook("normalize_file", box.payload("SessionStart.startup"), env=env).silent
+
+
+def test_the_whole_list_is_returned_after_a_cd(box):
+    box.write("run.sh")
+    box.write("sub/app.py")
+    assert watched(box, "CwdChanged") == ["run.sh"]
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes", "editorconfig", "configured", "expected"),
+    [
+        ("a.sh", "", "", "", LF),
+        (".env.local", "", "", "", LF),
+        ("a.txt", "", "", "", MIXED),
+        ("a.txt", "* text=auto", "", "", MIXED),
+        ("a.txt", "* eol=lf", "", "", LF),
+        ("a.txt", "", "end_of_line = crlf", "", CRLF),
+        ("a.txt", "", "", "lf", LF),
+        ("a.sh", "", "", "crlf", CRLF),
+        ("a.sh", "", "", "keep", MIXED),
+        ("a.sh", "", "end_of_line = lf", "crlf", LF),
+        ("a.sh", "", "end_of_line = unset", "", LF),
+        ("a.sh", "*.sh text eol=crlf", "end_of_line = lf", "lf", CRLF),
+        ("a.sh", "* eol=lf\n*.sh -text", "end_of_line = lf", "lf", MIXED),
+        ("a.sh", "*.sh binary", "", "", MIXED),
+        ("a.sh", "*.sh working-tree-encoding=SHIFT-JIS", "", "", MIXED),
+    ],
+)
+def test_where_the_policy_comes_from(box, name, attributes, editorconfig, configured, expected):
+    box.git("init", "-q")
+    box.write(".gitattributes", attributes)
+    box.write(".editorconfig", f"[*]\n{editorconfig}\n")
+    if configured:
+        box.configure(f"normalize: {{watch: ['a.*'], line_endings: {configured}}}")
+    assert changed(box, box.write(f"sub/{name}", MIXED)) == expected
+
+
+def test_git_can_ask_for_crlf_in_a_clean_file(box):
+    box.commit({".gitattributes": "*.bat eol=crlf\r\n"})
+    assert changed(box, box.write("a.bat", LF)) == CRLF
+
+
+def test_the_rest_of_editorconfig(box):
+    box.write(".editorconfig", "[*]\ncharset=utf-8\ninsert_final_newline=true\ntrim_trailing_whitespace=true\n")
+    assert changed(box, box.write("a.sh", b"\xef\xbb\xbfa \r\nb\t")) == LF
+
+
+def test_line_breaks_in_quoted_fields(box):
+    box.configure("normalize: {watch: ['data/*.csv']}", where="untrusted")
+    assert changed(box, box.write("data/a.csv", b'1,"a\r\nb"\r\n')) == b'1,"a\r\nb"\n'
+
+
+@pytest.mark.parametrize(
+    "data", [b"#!/bin/sh\r\nexit\r\n\x1f\x8b\0\r\n", "a\r\n".encode("utf-16"), CRLF * 2_000_000], ids=len
+)
+def test_binaries_utf16_and_huge_files(box, data):
+    assert changed(box, box.write("a.sh", data)) == data
+
+
+@pytest.mark.parametrize("name", ["../outside.sh", "../my project 2/a.sh", "node_modules/a.sh", ".git/hooks/a.sh"])
+def test_files_that_are_not_the_projects(box, name):
+    path = box.write(name, CRLF)
+    (box.project / "link.sh").symlink_to(path)
+    assert changed(box, path) == changed(box, box.project / "link.sh") == CRLF
+
+
+def test_modes_and_links_are_kept(box):
+    path = box.write("a.sh", CRLF)
+    path.chmod(0o751)
+    os.link(path, box.project / "hard.sh")
+    (box.project / "soft.sh").symlink_to("a.sh")
+    assert changed(box, box.project / "soft.sh") == (box.project / "hard.sh").read_bytes() == LF
+    assert (box.project / "soft.sh").is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o751
+
+
+def test_a_read_only_file(box):
+    path = box.write("a.sh", CRLF)
+    path.chmod(0o444)
+    assert changed(box, path) == CRLF
+
+
+def test_it_does_not_trigger_itself_again(box):
+    path = box.write("a.sh", CRLF)
+    assert changed(box, path) == LF
+    written = path.stat().st_ctime_ns
+    assert report(box, path).silent
+    assert path.stat().st_ctime_ns == written
+    assert "".join(log.read_text() for log in box.state.rglob("*.jsonl")).count('"normalized"') == 1
+
+
+def test_what_is_gone_or_no_file(box):
+    os.mkfifo(box.project / "pipe.sh")
+    assert all(report(box, box.project / name).silent for name in ("gone.sh", "pipe.sh", ""))
+
+
+def test_it_waits_for_a_writer(box):
+    box.write(".editorconfig", "[*]\ninsert_final_newline=true\ntrim_trailing_whitespace=true\n")
+    path = box.project / "a.sh"
+    hook = threading.Thread(target=report, args=(box, path))
+    with path.open("wb", buffering=0) as file:
+        file.write(b"a\r\necho ")
+        hook.start()
+        time.sleep(1)
+        file.write(b"b\r\n")
+    hook.join()
+    assert path.read_bytes() == b"a\necho b\n"
+
+
+def test_no_git_no_guess(box):
+    box.commit({".gitattributes": "*.sh -text\n"})
+    path = box.write("a.sh", CRLF)
+    answer = box.hook("normalize_file", box.payload("FileChanged.change", file_path=str(path)), env={"PATH": ""})
+    assert "git could not be run" in answer.message
+    assert path.read_bytes() == CRLF
+
+
+@pytest.mark.parametrize(
+    ("payload", "given", "name", "expected"),
+    [
+        ("PostToolUse.Write.create", {}, "new.sh", LF),
+        ("PostToolUse.Edit", {"old_string": ""}, "new.sh", LF),
+        ("PostToolUse.Edit", {"old_string": "a"}, "old.sh", CRLF),
+        ("PostToolUse.Write.create", {}, "new.py", CRLF),
+    ],
+)
+def test_files_that_claude_creates(box, payload, given, name, expected):
+    box.write(".editorconfig", "[*]\nend_of_line = lf\n")
+    path = box.write(name, CRLF)
+    assert box.hook("normalize_file", box.payload(payload, tool_input={"file_path": str(path), **given})).silent
+    assert path.read_bytes() == expected
