@@ -7,9 +7,13 @@ punctuation, so lines can be paired by their words.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from handrail.edits.diff import Hunk, Lines, cut, hunks
+
+# Sorts of line. Where the two sides differ in what comes next, the earlier sort is taken first.
+_PUNCTUATION, _BLANK, _WORDS, _END = range(4)
 
 
 def changes(old: Lines, new: Lines) -> list[Hunk]:
@@ -18,42 +22,68 @@ def changes(old: Lines, new: Lines) -> list[Hunk]:
 
 
 def _words(line: bytes) -> bytes:
-    return re.sub(rb"[^0-9a-z{}\[\]\x80-\xff]+", b"", line.lower())
-
-
-def _skeleton(line: bytes) -> bytes:
-    return _words(line) or line.strip()[:1]
+    """What a formatter leaves as it is. It may change case, pad a number with zeros and drop the u of u"text"."""
+    return re.sub(rb"""\bu(?=["'])|[^1-9a-z\x80-\xff]+""", b"", line.lower())
 
 
 def _pieces(old: Lines, new: Lines) -> Iterator[Hunk]:
-    end = Hunk(range(len(old), len(old)), range(len(new), len(new)))
+    """Lines whose words occur once on each side are pairs. Those between them are walked through."""
+    old_words, new_words = list(map(_words, old)), list(map(_words, new))
+    old_marks, new_marks = _marks(old_words, b"-"), _marks(new_words, b"+")
     done = 0
-    for hunk in [*hunks([_skeleton(line) for line in old], [_skeleton(line) for line in new]), end]:
+    for hunk in [*hunks(old_marks, new_marks), Hunk(range(len(old), len(old)), range(len(new), len(new)))]:
         shift = hunk.new.start - hunk.old.start
         yield from (Hunk(range(i, i + 1), range(i + shift, i + shift + 1)) for i in range(done, hunk.old.start))
-        yield from _rewrapped(old, new, hunk)
+        yield from _walk(_Cursor(old, old_words, hunk.old), _Cursor(new, new_words, hunk.new))
         done = hunk.old.stop
 
 
-def _rewrapped(old: Lines, new: Lines, hunk: Hunk) -> Iterator[Hunk]:
-    """Cut lines that were joined or split wherever both sides have come to the same word."""
-    i, j = hunk.old.start, hunk.new.start
-    while i < hunk.old.stop or j < hunk.new.stop:
-        i_start, j_start = i, j
-        while i < hunk.old.stop and not old[i].strip():
-            i += 1
-        while j < hunk.new.stop and not new[j].strip():
-            j += 1
-        lead = 0  # by how many letters the old side is ahead
-        while (lead or (i, j) == (i_start, j_start)) and (i < hunk.old.stop or j < hunk.new.stop):
-            takes_old = i < hunk.old.stop and (j == hunk.new.stop or lead < 0 or (not lead and _words(new[j])))
-            if takes_old:
-                lead += len(_words(old[i]))
-                i += 1
-            else:
-                lead -= len(_words(new[j]))
-                j += 1
-        yield Hunk(range(i_start, i), range(j_start, j))
+def _marks(words: Lines, side: bytes) -> list[bytes]:
+    """Each line's words, after the few letters that lead up to them. A line that others resemble gets a mere number."""
+    marks, lead = [], b""
+    for own in words:
+        marks.append(own and lead + b" " + own)
+        lead = (lead + own)[-16:]
+    times = Counter(marks)
+    return [mark if mark and times[mark] == 1 else side + b"%d" % line for line, mark in enumerate(marks)]
+
+
+class _Cursor:
+    """A place in one side's lines, and the words taken since the last cut."""
+
+    def __init__(self, lines: Lines, words: Lines, span: range) -> None:
+        self._lines, self._words = lines, words
+        self._start = span.start
+        self.rest = span
+        self.taken = bytearray()
+
+    def next_sort(self) -> int:
+        if not self.rest:
+            return _END
+        if self._words[self.rest[0]]:
+            return _WORDS
+        return _PUNCTUATION if self._lines[self.rest[0]].strip() else _BLANK
+
+    def take(self) -> None:
+        self.taken += self._words[self.rest[0]]
+        self.rest = self.rest[1:]
+
+    def cut(self) -> range:
+        piece = range(self._start, self.rest.start)
+        self._start, self.taken = piece.stop, bytearray()
+        return piece
+
+
+def _walk(old: _Cursor, new: _Cursor) -> Iterator[Hunk]:
+    """Cut wherever both sides have come to the same word."""
+    while old.rest or new.rest:
+        sort = min(old.next_sort(), new.next_sort())
+        for side in (old, new):
+            if side.next_sort() == sort:
+                side.take()
+        while old.taken != new.taken and (going := [side for side in (old, new) if side.rest]):
+            min(going, key=lambda side: len(side.taken)).take()
+        yield Hunk(old.cut(), new.cut())
 
 
 def _balanced(old: Lines, new: Lines, pieces: Iterator[Hunk]) -> Iterator[Hunk]:

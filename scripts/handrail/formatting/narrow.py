@@ -8,8 +8,12 @@ from handrail.edits import diff, source
 from handrail.edits.diff import Hunk, Lines, cut, overlaps
 from handrail.formatting import align, statements
 from handrail.tools.programs import RefusedError
+from handrail.tools.site import PYTHON
 
 Format = Callable[[bytes], bytes]
+
+# Only for Python do we know where a statement ends. Elsewhere a change may join this many more lines to the edit.
+_MAX_SPILL = 10
 
 
 def formatted(before: bytes | None, data: bytes, kind: str, format_text: Format) -> bytes:
@@ -22,7 +26,7 @@ def formatted(before: bytes | None, data: bytes, kind: str, format_text: Format)
     changes = align.changes(old, new)
     if before and before.strip() and not _gives(format_text, before, before):
         edited = _edited(source.lines(before), old, kind)
-        changes = _near(edited, changes, old, new)
+        changes = _near(edited, changes, old, new, 0 if kind in PYTHON else _MAX_SPILL)
         # A part of the changes is sound if the formatter still takes it for the same program.
         if changes and not _gives(format_text, diff.apply(old, new, changes), whole):
             return data
@@ -54,13 +58,16 @@ def _edited(before: Lines, lines: Lines, kind: str) -> list[range]:
     return spans
 
 
-def _near(spans: list[range], changes: list[Hunk], old: Lines, new: Lines) -> list[Hunk]:
-    reindented = {line for change in changes if _reindents(change, old, new) for line in change.old}
+def _near(spans: list[range], changes: list[Hunk], old: Lines, new: Lines, spill: int) -> list[Hunk]:
+    reindented = {change.old.start for change in changes if _reindents(change, old, new)}
     kept: dict[int, Hunk] = {}
     for span in spans:
         touching = {index: change for index, change in enumerate(changes) if overlaps(change.old, span)}
+        if any(sum(line not in span for line in change.old) > spill for change in touching.values()):
+            continue
         # Where the whole block is indented its own way, fixing a part would leave that part out of line.
-        if reindented.isdisjoint(span) or reindented.isdisjoint(_neighbours(span, old)):
+        first = next((line for line in span if old[line].strip()), None)
+        if first not in reindented or reindented.isdisjoint(_neighbours(span, old)):
             kept.update(touching)
     return [kept[index] for index in sorted(kept)]
 
