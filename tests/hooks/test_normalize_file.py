@@ -176,6 +176,15 @@ def test_it_waits_for_a_writer(box):
     assert path.read_bytes() == b"a\necho b\n"
 
 
+def test_a_rebase_is_not_disturbed(box):
+    box.commit()
+    box.commit({"a.sh": CRLF})
+    box.git("rebase", "--exec", "false", "HEAD~1", check=False)
+    assert changed(box, box.project / "a.sh") == CRLF
+    box.git("rebase", "--continue")
+    assert changed(box, box.project / "a.sh") == LF
+
+
 def test_no_git_no_guess(box):
     box.commit({".gitattributes": "*.sh -text\n"})
     path = box.write("a.sh", CRLF)

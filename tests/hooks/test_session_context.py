@@ -3,6 +3,10 @@ import os
 
 import pytest
 
+from handrail.checkpoints.save import save
+from handrail.checkpoints.stake import Stake
+from handrail.config.schema import Checkpoints
+
 
 def start(box, source="startup", env=None, **fields):
     answer = box.hook("session_context", box.payload(f"SessionStart.{source}", **fields), env=env)
@@ -47,7 +51,7 @@ def test_an_ordinary_repository(box, diverged):
     assert lines[1:9] == [
         'Branch: "topic", with no upstream.',
         'HEAD is 3 ahead of and 1 behind the default branch "main".',
-        'Staged (1): "new name.txt"',
+        'Staged (2): "new name.txt", "old name.txt"',
         'Modified (1): "a.txt"',
         'Deleted (1): "gone.txt"',
         'Untracked (2): "notes/", "é.txt"',
@@ -260,6 +264,19 @@ def test_the_files_edited_in_this_session(box, source, is_told):
     box.write(box.home / "session/subagents/agent-1.jsonl", edit(5, box.project / "sub.py"))
     expected = 'Files edited in this session, latest first (3): "a.py", "sub.py", "b.py"'
     assert start(box, source, transcript_path=str(transcript)).context == expected * is_told
+
+
+def test_the_checkpoints_of_this_session(box):
+    stake = Stake()
+    stake.lost = [str(box.write("draft.txt", "work"))]
+    for session_id, command in [("session-1", "rm draft.txt"), ("other", "rm *"), ("session-1", "git clean -f")]:
+        call = {"session_id": session_id, "call_id": "call", "command": command, "decision": "ask"}
+        save(stake, project=str(box.project), limits=Checkpoints(), **call)
+    assert start(box, "compact").context.splitlines() == [
+        "Checkpoints of this session (2), which /handrail:undo restores:",
+        '  3: before "git clean -f"',
+        '  1: before "rm draft.txt"',
+    ]
 
 
 def test_a_missing_transcript(box):

@@ -11,7 +11,7 @@ from handrail.context.repository import Repository
 ROOM = 440  # characters of paths, shared by all the lists
 
 _LABELS = ("Conflicted", "Staged", "Modified", "Deleted", "Untracked", "Changed submodules")
-_FIELDS_BEFORE_PATH = {"1": 8, "2": 9, "u": 10, "?": 1}
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
 def uncommitted(repository: Repository) -> list[str]:
@@ -38,16 +38,15 @@ def absent_submodules(repository: Repository) -> list[str]:
 
 
 def _status(repository: Repository, untracked: str, share: float) -> dict[str, list[str]]:
-    arguments = ("status", "--porcelain=v2", "-z", f"--untracked-files={untracked}")
-    entries = iter(git.split(git.run(repository.top, *arguments, timeout=repository.seconds_left() * share)))
+    # To detect renames in a partial clone, git would fetch.
+    arguments = ("status", "--porcelain=v2", "-z", "--no-renames", f"--untracked-files={untracked}")
+    entries = git.split(git.run(repository.top, *arguments, timeout=repository.seconds_left() * share))
     paths: dict[str, list[str]] = {label: [] for label in _LABELS}
     for entry in entries:
         if entry[0] in _FIELDS_BEFORE_PATH:
             *fields, path = entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])
             for label in _labels(*fields[:3]):
                 paths[label].append(path)
-            if entry[0] == "2":
-                next(entries)  # the name before a rename
     return {label: found for label, found in paths.items() if found}
 
 

@@ -19,7 +19,7 @@ _QUOTED = {
     "'": re.compile(r"([^']*(?:(?:'\\''|(?<=\\)'(?![^\S\n]*(?:#|\n|\Z)))[^']*)*)'"),
     "`": re.compile(r"([^`]*)`"),
 }
-_AFTER_QUOTE = re.compile(r"[^\S\n]*;?[^\S\n]*(?:#.*)?(?:\n|\Z)")
+_AFTER_QUOTE = re.compile(r";?[^\S\n]*(?:#.*)?(?:\n|\Z)")
 _REFERENCE = r"\$\{(?P<braced>\w+)(?:(?P<operator>:?-)(?P<default>(?:[^{}]|\{\w+\})*))?\}|\$(?P<bare>[A-Za-z_]\w*)"
 _SPECIAL = {
     "": re.compile(rf"\\(?P<escaped>\$)|{_REFERENCE}"),

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 
-from handrail import files
+from handrail import files, places
 from handrail.config.schema import Normalize
 from handrail.normalize.form import is_text
 from handrail.normalize.policy import form_for
@@ -14,6 +14,8 @@ from handrail.normalize.policy import form_for
 MAX_BYTES = 10_000_000
 REST_SECONDS = 0.3
 PATIENCE_SECONDS = 3.0  # closing a file raises no event, so this is the only chance until its next change
+
+_GIT_OPERATIONS = ("rebase-merge", "rebase-apply", "sequencer", "BISECT_START")
 
 
 def repair(path: str, project: str, config: Normalize, *, is_complete: bool) -> bool:
@@ -26,7 +28,7 @@ def repair(path: str, project: str, config: Normalize, *, is_complete: bool) -> 
                 return False
             old = files.read(path)
             new = form_for(path, old, project, config).apply(old) if is_text(old) else old
-            if new == old:
+            if new == old or (not is_complete and _is_git_at_work(path)):
                 return False
             from handrail.normalize.exclusive import rewrite_alone
 
@@ -37,3 +39,13 @@ def repair(path: str, project: str, config: Normalize, *, is_complete: bool) -> 
             return False
         time.sleep(REST_SECONDS)
     return False
+
+
+def _is_git_at_work(path: str) -> bool:
+    """Whether git is stepping through commits. It would stop at a file that differs from what it checked out."""
+    if not (top := places.repository(os.path.dirname(path))):
+        return False
+    from handrail import git
+
+    folder = os.fsdecode(git.run(top, "rev-parse", "--absolute-git-dir")).rstrip("\n")
+    return any(os.path.exists(os.path.join(folder, name)) for name in _GIT_OPERATIONS)
