@@ -67,8 +67,8 @@ class PathEffect(GitEffect):
 class Discard(PathEffect):
     """Put tracked files back as they are in the commit `source`, or else in the index.
 
-    Flags: `worktree` and `index` say what is replaced. `overlay` spares the files that `source` lacks, and
-    `resolving` those in conflict.
+    Flags: `worktree` and `index` say what is replaced. `overlay` spares the files that `source` lacks,
+    `resolving` those in conflict, and `staged` those with changes that are not staged.
     """
 
     destroys = True
@@ -99,7 +99,7 @@ class Stash(PathEffect):
     """Flags: `untracked` and `ignored` take such files too; `staged` takes only what is staged."""
 
 
-class Commit(GitEffect):
+class Commit(Stage):
     pass
 
 

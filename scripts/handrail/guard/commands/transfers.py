@@ -37,10 +37,7 @@ def _transfer(call: Call, options: Options, source: str, target: str, kind: type
     disk = call.disk
     if UNKNOWN in source + target:
         yield Unseen()
-    elif disk.kind(os.path.dirname(target.rstrip("/"))) != "folder" or disk.resolve(source) == disk.resolve(target):
-        yield Fail()
-        return
-    elif not disk.kind(source, follow=False) and disk.is_exact:
+    elif disk.kind(os.path.dirname(target.rstrip("/"))) != "folder" or disk.resolve(source) == disk.resolve(target) or (not disk.kind(source, follow=False) and disk.is_exact):
         yield Fail()
         return
     if disk.kind(target, follow=False):

@@ -1,0 +1,55 @@
+"""Takes a command from its text to its findings. It holds no policy, and saves nothing."""
+
+from __future__ import annotations
+
+from handrail.guard import commands
+from handrail.guard.effects import FileEffect, Hazard
+from handrail.guard.findings import Findings
+from handrail.guard.trace import follow
+from handrail.shell import UnreadableError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.config.schema import Guard
+    from handrail.guard.trace import Trace
+
+
+def examine(text: str, tool: str, cwd: str, project: str, config: Guard) -> Findings:
+    findings = Findings(text, project)
+    try:
+        trace = follow(text, cwd, tool)
+    except UnreadableError as error:
+        if commands.may_destroy(text):
+            findings.hazards.append(Hazard("unreadable-command", f"run unchecked, because {error}", "simplify it"))
+        return findings
+    findings.effects, findings.matched = trace.effects, trace.matched
+    findings.hazards += [effect for effect in trace.effects if isinstance(effect, Hazard)]
+    if any(effect.destroys or isinstance(effect, FileEffect) for effect in trace.effects):
+        _look(findings, trace, config)
+    return findings
+
+
+def _look(findings: Findings, trace: Trace, config: Guard) -> None:
+    from handrail.guard import protection
+    from handrail.guard.targets import Targets
+    from handrail.guard.zones import Zones
+
+    zones = Zones(findings.project)
+    targets = Targets(trace.effects, trace.disk, zones)
+    findings.hazards += targets.hazards + protection.command_hazards(trace, findings.text, findings.project)
+    if "catastrophe" not in config.disable and any(hazard.rule == "catastrophe" for hazard in findings.hazards):
+        return
+    by_git = any(effect.destroys and not isinstance(effect, (FileEffect, Hazard)) for effect in trace.effects)
+    paths = list(dict.fromkeys(targets.destroyed + targets.moved))
+    if targets.destroyed or by_git or (targets.moved and sum(effect.destroys for effect in trace.effects) > 1):
+        from handrail.git import GitError
+        from handrail.guard.losses import assess
+
+        try:
+            findings.losses = assess(trace.effects, paths, zones, config)
+            findings.hazards += findings.losses.hazards
+            paths += [loss.path for loss in findings.losses.files]
+        except GitError as error:
+            findings.hazards.append(Hazard("unknown-target", f"discard what cannot be listed ({error})"))
+    if config.protected:
+        findings.hazards += protection.protected_hazards(paths, config.protected, zones)

@@ -1,0 +1,18 @@
+"""What the guard has found out about a call."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.guard.effects import Effect, Hazard
+    from handrail.guard.losses import Losses
+
+
+class Findings:
+    def __init__(self, text: str, project: str) -> None:
+        self.text = text
+        self.project = project
+        self.effects: list[Effect] = []
+        self.matched: set[str] = set()  # the paths that a glob or a listing gave
+        self.hazards: list[Hazard] = []
+        self.losses: Losses | None = None
