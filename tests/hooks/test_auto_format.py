@@ -56,8 +56,8 @@ def test_a_new_file_is_formatted_whole_and_an_untidy_one_only_where_edited(
     require(tool)
     old, new = f"-old {name}", f"-new {name}"
     lay_out(box, {**config, old: text(untidy, untidy, untidy).replace("two", "was")})
-    answer = claude.edit(old, "was", "two").write(new, text(untidy, untidy, untidy)).end_batch()
-    assert answer.silent
+    claude.edit(old, "was", "two").write(new, text(untidy, untidy, untidy)).write(f"broken {name}", "a ( {\n")
+    assert claude.end_batch().silent
     assert claude.read(new) == text(tidy, tidy, tidy)
     assert claude.read(old) == text(untidy, tidy, untidy)
 

@@ -14,6 +14,7 @@ MYPY = {"mypy.ini": "[mypy]\n", "lib.py": "def f(x: int) -> None: ...\n", "app.p
 ESLINT = {"eslint.config.mjs": 'export default [{ignores: ["gen"]}, {rules: {"no-undef": 2, "no-unused-vars": 2}}];'}
 TSC = {
     "src/lib.ts": "export function f(x: number) {}\n",
+    "far/old.ts": "old_mistake;\n",
     "src/app.ts": 'import { f } from "./lib";\nf(1);\nf();\n',
     "tsconfig.json": '{\n// fast\n"compilerOptions": {"lib": ["es5"], "types": [], "skipLibCheck": true},\n}',
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -63,13 +64,22 @@ def overlaps(one: range, other: range) -> bool:
     return one.start < other.stop and other.start < one.stop
 
 
+def words(text: bytes) -> bytes:
+    """What a formatter leaves as it is. It may change case, pad a number with zeros and drop the u of u"text"."""
+    return re.sub(rb"""\bu(?=["'])|[^1-9a-z\x80-\xff]+""", b"", text.lower())
+
+
 def rebase(before: bytes, seen: bytes, now: bytes) -> bytes:
-    """Carry someone else's changes, from `seen` to `now`, over to `before`, except where Claude's own lie."""
+    """Carry someone else's changes, from `seen` to `now`, over to `before`, except where Claude's own lie.
+
+    Changes of mere layout stay behind: a part of a reformatting, such as one bracket of a pair, could break the syntax.
+    """
     base, ours, theirs = source.lines(seen), source.lines(before), source.lines(now)
     claudes = hunks(base, ours)
     carried = []
     for hunk in hunks(base, theirs):
-        if not any(overlaps(hunk.old, own.old) or _same_place(hunk.old, own.old) for own in claudes):
+        is_layout = words(b" ".join(cut(base, hunk.old))) == words(b" ".join(cut(theirs, hunk.new)))
+        if not is_layout and not any(overlaps(hunk.old, own.old) or _same_place(hunk.old, own.old) for own in claudes):
             start = moved(claudes, hunk.old.start)
             carried.append(Hunk(range(start, start + len(hunk.old)), hunk.new))
     return apply(ours, theirs, carried)

@@ -6,10 +6,10 @@ punctuation, so lines can be paired by their words.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
+from handrail.edits import diff
 from handrail.edits.diff import Hunk, Lines, cut, hunks
 
 # Sorts of line. Where the two sides differ in what comes next, the earlier sort is taken first.
@@ -21,14 +21,9 @@ def changes(old: Lines, new: Lines) -> list[Hunk]:
     return list(_balanced(old, new, pieces))
 
 
-def _words(line: bytes) -> bytes:
-    """What a formatter leaves as it is. It may change case, pad a number with zeros and drop the u of u"text"."""
-    return re.sub(rb"""\bu(?=["'])|[^1-9a-z\x80-\xff]+""", b"", line.lower())
-
-
 def _pieces(old: Lines, new: Lines) -> Iterator[Hunk]:
     """Lines whose words occur once on each side are pairs. Those between them are walked through."""
-    old_words, new_words = list(map(_words, old)), list(map(_words, new))
+    old_words, new_words = list(map(diff.words, old)), list(map(diff.words, new))
     old_marks, new_marks = _marks(old_words, b"-"), _marks(new_words, b"+")
     done = 0
     for hunk in [*hunks(old_marks, new_marks), Hunk(range(len(old), len(old)), range(len(new), len(new)))]:

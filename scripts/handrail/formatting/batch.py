@@ -11,6 +11,7 @@ from handrail.config import Config
 from handrail.edits import source
 from handrail.edits.journal import FORMAT, Journal
 from handrail.edits.reported import reported
+from handrail.formatting.narrow import formatted
 from handrail.protocol import Event
 from handrail.tools import formatters, precommit
 from handrail.tools.formatters import Formatter
@@ -35,15 +36,14 @@ def format_fresh(journal: Journal, project: str, config: Config) -> None:
     clock = Clock(SECONDS)
     while journal.fresh:
         path = journal.fresh.pop(0)
-        formatter = _formatter(path, project, config)
-        try:
-            if formatter and _format(formatter, journal, clock):
-                journal.notes.setdefault("formatted", {})[relative(path, project)] = formatter.name
-        except (ToolError, OSError) as error:
-            assert formatter
-            if isinstance(error, RefusedError) and _works(formatter, clock):
-                continue  # a syntax error: the edit stays in the journal until a later one mends it
-            journal.notes.setdefault("problems", {})[formatter.name] = str(error)
+        if formatter := _formatter(path, project, config):
+            try:
+                if _format(formatter, journal, clock):
+                    journal.notes.setdefault("formatted", {})[relative(path, project)] = formatter.name
+            except (ToolError, OSError) as error:
+                if isinstance(error, RefusedError) and _works(formatter, clock):
+                    continue  # a syntax error: the edit stays in the journal until a later one mends it
+                journal.notes.setdefault("problems", {})[formatter.name] = str(error)
         journal.forget(path)
 
 
@@ -61,8 +61,6 @@ def _formatter(path: str, project: str, config: Config) -> Formatter | None:
 
 
 def _format(formatter: Formatter, journal: Journal, clock: Clock) -> bool:
-    from handrail.formatting.narrow import formatted
-
     path = formatter.site.path
     data = source.read(path)
     if not data or not _is_utf8(data) or re.search(_GENERATED, data[:500]) or not os.access(path, os.W_OK):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from handrail import globs, places
+from handrail import files, globs, places
 from handrail.config import Config
 from handrail.edits import source
 from handrail.linting.compare import Change, introduced
@@ -49,13 +50,15 @@ def checkers_for(path: str, project: str, config: Config) -> Iterator[Checker]:
 
 def run(checkers: Iterable[Checker], changes: Mapping[str, Change], seconds: float) -> list[Result]:
     """Each checker has `seconds` for one file or project, and none starts later than that."""
-    doors = Clock(seconds)
+    starts = Clock(seconds)
 
     def attempt(checker: Checker) -> Result:
         try:
-            if not doors.left:
+            if not starts.left:
                 raise ToolError(f"too many files for {seconds:g} s")
-            return Result(checker, _new_findings(checker, changes, Clock(seconds)))
+            # Parallel agents share a project-wide checker's cache.
+            with files.Lock(f"{checker.cache}.lock") if checker.project_wide else contextlib.nullcontext():
+                return Result(checker, _new_findings(checker, changes, Clock(seconds)))
         except ToolError as error:
             return Result(checker, [], error)
         except (OSError, LookupError, TypeError, AttributeError) as error:  # a report of an unknown shape, mostly

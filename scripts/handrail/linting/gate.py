@@ -17,11 +17,13 @@ from handrail.protocol import Event, Response
 from handrail.session import Session
 from handrail.text import count, printable
 from handrail.tools.checkers.base import SYNTAX, Finding
+from handrail.tools.programs import OutOfTimeError
 from handrail.tools.site import kind, relative
 
 MAX_SHOWN = 20
 MAX_BATCH_SECONDS = 30
 MAX_STOP_SECONDS = 280  # twice this fits in the handler's timeout
+_AFTER_TIMEOUT = ". It is left out for the rest of this session; see lint.timeout_seconds."
 
 
 def record(event: Event, config: Config) -> None:
@@ -134,7 +136,8 @@ def _unchecked(event: Event, results: list[Result]) -> str:
     for checker, _, error in results:
         name = f"the syntax check of {kind(checker.site.path)} files" if checker.name == SYNTAX else checker.name
         if error and session.first_time(f"not checked by {name}"):
-            lines.append(f"handrail: not checked by {name}: {error}")
+            advice = _AFTER_TIMEOUT if isinstance(error, OutOfTimeError) else ""
+            lines.append(f"handrail: not checked by {name}: {error}{advice}")
     return "\n".join(lines)
 
 

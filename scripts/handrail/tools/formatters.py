@@ -122,19 +122,20 @@ class Prettier(Formatter):
     def config_with_code(self) -> str | None:
         for folder in self.site.folders:
             manifest = os.path.join(folder, "package.json")
-            if not _is_inert(json.dumps(settings.json_object(manifest).get("prettier", {}))):
+            options = settings.json_object(manifest).get("prettier", {}) if os.path.isfile(manifest) else {}
+            if not _is_inert(json.dumps(options)):
                 return manifest
             if script := shown({".prettierrc.*js .prettierrc.*ts prettier.config.*": "", "package.yaml": ""}, folder):
                 return script
             for path in listed(folder, ".prettierrc .prettierrc.*"):
-                if not _is_inert(settings.text(path)):
+                if not _is_inert(settings.whole_text(path)):
                     return path
         return None
 
 
 def _is_inert(options: str) -> bool:
     """Whether a prettier config is surely plain options: no plugins, and not the name of a shared config."""
-    is_mapping = re.match(r"""(\s|---|//.*)*(\{|\[\[|["']?\w+["']?\s*(:\s|=)|\Z)""", options)
+    is_mapping = re.match(r"""(\s|---|(//|#).*\n)*(\{|\[\[|["']?\w+["']?\s*(:\s|=)|\Z)""", options)
     return bool(is_mapping) and not re.search(r"plugins|\\|parser\W+[./]", options)
 
 
@@ -190,7 +191,9 @@ class Rustfmt(Formatter):
     def config_with_code(self) -> str | None:
         # rustup would run the toolchain that such a file points to.
         toolchains = self.site.find("rust-toolchain.toml", "rust-toolchain")
-        return next((path for path in toolchains if re.search(r"path|[/\\]", settings.text(path))), None)
+        return next(
+            (path for path in toolchains if re.search(r"\bpath\b|\\|^[^#\n]*/", settings.whole_text(path), re.M)), None
+        )
 
     def _config(self) -> list[str]:
         return list(self.site.find("rustfmt.toml", ".rustfmt.toml"))[:1]

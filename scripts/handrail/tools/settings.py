@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 
+from handrail import files
 from handrail.edits import source
 
 _JSONC_EXTRAS = r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
@@ -13,10 +13,17 @@ _JSONC_COMMAS = r'("(?:\\.|[^"\\])*")|,(?=\s*[\]}])'
 _TOML_STRING = r"""'''\n?(.*?)'''|'([^'\n]*)'|\"\"\"\n?(.*?)\"\"\"|"((?:\\.|[^"\\])*)\""""
 
 
+def whole_text(path: str) -> str:
+    """A config file's text. One that cannot be read is empty."""
+    try:
+        return source.plain(files.read(path)).decode(errors="replace")
+    except OSError:
+        return ""
+
+
 def text(path: str) -> str:
-    """A config file's text, without the lines that are comments. One that cannot be read is empty."""
-    data = source.read(path) if os.access(path, os.R_OK) else None
-    return re.sub(r"(?m)^[ \t]*#.*", "", source.plain(data or b"").decode(errors="replace"))
+    """A config file's text, without the lines that are comments."""
+    return re.sub(r"(?m)^[ \t]*#.*", "", whole_text(path))
 
 
 def section(document: str, name: str) -> str:
@@ -48,7 +55,7 @@ def strict_json(document: str) -> str:
 
 def json_object(path: str) -> dict[str, object]:
     try:
-        value = json.loads(strict_json(text(path)))
-    except ValueError:
+        value = json.loads(strict_json(whole_text(path)))
+    except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}

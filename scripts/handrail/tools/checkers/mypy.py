@@ -18,7 +18,8 @@ _OPTIONS = (
     *("--show-absolute-path", "--no-install-types", "--interactive", "--junit-xml="),
 )
 _ERROR = r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?\r?$"
-_LOADS_CODE = r"""(?i)(^|[\s{,.])["']?(plugins|python_executable)["']?\s*[=:]|\\u00"""
+_CODES = {"": "error", SYNTAX: "bad-comment"}  # where mypy goes on, its `syntax` is about a type comment
+_LOADS_CODE = r"""(?i)(^|[\s{,.])["']?(plugins|python_executable)["']?\s*[=:]|\\(u00|x[67])"""
 
 
 class Mypy(Checker):
@@ -34,7 +35,7 @@ class Mypy(Checker):
     project_wide = True
 
     def program(self) -> str:
-        has_code = re.search(_LOADS_CODE, settings.text(self.chosen_by))
+        has_code = re.search(_LOADS_CODE, settings.whole_text(self.chosen_by))
         return programs.find(self.name, self.site, code_in=self.chosen_by if has_code else None)
 
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
@@ -66,7 +67,7 @@ class Mypy(Checker):
     def _findings(self, command: list[str], clock: Clock) -> list[Finding]:
         done = clock.run(command, self.folder, ok=(0, 1, 2))
         findings = [
-            Finding(os.path.realpath(os.path.join(self.folder, path)), int(line), code or "error", message)
+            Finding(os.path.realpath(os.path.join(self.folder, path)), int(line), _CODES.get(code, code), message)
             for path, line, message, code in re.findall(_ERROR, done.stdout.decode(errors="replace"))
         ]
         if done.returncode == 2:  # it stopped early

@@ -15,6 +15,7 @@ from handrail.tools.site import JAVASCRIPT, TYPESCRIPT, Site
 _ERROR = r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*?)\r?$"
 _GRAMMAR = r"TS(100[2-9]|101[0-2]|1109|1110|112[4-9]|113\d|114[0-6]|116[01]|118[015]|138[12]|143[4-9]|144\d|1700[28])"
 _NO_INPUTS = ("TS18002", "TS18003")
+_NOT_BUILT = "TS6305"  # an import from a referenced project that has no output yet
 
 
 class Tsc(Checker):
@@ -47,7 +48,7 @@ class Tsc(Checker):
         findings = [
             Finding(mirror.outside(os.path.join(folder, path)), int(line), code, mirror.unmentioned(message))
             for path, line, code, message in errors
-            if code not in _NO_INPUTS
+            if code not in (*_NO_INPUTS, _NOT_BUILT)
         ]
         # While there are syntax errors it reports nothing else.
         if all(re.fullmatch(_GRAMMAR, finding.code) for finding in findings):
