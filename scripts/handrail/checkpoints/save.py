@@ -1,0 +1,85 @@
+"""Saving what a command puts at stake."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.checkpoints import store, worktree
+from handrail.checkpoints.capture import Capture
+from handrail.checkpoints.draft import Draft
+from handrail.git import GitError
+from handrail.redact import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.checkpoints.stake import Ref, Stake
+    from handrail.config.schema import Checkpoints
+
+SECONDS = 7
+_COMMAND_LENGTH = 2000
+
+
+class Saved:
+    def __init__(self, number: int | None, left_out: list[str]) -> None:
+        self.id = number  # None if nothing was held
+        # What would be lost and is not held: absolute paths, full names of refs, and `stash@{N}`.
+        self.left_out = left_out
+        self.complete = not left_out
+
+
+def save(
+    stake: Stake, *, project: str, session_id: str, call_id: str, command: str, decision: str, limits: Checkpoints
+) -> Saved:
+    """Make a checkpoint. What is too large, unreadable or not reached within `SECONDS` is left out.
+
+    Raises OSError or GitError, and then leaves nothing behind.
+    """
+    # Redacting comes first, as a secret that is cut in two may not be recognised.
+    command = redact(command[: _COMMAND_LENGTH * 10])[:_COMMAND_LENGTH]
+    with Draft(project, room=min(limits.max_mb, limits.total_mb) * store.MEGABYTE, seconds=SECONDS) as draft:
+        _fill(draft, stake)
+        if draft.is_empty():
+            return Saved(None, draft.left_out)
+        number = draft.publish(session=session_id, call=call_id, command=command, decision=decision)
+    store.tidy(project, limits)
+    return Saved(number, draft.left_out)
+
+
+def _fill(draft: Draft, stake: Stake) -> None:
+    """What would exist nowhere else has the first claim on room and time. Then comes what makes an undo exact."""
+    lost = set(stake.lost)
+    surveyed = []
+    for top in sorted({*stake.staged, *stake.touched, *(ref.repository for ref in stake.refs)}):
+        capture = Capture(draft, top)
+        if os.path.join(capture.common_dir, "HEAD") in lost:
+            # The repository goes too. Its own files bring back its refs and index, but it cannot vouch for any file.
+            lost.update(capture.tracked_files(stake.touched.get(top, ())))
+            continue
+        draft.repositories.append(capture.record)
+        draft.left_out += _hold_refs(capture, [ref for ref in stake.refs if ref.repository == top])
+        if paths := [*stake.touched.get(top, ()), *stake.staged.get(top, ())]:
+            status = capture.survey(paths)
+            at_stake = capture.scope(stake.staged.get(top, ()))
+            draft.left_out += capture.hold_index({n: lines for n, lines in status.staged.items() if n in at_stake})
+            surveyed.append((capture, status))
+    draft.left_out = list(dict.fromkeys(draft.hold_files(lost) + draft.left_out))
+
+    draft.hold_journals()
+    draft.hold_files(stake.displaced)
+    for capture, status in surveyed:
+        draft.hold_files(worktree.absolute(capture.top, name) for name in status.staged.keys() - status.unstaged)
+        try:
+            capture.hold_index(status.staged)
+        except GitError:
+            break  # out of time, with all that matters already held
+
+
+def _hold_refs(capture: Capture, refs: list[Ref]) -> list[str]:
+    if not refs:
+        return []
+    named = {ref.name: ref.commit for ref in refs if ref.name != worktree.STASH}
+    values = worktree.ref_values(capture.ask, named)
+    stashes = {ref.commit for ref in refs if ref.name == worktree.STASH}
+    missed = capture.hold_refs({name: values[name] or commit for name, commit in named.items()}, stashes)
+    harmless = {ref.name for ref in refs if not ref.lost}
+    return [name for name in missed if name not in harmless]
