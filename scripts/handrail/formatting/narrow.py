@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from handrail.edits import diff, source
 from handrail.edits.diff import Hunk, Lines, cut, overlaps
@@ -42,34 +43,41 @@ def _gives(format_text: Format, text: bytes, expected: bytes) -> bool:
         return False
 
 
-def _edited(before: Lines, lines: Lines, kind: str) -> list[range]:
-    """The statements that the edit touched and, where it added or removed whole lines, the blank ones around."""
+class _Edited(NamedTuple):
+    span: range
+    owns_gaps: bool  # it added or removed whole statements, so the blank lines around it are its business
+
+    def touches(self, change: Hunk, new: Lines) -> bool:
+        if self.owns_gaps and not change.old and change.old.start in (self.span.start, self.span.stop):
+            return not b"".join(cut(new, change.new)).strip()
+        return overlaps(change.old, self.span)
+
+
+def _edited(before: Lines, lines: Lines, kind: str) -> Iterator[_Edited]:
+    """The statements that the edit touched."""
     wrapped = statements.wrapped(lines, kind)
-    spans = []
     for hunk in diff.hunks(before, lines):
         touched = [hunk.new, *(statement for statement in wrapped if overlaps(statement, hunk.new))]
         start, stop = min(span.start for span in touched), max(span.stop for span in touched)
-        if not (hunk.old and hunk.new) and (start, stop) == (hunk.new.start, hunk.new.stop):
-            while start and not lines[start - 1].strip():
-                start -= 1
-            while stop < len(lines) and not lines[stop].strip():
-                stop += 1
-        spans.append(range(start, stop))
-    return spans
+        owns_gaps = not (hunk.old and hunk.new) and (start, stop) == (hunk.new.start, hunk.new.stop)
+        while owns_gaps and start and not lines[start - 1].strip():
+            start -= 1
+        while owns_gaps and stop < len(lines) and not lines[stop].strip():
+            stop += 1
+        yield _Edited(range(start, stop), owns_gaps)
 
 
-def _near(spans: list[range], changes: list[Hunk], old: Lines, new: Lines, spill: int) -> list[Hunk]:
+def _near(edits: Iterable[_Edited], changes: list[Hunk], old: Lines, new: Lines, spill: int) -> list[Hunk]:
     reindented = {change.old.start for change in changes if _reindents(change, old, new)}
-    kept: dict[int, Hunk] = {}
-    for span in spans:
-        touching = {index: change for index, change in enumerate(changes) if overlaps(change.old, span)}
-        if any(sum(line not in span for line in change.old) > spill for change in touching.values()):
-            continue
+    kept: set[int] = set()
+    for edit in edits:
+        touching = [index for index, change in enumerate(changes) if edit.touches(change, new)]
+        spills = any(sum(line not in edit.span for line in changes[index].old) > spill for index in touching)
         # Where the whole block is indented its own way, fixing a part would leave that part out of line.
-        first = next((line for line in span if old[line].strip()), None)
-        if first not in reindented or reindented.isdisjoint(_neighbours(span, old)):
+        first = next((line for line in edit.span if old[line].strip()), None)
+        if not spills and (first not in reindented or reindented.isdisjoint(_neighbours(edit.span, old))):
             kept.update(touching)
-    return [kept[index] for index in sorted(kept)]
+    return [changes[index] for index in sorted(kept)]
 
 
 def _reindents(change: Hunk, old: Lines, new: Lines) -> bool:
