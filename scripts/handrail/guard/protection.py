@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from handrail.protocol import ToolCall
 
 _SETTINGS = ("settings.json", "settings.local.json")
-_SCRIPTS = ["block_destructive", "auto_format", "lint_gate", "audit_log", "session_context", "env_setup", "normalize_file", "apply_rules", "protect_secrets", "require_tests", "notify"]
+_SCRIPTS = """
+    block_destructive auto_format lint_gate audit_log session_context env_setup normalize_file apply_rules
+    protect_secrets require_tests notify
+""".split()
 _SWITCHES = ("hooks", "enabledplugins", "handrail")
 
 

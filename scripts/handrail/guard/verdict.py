@@ -30,6 +30,7 @@ class Verdict:
         safer: str = "",
         *,
         saves: bool = False,
+        is_scratch: bool = False,
         if_unsaved: Decision | None = None,
     ) -> None:
         self.decision = decision
@@ -37,6 +38,7 @@ class Verdict:
         self.what = what
         self.safer = safer
         self.saves = saves
+        self.is_scratch = is_scratch
         self.if_unsaved = if_unsaved or decision
 
     def reason(self, checkpoint: str = "") -> str:
@@ -65,14 +67,16 @@ def decide(findings: Findings, config: Guard, session_began: float) -> Verdict:
     if not losses or not is_losing:
         return Verdict()
 
-    is_scratch = not losses.commits and all(_is_scratch(loss, findings, session_began) for loss in files)
-    is_silent = (is_scratch and not losses.is_cut_short) or config.level == "unattended" or "unsaved-work" in off
+    is_only_files = not losses.commits and not losses.is_cut_short
+    is_scratch = is_only_files and all(_is_scratch(loss, findings, session_began) for loss in files)
+    is_silent = is_scratch or config.level == "unattended" or "unsaved-work" in off
     return Verdict(
         None if is_silent else "ask",
         "unsaved-work",
         reasons.losses(losses, zones),
         reasons.safer_way(losses),
         saves=True,
+        is_scratch=is_scratch,
         if_unsaved=None if "unsaved-work" in off else stop,
     )
 

@@ -18,12 +18,22 @@ _TEMP = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders", "/private/tmp", "/priva
 _GIT_VITALS = ("objects", "refs", "HEAD", "packed-refs")
 
 # Names that only tools use.
-_GENERATED = ["node_modules", "bower_components", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".eggs", "htmlcov", ".coverage", ".ipynb_checkpoints", ".cache", ".next", ".nuxt", ".output", ".svelte-kit", ".astro", ".angular", ".turbo", ".vite", ".parcel-cache", ".nyc_output", ".eslintcache", ".docusaurus", ".expo", ".gradle", ".dart_tool", ".build", ".stack-work", ".zig-cache", ".pnpm-store", ".npm", "DerivedData", "Pods", "CMakeFiles", "CMakeCache.txt", ".terraform", ".DS_Store", "Thumbs.db", "nohup.out", "storybook-static", "playwright-report", "test-results", "coverage.xml", "coverage.out", "lcov.info", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb", "Cargo.lock", "poetry.lock", "uv.lock", "Gemfile.lock", "composer.lock", "go.sum"]
-_GENERATED_ENDINGS = [".log", ".pyc", ".pyo", ".o", ".obj", ".a", ".so", ".dylib", ".dll", ".class", ".whl", ".egg-info", ".tsbuildinfo", ".pid", ".tmp", ".swp", ".rej", ".prof", ".gcda", ".gcno"]
+_GENERATED = """
+    node_modules bower_components .venv venv __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox
+    .eggs htmlcov .coverage .ipynb_checkpoints .cache .next .nuxt .output .svelte-kit .astro .angular .turbo .vite
+    .parcel-cache .nyc_output .eslintcache .docusaurus .expo .gradle .dart_tool .build .stack-work .zig-cache
+    .pnpm-store .npm DerivedData Pods CMakeFiles CMakeCache.txt .terraform .DS_Store Thumbs.db nohup.out
+    storybook-static playwright-report test-results coverage.xml coverage.out lcov.info package-lock.json yarn.lock
+    pnpm-lock.yaml bun.lock bun.lockb Cargo.lock poetry.lock uv.lock Gemfile.lock composer.lock go.sum
+""".split()
+_GENERATED_ENDINGS = """
+    .log .pyc .pyo .o .obj .a .so .dylib .dll .class .whl .egg-info .tsbuildinfo .pid .tmp .swp .rej .prof .gcda
+    .gcno
+""".split()
 # Names of build output, which source folders also have at times.
-_OUTPUT = ["build", "_build", "dist", "out", "target", "coverage", "logs", "tmp", "temp", "cache", "_site"]
+_OUTPUT = "build _build dist out target coverage logs tmp temp cache _site".split()
 # Such names, and these, are output beyond doubt where git ignores them.
-_IGNORED_OUTPUT = ["bin", "obj", "lib", "vendor", "deps", "env", "log", "site", "public", "gen", "generated", "debug", "release"]
+_IGNORED_OUTPUT = "bin obj lib vendor deps env log site public gen generated debug release".split()
 _CACHES = ("Library/Caches", ".cargo/registry", ".m2/repository", "go/pkg/mod", "AppData/Local/Temp")
 _SYSTEM_CACHES = ("/var/cache", "/var/log", "/var/lib/apt/lists")
 _DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".rdb", ".mdb", ".db-wal", ".sqlite-wal", ".sqlite3-wal")

@@ -29,7 +29,7 @@ def sed(call: Call) -> Steps:
 
 def _empties(call: Call, options: Options, script: str, path: str) -> bool:
     if "quiet" in options:
-        return not any(command.rstrip("gI} ").endswith(("p", "P", "=", "l")) for command in script.split(";"))
+        return not any(command.rstrip("gI} ").endswith(("p", "P", "=")) for command in script.split(";"))
     if script.replace(" ", "") in ("d", "1,$d"):
         return True
     if not (script.startswith("/") and script.endswith(("/d", "/!d"))):

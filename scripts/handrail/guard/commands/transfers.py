@@ -28,7 +28,7 @@ def _pairs(call: Call, options: Options, follow: bool = True) -> list[tuple[str,
     *sources, target = map(call.path, names)
     is_folder = call.disk.kind(target, follow) == "folder" and "no-target-directory" not in options
     names_folder = target.endswith("/") and call.disk.kind(sources[0]) != "folder"
-    if is_folder or names_folder or len(sources) > 1 or "target-directory" in options:
+    if is_folder or names_folder or len(names) > 2 or "target-directory" in options:
         return [(source, os.path.join(target, os.path.basename(source.rstrip("/")))) for source in sources]
     return [(sources[0], target)]
 

@@ -97,6 +97,11 @@ class History:
         )
         return not held & differing and not self._git("ls-tree", f"{stash}^3")
 
+    def abandoned_head(self) -> list[Ref]:
+        """Where an undo has to switch back to."""
+        is_left = self._switched_to and self._first_head not in ("HEAD", self._switched_to)
+        return [Ref(self.repository, "HEAD", commit, lost=False)] if is_left and (commit := self._resolve("HEAD", {})) else []
+
     def moved_refs(self) -> tuple[list[tuple[Ref, str]], list[Hazard]]:
         """Each ref that is deleted or moved, with what it alone holds, and the remote branches that should stay."""
         kinds = (git_effects.SetRef, git_effects.Switch, git_effects.DeleteRemoteBranch)

@@ -92,7 +92,7 @@ class Survey:
             self._walk(start, Work(holder, loose[holder], repository), loose.keys() - {holder})
 
     def _tracked(self, repository: str, path: str, fields: list[str], kinds: frozenset[str]) -> None:
-        (index, worktree), is_submodule = fields[1], fields[2] != "N..."
+        index, worktree, is_submodule = fields[1][0], fields[1][1], fields[2] != "N..."
         if is_submodule:
             if kinds == EVERYTHING:
                 self._nested_repository(path)

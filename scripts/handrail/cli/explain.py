@@ -1,0 +1,76 @@
+"""`handrail explain`"""
+
+from __future__ import annotations
+
+import time
+
+import click
+
+from handrail import places
+from handrail.cli import here
+from handrail.guard import effects, git_effects
+from handrail.guard.examine import examine
+from handrail.guard.verdict import decide
+from handrail.guard.zones import Zones
+from handrail.text import printable
+
+MAX_ROWS = 40
+_COLOURS = {"pass": "green", "ask": "yellow", "deny": "red"}
+_VERBS: dict[type[effects.Effect], str] = {
+    effects.MakeFolder: "make folder",
+    effects.MakeLink: "make link",
+    effects.Edit: "write to",
+    git_effects.Discard: "discard changes in",
+    git_effects.Clean: "delete untracked files in",
+    git_effects.ApplyStash: "apply a stash",
+    git_effects.DropStash: "drop from the stash",
+}
+
+
+@click.command()
+@click.argument("command")
+@click.option("--powershell", is_flag=True, help="Read the command as PowerShell.")
+def explain(command: str, powershell: bool) -> None:
+    """Show what COMMAND would do and lose here, and the guard's verdict.
+
+    Nothing is run and nothing is saved. No file counts as Claude's own scratch, since there is no session.
+    """
+    project, config = here.project(), here.config().guard
+    findings = examine(command, "PowerShell" if powershell else "Bash", places.working_folder(), project, config)
+    verdict = decide(findings, config, session_began=time.time())
+    zones, losses = Zones(project), findings.losses
+
+    shown = (effect for effect in findings.effects if getattr(effect, "rule", "") != "strict")
+    _section("Effects", [_describe(effect, zones) for effect in shown])
+    files = [f"{zones.shown(loss.work.path)} ({loss.work.state})" for loss in (losses.files if losses else [])]
+    _section("Losses", files + (losses.commits if losses else []))
+    decision = verdict.decision or "pass"
+    click.secho("Verdict", bold=True)
+    click.secho(f"  {decision}{', after a checkpoint' * verdict.saves}", fg=_COLOURS[decision])
+    if verdict.rule:
+        click.echo(f"  {verdict.reason()}")
+    if not config.enabled:
+        click.echo("  The config switches the guard off, so nothing would be stopped.")
+
+
+def _section(title: str, rows: list[str]) -> None:
+    click.secho(title, bold=True)
+    more = [f"and {len(rows) - MAX_ROWS:,} more"] * (len(rows) > MAX_ROWS)
+    for row in rows[:MAX_ROWS] + more or ["none"]:
+        click.echo(f"  {printable(row)}")
+
+
+def _describe(effect: effects.Effect, zones: Zones) -> str:
+    verb = _VERBS.get(type(effect), type(effect).__name__.lower())
+    if isinstance(effect, effects.Hazard):
+        return effect.what
+    if isinstance(effect, effects.Copy):
+        return f"{verb} {zones.shown(effect.source)} to {zones.shown(effect.path)}"
+    if isinstance(effect, git_effects.SetRef):
+        return f"point {effect.name} at {effect.revision}" if effect.revision else f"delete {effect.name}"
+    if isinstance(effect, git_effects.Switch):
+        return f"switch to {effect.revision}"
+    if isinstance(effect, git_effects.DeleteRemoteBranch):
+        return f"delete {effect.name} from {effect.remote}"
+    paths = effect.pathspec.included if isinstance(effect, git_effects.PathEffect) else effect.paths()
+    return " ".join([verb, *map(zones.shown, paths)])
