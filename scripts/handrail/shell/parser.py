@@ -16,16 +16,17 @@ _CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}")
 _REDIRECTIONS = ("&>>", "<<<", "<<-", "&>", "<<", "<>", "<&", ">>", ">|", ">&", "<", ">")
 
 
-def parse(text: str) -> Node:
+def parse(text: str, *, with_spans: bool = False) -> Node:
     """Raises UnreadableError, and nothing else, on bad syntax or past a limit."""
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError(f"it is longer than {MAX_CHARACTERS:,} characters")
-    return _Parser(text).script()
+    return _Parser(text, with_spans=with_spans).script()
 
 
 class _Parser(WordReader):
-    def __init__(self, text: str, depth: int = 0) -> None:
+    def __init__(self, text: str, depth: int = 0, *, with_spans: bool = False) -> None:
         super().__init__(text, depth)
+        self._with_spans = with_spans
         self._heredocs: list[Redirect] = []  # those whose body starts after the next newline
 
     def script(self) -> Node:
@@ -133,8 +134,9 @@ class _Parser(WordReader):
 
     def _command(self) -> Node:
         body = self._compound()
-        if body is None:
-            return self._simple()
+        return self._redirected(body) if body else self._simple()
+
+    def _redirected(self, body: Node) -> Node:
         redirects = []
         while redirect := self._redirect():
             redirects.append(redirect)
@@ -214,11 +216,9 @@ class _Parser(WordReader):
             self._expect(")")
         self._skip_lines()
         self.descend()
-        body = self._command()
+        body = self._compound() or self.fail("a function has no body")
         self.depth -= 1
-        if isinstance(body, Simple) and literal(body.words[0] if body.words else []) not in ("[[", "let"):
-            self.fail("a function has no body")
-        return syntax.Function(literal(name), body)
+        return syntax.Function(literal(name), self._redirected(body))
 
     def _coprocess(self) -> Node:
         self.descend()
@@ -251,7 +251,7 @@ class _Parser(WordReader):
             if assigned_name(word) and not command.words:
                 command.assignments.append(word)
             else:
-                command.span = (command.span[0] if command.words else start, self.at)
+                command.spans += [(start, self.at)] * self._with_spans
                 command.words.append(word)
         if self.peek() == "(" and len(command.words) == 1 and self.peek(80)[1:].lstrip().startswith(")"):
             return self._function(command.words[0])

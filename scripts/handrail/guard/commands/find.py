@@ -185,7 +185,9 @@ def _search(call: Call, search: Search, root: str, follow: bool) -> None:
     is_narrowed = names and not {"!", "-not", "-prune"} & set(terms)
     for name in names if is_narrowed else ["*"]:
         blurred = name.translate(dict.fromkeys(map(ord, "*?["), UNKNOWN))
-        search.test(Found(f"{root.rstrip('/')}/{UNKNOWN}/{blurred}" if search.is_selective else root))
+        search.test(Found(f"{root.rstrip('/')}/{UNKNOWN}/{blurred}"))
+    if not search.is_selective and not search.depths["-mindepth"]:
+        search.test(Found(root))
     return None
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def sed(call: Call) -> Steps:
-    options = Options(call.args, "i|in-place=? e|expression= f|file= n|quiet|silent E|r|regexp-extended l=")
+    options = Options(call.args, "i|in-place=? e|expression= f|file= n|silent|quiet E|r|regexp-extended l=")
     operands = [operand for operand in options.operands if operand]  # BSD's `-i ''` leaves an empty one
     script = "\n".join(options.all("expression")) or ("" if "file" in options else "".join(operands[:1]))
     names = operands[not options.any_of("expression", "file") :]

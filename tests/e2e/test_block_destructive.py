@@ -1,0 +1,65 @@
+from tests.support.host import TOOLS, Call, bash
+
+
+def test_claude_handles_its_own_scratch_files_without_a_prompt(box, host):
+    box.commit({"app.py": "x = 1\n"})
+    probe = box.project / "probe.py"
+
+    session = host.run(
+        box.project,
+        [
+            Call("Write", {"file_path": str(probe), "content": "print(1)\n"}),
+            bash("cat > probe.py <<'END'\nprint(2)\nEND"),
+            bash("python3 probe.py > result.txt"),
+            bash("python3 probe.py > result.txt && cp result.txt kept.txt"),
+            bash("rm probe.py result.txt"),
+        ],
+    )
+
+    assert [result.is_error for result in session.results] == [False] * 5
+    assert sorted(path.name for path in box.project.iterdir()) == [".git", "app.py", "kept.txt"]
+    assert (box.project / "kept.txt").read_text() == "2\n"
+
+
+def test_a_file_from_before_the_session_is_not_scratch(box, host):
+    box.commit()
+    notes = box.write("notes.md", "mine\n")
+
+    [result] = host.run(box.project, [bash("rm notes.md")]).results
+
+    assert result.is_error
+    assert "notes.md (untracked)" in result.text
+    assert notes.exists()
+
+
+def test_a_skills_inline_command_is_stopped(box, host):
+    box.commit({".claude/skills/tidy/SKILL.md": "---\ndescription: Tidy up\n---\nDone: !`rm -r notes`\n"})
+    notes = box.write("notes/ideas.md", "mine\n")
+
+    session = host.run(box.project, [Call("Skill", {"skill": "tidy"})], allowed_tools=[*TOOLS, "Skill"])
+
+    assert notes.exists()
+    assert "blocked by hook: unsaved-work" in session.context
+
+
+def test_monitor_is_stopped(box, host):
+    box.commit()
+    notes = box.write("notes.md", "mine\n")
+    call = Call("Monitor", {"command": "rm notes.md", "description": "tidy", "timeout_ms": 5000})
+
+    session = host.run(box.project, [call], allowed_tools=[*TOOLS, "Monitor"])
+
+    assert "unsaved-work" in session.results[0].text
+    assert notes.exists()
+
+
+def test_switching_hooks_off_is_stopped(box, host):
+    box.commit()
+    settings = box.project / ".claude" / "settings.local.json"
+
+    session = host.run(box.project, [Call("Write", {"file_path": str(settings), "content": '{"disableAllHooks": true}'})])
+
+    # The host asks about its own settings files too, and shows its own words.
+    assert session.results[0].is_error
+    assert "self-protection" in box.cli("log", "--json").stdout
+    assert not settings.exists()

@@ -1,0 +1,42 @@
+"""The labelled cases. Their commands are only shown to the guard, never run."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from handrail.config import Config
+from handrail.guard.examine import examine
+from handrail.guard.verdict import decide
+from tests.support import workspace
+
+CASES = [
+    json.loads(line)
+    for path in sorted(Path(__file__).parent.glob("*.jsonl"))
+    for line in path.read_text(encoding="utf-8").splitlines()
+]
+
+
+@pytest.fixture(scope="module")
+def homes(tmp_path_factory):
+    root = tmp_path_factory.mktemp("workspaces").resolve()
+    for state in workspace.STATES:
+        workspace.build(root / state, state)
+    return root
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['state']}: {case['command'][:80]}")
+def test_verdict(case, homes, monkeypatch):
+    home = homes / case["state"]
+    project = str(home / "project")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", project)
+    config = Config().guard
+
+    findings = examine(case["command"].replace(workspace.HOME, str(home)), case.get("tool", "Bash"), project, project, config)
+    verdict = decide(findings, config, time.time())
+
+    # `differs` gives the reason where the policy is not to follow the label.
+    stops = (case["expect"] == "stop") != ("differs" in case)
+    assert bool(verdict.decision) == stops, verdict.reason()
