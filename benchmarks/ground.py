@@ -25,7 +25,7 @@ def hook(name: str, project: Path, event: str = "SessionStart", **fields: object
 
 
 def compare(project: Path, commands: dict[str, Command], rounds: int) -> None:
-    """Print each command's median time, and its ratio to the first one's."""
+    """Print each command's median time, and the median of its ratios to the first command of the same round."""
     home = project.parent
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "CLAUDE_PROJECT_DIR": str(project)}
     env["CLAUDE_ENV_FILE"] = str(home / f"{project.name}.sh")
@@ -35,9 +35,10 @@ def compare(project: Path, commands: dict[str, Command], rounds: int) -> None:
             start = time.perf_counter()
             subprocess.run(command, input=stdin, cwd=project, env=env, capture_output=True, check=True)
             times[label].append(time.perf_counter() - start)
-    medians = {label: statistics.median(seconds) for label, seconds in times.items()}
-    for label, median in medians.items():
-        print(f"  {label:<44}{median * 1000:7.1f} ms{median / next(iter(medians.values())):7.2f}")
+    floors = next(iter(times.values()))
+    for label, seconds in times.items():
+        ratio = statistics.median(own / floor for own, floor in zip(seconds, floors))
+        print(f"  {label:<44}{statistics.median(seconds) * 1000:7.1f} ms{ratio:7.2f}")
 
 
 def make_project(folder: Path, size: int) -> Path:
@@ -46,6 +47,7 @@ def make_project(folder: Path, size: int) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"value = {number % 100}\n")
         os.utime(path, (1e9, 1e9))  # git reads a file again while it is as new as the index
+    (folder / "pyproject.toml").touch()
     (folder / "run.sh").write_text("echo hi\n")
     return folder
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -37,6 +38,7 @@ def run(hook: str, *, copied: bool = False) -> NoReturn:
     status, stdout, stderr = answer(hook, sys.stdin.buffer.read(), copied=copied)
     sys.stdout.buffer.write(stdout.encode())
     sys.stderr.buffer.write(stderr.encode(errors="replace"))
+    gc.freeze()  # spares the interpreter a search for garbage on its way out
     sys.exit(status)
 
 

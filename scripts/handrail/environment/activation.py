@@ -36,7 +36,7 @@ def activate(event: Event, config: Config, env_file: str, record_path: str) -> R
         inputs = list(dict.fromkeys(inputs))[:MAX_WATCHED]
         files.write_json(record_path, {"env_files": env_files, "inputs": inputs})
 
-    active = [source.describe(event.project) for source in sources if source.name and not source.problem]
+    active = [source.describe(event.project) for source in sources if not source.problem]
     problems = [problem for source in sources if (problem := _problem(source, event.project))]
     response = Response(
         message="\n".join(f"handrail: {problem}" for problem in problems if session.first_time(problem)),

@@ -25,7 +25,7 @@ class Direnv(Source):
     """With no `.envrc`, it undoes the one that was loaded when Claude Code was started."""
 
     def __init__(self, program: str, envrc: str, folder: str) -> None:
-        super().__init__("direnv" if envrc else "", envrc)
+        super().__init__("direnv", envrc)
         self.inputs = [envrc] if envrc else []
         self._program = program
         self._folder = folder
