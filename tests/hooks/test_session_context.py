@@ -60,6 +60,7 @@ def test_an_ordinary_repository(box, diverged):
     ]
     assert lines[9].startswith(f'  {box.git("rev-parse", "--short", "HEAD")} "Latest" (')
     assert answer.specific["sessionTitle"] == "topic"
+    assert '"oriented"' in "".join(log.read_text() for log in box.state.rglob("*.jsonl"))
 
 
 def test_upstream_and_default_branch_as_last_fetched(box, clone):

@@ -24,6 +24,7 @@ def handle(event: Event, config: Config) -> Response | None:
 
         facts, branch = summarize(top, cwd)
         passages.append(facts)
+        response.activity = {"action": "oriented", "branch": branch}
         if config.context.title and not event.session_title and event.source != "compact":
             response.session_title = printable(branch, MAX_TITLE)
 
