@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from handrail.guard.trace import Trace
     from handrail.shell.state import Command
 
-    Steps = Iterator[Union[Effect, "Run", "Print", "Fail", "Unseen"]]
+    Steps = Iterator[Union[Effect, "Run", "Print", "Fail", "Unseen", "Opaque"]]
     Handler = Callable[["Call"], Steps]
 
 
@@ -33,6 +33,12 @@ class Call:
         self.read = trace.read
         self.script = trace.script
         self.may_look = trace.may_look
+        self._command, self._trace = command, trace
+
+    def perform(self, *steps: Effect | Run | Unseen) -> Stream:
+        """Take steps at once, and return what they print. For an interpreter, whose next step depends on them."""
+        return self._trace.perform(iter(steps), self._command)
+        self.settings = trace.settings
 
     def path(self, argument: str) -> str:
         return absolute(argument, self.cwd)
@@ -105,3 +111,7 @@ class Fail:
 
 class Unseen:
     """Code or a list of files that the program acts on is not known. A closer look may find it."""
+
+
+class Opaque:
+    """The program does more than it has yielded, and may fail."""

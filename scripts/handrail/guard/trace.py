@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.guard import commands, effects
-from handrail.guard.call import Call, Fail, Print, Run, Script, Unseen
+from handrail.guard.call import Call, Fail, Opaque, Print, Run, Script, Unseen
 from handrail.guard.disk import Disk
 from handrail.shell import UNKNOWN
 from handrail.shell.interp import Budget, Shell
@@ -32,9 +32,9 @@ def follow(text: str, cwd: str, tool: str = "Bash", *, thorough: bool = False) -
     trace = Trace(thorough)
     environment = {name: value for name, value in os.environ.items() if name not in _HOOK_ONLY}
     environment.setdefault("HOME", os.path.expanduser("~"))
-    command = Command([], trace.disk.resolve(cwd), environment, Stream(), Stream(), ())
+    command = Command([], trace.disk.resolve(cwd), environment, Stream(), trace.output, ())
     if tool == "PowerShell":
-        trace.run(Command(["pwsh", "-Command", text], command.cwd, environment, Stream(), Stream(), ()))
+        trace.run(Command(["pwsh", "-Command", text], command.cwd, environment, Stream(), trace.output, ()))
     else:
         trace.start(Script(text), command)
     if trace.declined_to_look and (trace.is_in_doubt or any(effect.destroys for effect in trace.effects)):
@@ -49,6 +49,8 @@ class Trace:
         self.effects: list[effects.Effect] = []
         self.commands: list[Command] = []
         self.matched: set[str] = set()  # the paths that a glob gave
+        self.output = Stream()  # what Claude gets to see
+        self.settings: dict[str, str] = {}  # what programs have been told to remember, such as a git alias
         self.disk = Disk()
         self.is_in_doubt = False
         self.declined_to_look = False
@@ -69,6 +71,7 @@ class Trace:
     # What the shell asks for
 
     def run(self, command: Command) -> Status:
+        command.is_stored = self._in_stored_script
         self.commands.append(command)
         call = Call(command, self)
         handler = commands.handler_for(command.argv[0], call)
@@ -114,6 +117,12 @@ class Trace:
 
     # What a program yields
 
+    def perform(self, steps: Steps, parent: Command) -> Stream:
+        command = Command(parent.argv[:1], parent.cwd, parent.environment, Stream(), Stream(), parent.branch)
+        with self._budget:
+            self._take(steps, command)
+        return command.stdout
+
     def _take(self, steps: Steps | Iterable[effects.Effect], command: Command) -> Status:
         status: Status = "likely"
         has_printed = False
@@ -127,6 +136,8 @@ class Trace:
                 status = self.start(step, command)
             elif isinstance(step, Fail):
                 status = "failed" if self.disk.is_exact else "unsure"
+            elif isinstance(step, Opaque):
+                status, self.disk.is_exact = "unsure", False
             elif isinstance(step, Unseen):
                 self.is_in_doubt, self.disk.is_exact = True, False
         if not has_printed:
@@ -144,19 +155,14 @@ class Trace:
             if not isinstance(run, Script):
                 return self.run(command) if run.argv else "likely"
             self._in_stored_script |= run.is_stored and UNKNOWN not in "".join(run.argv)
-            first = len(self.commands)
             state = State(cwd, environment, run.argv)
-            status = Shell(self, state, self._budget, command.stdin, command.stdout, command.branch).main(
-                parse(run.text)
-            )
-            for inner in self.commands[first:] if parent.argv else []:
-                inner.span = None
-            return status
+            shell = Shell(self, state, self._budget, command.stdin, command.stdout, command.branch)
+            return shell.main(parse(run.text, with_spans=not parent.argv))
         finally:
             self.disk, self._elsewhere, self._in_stored_script = outer
 
     def _record(self, effect: effects.Effect, command: Command) -> None:
-        effect.branch = command.branch
+        effect.branch, effect.is_stored = command.branch, self._in_stored_script
         if isinstance(effect, effects.FileEffect):
             if effect.path == "/dev/null":
                 return
