@@ -3,10 +3,15 @@
 Python compiles a main script at every start, so this is kept short, and the modules' bytecode is cached.
 """
 
-import marshal
 import os
 import sys
-import zlib
+
+# Another hook in this folder may bear the name of a standard module.
+SCRIPT = os.path.realpath(__file__)
+sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(SCRIPT)]
+
+import marshal  # noqa: E402
+import zlib  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,15 +73,12 @@ class Embedded:
 def start(hook: str, sources: "dict[str, str]") -> None:
     if sys.version_info < (3, 9):  # noqa: UP036
         sys.exit("handrail needs Python 3.9 or later. This is " + sys.version.split()[0] + ".")
-    script = os.path.realpath(sys.argv[0])
-    # Another hook in this folder may bear the name of a standard module.
-    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(script)]
-    embedded = Embedded(script, sources)
+    embedded = Embedded(SCRIPT, sources)
     sys.meta_path.insert(0, embedded)
 
     from handrail import places
 
-    embedded.cache = places.state("cache", f"code-{sys.hexversion:x}", places.name_for(script))
+    embedded.cache = places.state("cache", f"code-{sys.hexversion:x}", places.name_for(SCRIPT))
 
     from handrail import files, runner
 
