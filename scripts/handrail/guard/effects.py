@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 class Effect:
     destroys = False  # whether it can lose something, as opposed to only changing what later effects meet
     branch: Branch = ()
+    is_stored = False  # whether a script in a file brings it about
 
     def paths(self) -> list[str]:
         """The files and folders that it changes."""

@@ -247,7 +247,7 @@ class Shell:
         before = self.state.variables.copy() if node.assignments else {}
         assigned = [self.assign(word) for word in node.assignments]
         self.missing_folder = ""
-        status = self._with_redirects(node.redirects, lambda: self.execute(argv, assigned, node.span))
+        status = self._with_redirects(node.redirects, lambda: self.execute(argv, assigned, node.spans))
         for variable in assigned if argv else []:
             self.restore(variable, before.get(variable))
         if "errexit" in self.state.options and not self._is_tested:
@@ -279,7 +279,7 @@ class Shell:
         if items is not None:
             self.state.variables[name] = items
 
-    def execute(self, argv: list[str], assigned: list[str], span: tuple[int, int] | None = None) -> Status:
+    def execute(self, argv: list[str], assigned: list[str], spans: list[tuple[int, int]] | None = None) -> Status:
         if not argv:
             return "likely"
         if argv[0] in self.state.functions:
@@ -287,7 +287,7 @@ class Shell:
         if argv[0] in BUILTINS:
             return BUILTINS[argv[0]](self, argv)
         command = self.command(argv, assigned)
-        command.span = span
+        command.spans = spans or []
         return self.world.run(command)
 
     def command(self, argv: list[str], assigned: list[str]) -> Command:

@@ -98,7 +98,7 @@ _CONTAINERS = (list, dict, set)
 
 
 class Command:
-    """A simple command, expanded. `span` is its place in the text that the user gave, if it stands there."""
+    """A simple command, expanded. `spans` are its words' places in the text that the user gave, if it stands there."""
 
     def __init__(
         self, argv: list[str], cwd: str, environment: Mapping[str, str], stdin: Stream, stdout: Stream, branch: Branch
@@ -109,7 +109,8 @@ class Command:
         self.stdin = stdin
         self.stdout = stdout
         self.branch = branch
-        self.span: tuple[int, int] | None = None
+        self.spans: list[tuple[int, int]] = []
+        self.is_stored = False  # whether it comes from a script in a file
 
 
 def absolute(path: str, cwd: str) -> str:

@@ -71,15 +71,13 @@ class Node:
 
 
 class Simple(Node):
-    """`span` is where its words, without the assignments in front, start and end in the text."""
+    """`spans` says where each word starts and ends in the text, if the parser was asked for that."""
 
-    def __init__(
-        self, assignments: list[Word], words: list[Word], redirects: list[Redirect], span: tuple[int, int] = (0, 0)
-    ) -> None:
+    def __init__(self, assignments: list[Word], words: list[Word], redirects: list[Redirect]) -> None:
         self.assignments = assignments
         self.words = words
         self.redirects = redirects
-        self.span = span
+        self.spans: list[tuple[int, int]] = []
 
 
 class Redirected(Node):
