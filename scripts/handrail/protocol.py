@@ -71,6 +71,8 @@ class Event:
         self.error = _text(fields, "error")
         self.message = _text(fields, "message")
         self.notification_type = _text(fields, "notification_type")
+        self.last_message = _text(fields, "last_assistant_message")
+        self.teammate = _text(fields, "teammate_name")
         self.stop_hook_active = fields.get("stop_hook_active") is True
 
     @classmethod
@@ -87,6 +89,19 @@ class Event:
     def batch(self) -> list[ToolCall]:
         calls = self.fields.get("tool_calls")
         return [ToolCall(call) for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
+
+    @property
+    def is_task_report(self) -> bool:
+        """Whether the prompt is the host's news of a background task, and not the user's."""
+        return self.prompt.startswith("<task-notification>")
+
+    @property
+    def awaits_agents(self) -> bool:
+        """Whether Claude only stops until agents in the background report back."""
+        tasks = self.fields.get("background_tasks")
+        return isinstance(tasks, list) and any(
+            isinstance(task, dict) and task.get("type") in ("subagent", "workflow") for task in tasks
+        )
 
     @property
     def asks_permission(self) -> bool:
@@ -117,6 +132,7 @@ class Response:
         updated_input: Json | None = None,
         updated_output: Json | None = None,
         terminal_sequence: str = "",
+        hide_prompt: bool = False,
         activity: Json | None = None,
     ) -> None:
         self.decision = decision
@@ -129,6 +145,7 @@ class Response:
         self.updated_input = updated_input
         self.updated_output = updated_output
         self.terminal_sequence = terminal_sequence
+        self.hide_prompt = hide_prompt
         self.activity = activity
 
     def encode(self, event_name: str) -> tuple[int, str, str]:
@@ -144,6 +161,7 @@ class Response:
             "reloadSkills": self.reload_skills,
             "updatedInput": self.updated_input,
             "updatedToolOutput": self.updated_output,
+            "suppressOriginalPrompt": self.hide_prompt,
         }
         if self.decision and event_name in _PERMISSION_EVENTS:
             specific.update(permissionDecision=self.decision, permissionDecisionReason=reason)

@@ -25,6 +25,7 @@ def _section(section: type[Section]) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": "object", "properties": properties, "additionalProperties": False}
     if section.ONE_OF:
         schema["allOf"] = [{"oneOf": [{"required": [name]} for name in group]} for group in section.ONE_OF]
+        schema["allOf"] += [{"if": {"required": [a]}, "then": {"required": [b]}} for a, b in section.NEEDS]
     return schema
 
 

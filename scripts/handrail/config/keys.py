@@ -70,6 +70,8 @@ class Section:
 
     # Groups of keys. Of each group, the mapping must give exactly one.
     ONE_OF: tuple[tuple[str, ...], ...] = ()
+    # Pairs of keys. The first makes sense only with the second.
+    NEEDS: tuple[tuple[str, str], ...] = ()
 
     def __init__(self, values: dict[str, Any] | None = None) -> None:
         for name, declared in self.declared().items():

@@ -120,11 +120,12 @@ class Normalize(Section):
 
 class Rule(Section):
     ONE_OF = (("command", "path"), ("deny", "ask", "rewrite", "context"))
+    NEEDS = (("rewrite", "command"),)
     command: str = key("", "Matches a command that would be run. `*` stands for any text.")
     path: str = key("", "A glob that matches a file that would be changed.")
     deny: str = key("", "Refuse, with this reason.")
     ask: str = key("", "Ask the user, with this reason.")
-    rewrite: str = key("", "Run this in place of the matching command.")
+    rewrite: str = key("", "Run this in place of the matching command. A lone `*` carries its words over.")
     context: str = key("", "Tell Claude this, once in a session.")
 
 

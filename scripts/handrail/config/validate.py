@@ -74,6 +74,9 @@ class _Validator:
             if sum(values.get(key, "") != "" for key in group) != 1:
                 wanted = f"exactly one of {', '.join(group)}" if len(group) > 1 else f"a {group[0]}"
                 self._report(node, f"each item of `{name}` needs {wanted}.")
+        for given, needed in section.NEEDS:
+            if values.get(given) and not values.get(needed):
+                self._report(node, f"an item of `{name}` with `{given}` needs a `{needed}`.")
         return values
 
     def _pairs(self, mapping: Node) -> Iterator[tuple[Node, Node]]:

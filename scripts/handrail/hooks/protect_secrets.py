@@ -1,0 +1,31 @@
+"""Keeps credentials from reaching the model, and redaction markers from reaching the files."""
+
+from __future__ import annotations
+
+from handrail.protocol import EDIT_TOOLS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.config import Config
+    from handrail.protocol import Event, Response
+
+
+def handle(event: Event, config: Config) -> Response | None:
+    if event.name == "UserPromptSubmit":
+        from handrail.secrecy.prompts import check_prompt
+
+        return check_prompt(event)
+    if event.name in ("PostToolUse", "PostToolUseFailure"):
+        from handrail.secrecy.outputs import redact_output, report_leak
+
+        return redact_output(event) if event.name == "PostToolUse" else report_leak(event)
+    if event.name != "PreToolUse":
+        return None
+    from handrail.secrecy.markers import check_write
+
+    refusal = check_write(event)
+    if refusal or event.tool.name in EDIT_TOOLS:
+        return refusal
+    from handrail.secrecy.reads import check_read
+
+    return check_read(event)

@@ -1,0 +1,1 @@
+"""House rules: which of them a call meets, and what follows."""

@@ -1,0 +1,103 @@
+"""Turns the rules that a call meets into one answer. Deny beats ask, and ask beats rewrite."""
+
+from __future__ import annotations
+
+from handrail.protocol import Response
+from handrail.rules import patterns, subject
+from handrail.session import Session
+from handrail.shell import UNKNOWN, UnreadableError
+from handrail.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.config import Config
+    from handrail.config.schema import Rule
+    from handrail.protocol import Decision, Event
+
+    Met = dict[Rule, str]  # each rule, with the command or path that met it
+
+
+def apply(event: Event, config: Config) -> Response | None:
+    text = event.tool.command
+    try:
+        call = subject.of_command(text, event, config.rules) if text else subject.of_edit(event)
+    except UnreadableError as error:
+        return _unreadable(text, config.rules, error)
+    met = _met(call, config.rules)
+    response = _stop(met)
+    if not response and (rewrites := [rule for rule in met if rule.rewrite]):
+        response = _rewrite(event, config, call, rewrites)
+    # A subagent has a conversation of its own, so it is told too.
+    session = Session(event.session_id)
+    notes = [
+        f"House rule for {_name(rule)}: {rule.context}"
+        for rule in met
+        if rule.context and session.first_time(f"rule {event.agent_id} {_name(rule)} {rule.context}")
+    ]
+    if notes:
+        response = response or Response(activity={"action": "advised"})
+        response.context = "\n".join(filter(None, [response.context, *notes]))
+    return response
+
+
+def _met(call: subject.Subject, rules: list[Rule]) -> Met:
+    return {rule: what for rule in rules if (what := call.meets(rule))}
+
+
+def _name(rule: Rule) -> str:
+    return f"`{rule.command or rule.path}`"
+
+
+def _stop(met: Met) -> Response | None:
+    denying, asking = [rule for rule in met if rule.deny], [rule for rule in met if rule.ask]
+    lines = [f"{rule.deny or rule.ask} ({_why(rule, met[rule])})" for rule in denying or asking]
+    return _answer("deny" if denying else "ask", " ".join(lines)) if lines else None
+
+
+def _why(rule: Rule, what: str) -> str:
+    return f"{_name(rule)} matches {printable(what.replace(UNKNOWN, '…'), 100)}"
+
+
+def _answer(decision: Decision, reason: str) -> Response:
+    reason = f"house-rule: {reason}"
+    activity = {"action": "denied" if decision == "deny" else "asked", "rule": "house-rule", "reason": reason}
+    return Response(decision=decision, reason=reason, activity=activity)
+
+
+def _unreadable(text: str, rules: list[Rule], error: UnreadableError) -> Response | None:
+    for rule in rules:
+        if (rule.deny or rule.ask) and patterns.is_mentioned(rule.command or rule.path.replace("/", " "), text):
+            return _answer("ask", f"{_name(rule)} may apply, but the command cannot be checked, because {error}.")
+    return None
+
+
+def _rewrite(event: Event, config: Config, call: subject.Subject, rules: list[Rule]) -> Response | None:
+    from handrail.rules.rewrite import NoPlaceError, rewrite
+
+    try:
+        text, used = rewrite(event.tool.command, call.commands, rules)
+        if not used:
+            return None
+        # The other handlers run at the same time, and see only the original.
+        stops = [_stop(_met(subject.of_command(text, event, config.rules), config.rules))]
+    except NoPlaceError as error:
+        return _answer("deny", f"run `{error.replacement}` in place of {_name(error.rule)}, written out in full.")
+    except UnreadableError as error:
+        return _answer("deny", f"the rewrite for {_name(rules[0])} does not fit here ({error}). Run it on its own.")
+    if config.guard.enabled and not (stops[0] and stops[0].decision == "deny"):
+        from handrail.guard.respond import respond
+
+        stops.append(respond(event, config, text))
+
+    verdicts = [stop for stop in stops if stop and stop.decision]
+    shown = printable(text, 2000)
+    if not verdicts:
+        activity = next((stop.activity or {} for stop in stops if stop), {})
+        response = Response(activity={**activity, "action": "rewrote", "command": text})
+    else:
+        response = verdicts[-1]
+        response.reason = "\n".join([f"A house rule turns this into: {shown}", *(stop.reason for stop in verdicts)])
+    if response.decision != "deny":
+        response.updated_input = {**event.tool.input, "command": text}
+        response.context = f"The house rule for {_name(used[0])} changed the command to: {shown}"
+    return response

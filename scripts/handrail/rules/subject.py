@@ -1,0 +1,91 @@
+"""What a call would run and change, as far as rules are concerned.
+
+What a script in a file does is left out. `pnpm generate` may well write to `gen/`, and call npm on the way.
+"""
+
+from __future__ import annotations
+
+import os
+
+from handrail import places
+from handrail.rules import patterns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from handrail.config.schema import Rule
+    from handrail.guard.effects import Effect
+    from handrail.protocol import Event
+    from handrail.shell.state import Command
+
+MAX_INSIDE = 20_000  # how many files of a folder that is deleted, moved or copied are looked at
+
+
+class Subject:
+    def __init__(self, project: str, commands: list[Command], paths: list[str]) -> None:
+        self.commands = commands
+        self._paths: dict[str, str] = {}  # each with the folder that globs start from
+        if paths:
+            from handrail.worktrees import project_at
+
+            tops = {folder: project_at(folder, project) for folder in set(map(os.path.dirname, paths))}
+            self._paths = {path: tops[os.path.dirname(path)] for path in paths}
+
+    def meets(self, rule: Rule) -> str:
+        """The first command or path that a rule matches, if any."""
+        if rule.command:
+            found = (command.argv for command in self.commands if patterns.matches(rule.command, command.argv))
+            return " ".join(next(found, []))
+        if not self._paths:
+            return ""
+        from handrail import globs
+
+        shown = (places.shown(path, top) for path, top in self._paths.items() if globs.matches(rule.path, path, top))
+        return next(shown, "")
+
+
+def of_edit(event: Event) -> Subject:
+    path = os.path.normpath(os.path.join(os.path.realpath(event.cwd), os.path.expanduser(event.tool.path)))
+    return Subject(event.project, [], [path, os.path.realpath(path)])
+
+
+def of_command(text: str, event: Event, rules: list[Rule]) -> Subject:
+    """Raises UnreadableError."""
+    from handrail.guard.trace import follow
+    from handrail.shell import UNKNOWN
+
+    trace = follow(text, event.cwd, event.tool.name)
+    paths = []
+    if any(rule.path for rule in rules):
+        if trace.declined_to_look and any(UNKNOWN in path for effect in trace.effects for path in effect.paths()):
+            trace = follow(text, event.cwd, event.tool.name, thorough=True)
+        changed = (path for effect in trace.effects if not effect.is_stored for path in _changed(effect))
+        paths = [path.replace(UNKNOWN, "…") for path in changed if os.path.isabs(path)]
+    return Subject(event.project, [command for command in trace.commands if not command.is_stored], paths)
+
+
+def _changed(effect: Effect) -> Iterator[str]:
+    from handrail.guard import effects
+
+    if isinstance(effect, effects.MakeFolder):
+        return
+    yield from effect.paths()
+    if isinstance(effect, (effects.Delete, effects.Copy)):
+        names = _inside(effect.source if isinstance(effect, effects.Copy) else effect.path)
+        yield from (os.path.join(folder, name) for folder in effect.paths() for name in names)
+
+
+def _inside(folder: str) -> list[str]:
+    """The files below a folder, without those that only tools make."""
+    from handrail.guard.zones import is_generated
+
+    names: list[str] = []
+    if not os.path.isdir(folder) or os.path.islink(folder) or is_generated(os.path.basename(folder)):
+        return names
+    for top, folders, files in os.walk(folder):
+        names += [os.path.join(top, name)[len(folder) :].lstrip(os.sep) for name in files]
+        folders[:] = [name for name in folders if name != ".git" and not is_generated(name)]
+        if len(names) > MAX_INSIDE:
+            break
+    return names

@@ -1,0 +1,62 @@
+"""Which files' text a command would print for Claude, as opposed to passing it to a program or another file."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.guard.call import program_name
+from handrail.guard.trace import follow
+from handrail.shell import UNKNOWN, UnreadableError
+from handrail.shell.state import absolute
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.shell.state import Command, Stream
+
+_SEARCH = (
+    "e|regexp|script= f|file|script= A= B= C= m= g|glob= t|type= include= exclude= exclude-dir= "
+    "q|quiet|c|count|l|files-with-matches|files-without-match|silent"
+)
+# Programs whose first operand is a pattern or a script, unless an option gave the `script`. With `silent`, they
+# print none of the text.
+_FILTERS = {
+    **dict.fromkeys(("grep", "egrep", "fgrep", "rg", "ag"), _SEARCH),
+    **dict.fromkeys(("sed", "gsed"), "e|expression|script= f|file|script= i|in-place|silent=?"),
+    **dict.fromkeys(("awk", "gawk"), "f|script= F= v="),
+    **dict.fromkeys(("jq", "yq"), ""),
+}
+_PRINTERS = """
+    cat tac bat batcat less more head tail nl sort uniq cut tr rev fold column paste tee diff comm strings xxd od
+    hexdump base64 get-content gc
+""".split()
+
+
+def printed_files(text: str, cwd: str, tool: str) -> list[str]:
+    try:
+        trace = follow(text, cwd, tool)
+        if trace.declined_to_look and any(UNKNOWN in name for c in trace.commands for name in _shown(c) or []):
+            trace = follow(text, cwd, tool, thorough=True)
+    except UnreadableError:
+        return []  # the output is still redacted
+
+    carried: dict[Stream, list[str]] = {}
+    for command in trace.commands:
+        names = _shown(command)
+        passed_on = carried.setdefault(command.stdout, [])
+        if names is not None:
+            passed_on += [os.path.normpath(absolute(name, command.cwd)) for name in names if UNKNOWN not in name]
+            passed_on += set(carried.get(command.stdin, command.stdin.sources))
+    return carried.get(trace.output, [])
+
+
+def _shown(command: Command) -> list[str] | None:
+    """The files that a program prints from, besides its input. None if it prints no text that it reads."""
+    name = program_name(command.argv[0])
+    if name in _PRINTERS:
+        return command.argv[1:]
+    if name not in _FILTERS:
+        return None
+    from handrail.guard.options import Options
+
+    options = Options(command.argv[1:], _FILTERS[name])
+    return None if "silent" in options else options.operands["script" not in options :]

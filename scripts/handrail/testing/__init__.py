@@ -1,0 +1,1 @@
+"""The test gate: whether the files have changed, the run, and what Claude is told of it."""
