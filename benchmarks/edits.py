@@ -144,6 +144,12 @@ def changed_outside(edited: str, result: str, statement: range) -> int:
     )
 
 
+def floor() -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-ES", "-c", "import json"], check=True)
+    return time.perf_counter() - start
+
+
 def measure(project: Project, count: int, seed: int) -> dict[str, str]:
     chance = random.Random(seed)
     seen: dict[str, list[float]] = defaultdict(list)
@@ -160,10 +166,12 @@ def measure(project: Project, count: int, seed: int) -> dict[str, str]:
         seen["tidied"].append("   =   " not in result.splitlines()[statement.start])
         seen["reported"].append(bool(told))
         seen["recipe reported"].append(bool(project.finding_lines(path, edited)))
-        seen["seconds"].append(seconds)
+        seen["time"].append(seconds / floor())
 
         broken, line, name = breakage
         seen["caught"].append(f"`{name}`" in project.turn(path, original, broken)[0])
+        if not seen["caught"][-1]:
+            click.echo(f"Missed: {name} in {path.relative_to(project.folder)}", err=True)
         seen["recipe caught"].append(not {line - 1, line}.isdisjoint(project.finding_lines(path, broken)))
         path.write_text(original, encoding="utf-8")
         if len(seen["caught"]) == count:
@@ -183,7 +191,7 @@ def measure(project: Project, count: int, seed: int) -> dict[str, str]:
         "  fail on any ruff finding": share("recipe reported"),
         "Deleted imports caught: handrail": share("caught"),
         "  findings next to the change only": share("recipe caught"),
-        "Both hooks after a batch (median)": f"{statistics.median(seen['seconds']) * 1000:.0f} ms",
+        "Both hooks after a batch, in interpreter starts (median)": f"{statistics.median(seen['time']):.0f}",
     }
 
 

@@ -9,6 +9,7 @@ import shlex
 from typing import ClassVar
 
 from handrail import globs
+from handrail.normalize import editorconfig
 from handrail.tools import programs, settings
 from handrail.tools.choice import Sign, chosen, listed, node_dependency, pre_commit, python_dependency, shown, task
 from handrail.tools.programs import Clock, RefusedError, ToolError
@@ -215,11 +216,10 @@ class Shfmt(Formatter):
 
     def excludes(self) -> bool:
         # Before version 3.8 shfmt has no flag to apply `ignore` to a named file.
-        return any(
-            globs.matches(glob, self.site.path, os.path.dirname(path))
-            for path in self.site.find(".editorconfig")
-            for glob in re.findall(r"(?m)^\[(.+)\]\s*\n(?:(?!\[).*\n)*?\s*ignore\s*=\s*true", settings.text(path))
-        )
+        try:
+            return editorconfig.properties(self.site.path).get("ignore") == "true"
+        except editorconfig.UnreadableError as error:
+            raise ToolError(str(error)) from None
 
 
 class ClangFormat(Formatter):

@@ -28,7 +28,9 @@ def text(path: str) -> str:
 
 def section(document: str, name: str) -> str:
     """The body of a section of a TOML or INI file."""
-    found = re.search(rf"(?ms)^[ \t]*\[{re.escape(name)}\](.*?)(?=^[ \t]*\[\[?[\w.\"-]+\]\]?[ \t]*$|\Z)", document)
+    found = re.search(
+        rf"(?ms)^[ \t]*\[{re.escape(name)}\](.*?)(?=^[ \t]*\[\[?[\w.\"-]+\]\]?[ \t]*(?:#[^\n]*)?$|\Z)", document
+    )
     return found[1] if found else ""
 
 
