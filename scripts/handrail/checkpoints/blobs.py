@@ -18,11 +18,9 @@ LARGE = 1 << 18
 _DISK_BLOCK = 4096
 
 
-def name_of(size: int, chunks: Iterable[bytes]) -> str:
-    digest = hashlib.sha1(_header(size), usedforsecurity=False)
-    for chunk in chunks:
-        digest.update(chunk)
-    return digest.hexdigest()
+def new_digest(size: int) -> hashlib._Hash:
+    """Given a blob's content, it yields the blob's name."""
+    return hashlib.sha1(_header(size), usedforsecurity=False)
 
 
 def _header(size: int) -> bytes:
@@ -51,7 +49,7 @@ class BlobWriter:
         return sum(-(-size // _DISK_BLOCK) * _DISK_BLOCK for size in self._small.values())
 
     def add(self, size: int, chunks: Iterable[bytes]) -> str:
-        digest = hashlib.sha1(_header(size), usedforsecurity=False)
+        digest = new_digest(size)
         packer = zlib.compressobj(zlib.Z_BEST_SPEED if size < LARGE else zlib.Z_NO_COMPRESSION)
         incoming = os.path.join(self._repository, "incoming")
         try:

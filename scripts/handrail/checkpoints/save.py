@@ -32,7 +32,7 @@ def save(
 ) -> Saved:
     """Make a checkpoint. What is too large, unreadable or not reached within `SECONDS` is left out.
 
-    Raises OSError or GitError, and then leaves nothing behind.
+    So is a repository that git cannot read. If the store cannot be written, it raises OSError and leaves nothing.
     """
     # Redacting comes first, as a secret that is cut in two may not be recognised.
     command = redact(command[: _COMMAND_LENGTH * 10])[:_COMMAND_LENGTH]
@@ -47,24 +47,18 @@ def save(
 
 def _fill(draft: Draft, stake: Stake) -> None:
     """What would exist nowhere else has the first claim on room and time. Then comes what makes an undo exact."""
-    lost = set(stake.lost)
+    draft.left_out += draft.hold_files(stake.lost)
+    draft.hold_journals()
     surveyed = []
     for top in sorted({*stake.staged, *stake.touched, *(ref.repository for ref in stake.refs)}):
-        capture = Capture(draft, top)
-        if os.path.join(capture.common_dir, "HEAD") in lost:
-            # The repository goes too. Its own files bring back its refs and index, but it cannot vouch for any file.
-            lost.update(capture.tracked_files(stake.touched.get(top, ())))
-            continue
-        draft.repositories.append(capture.record)
-        draft.left_out += _hold_refs(capture, [ref for ref in stake.refs if ref.repository == top])
-        if paths := [*stake.touched.get(top, ()), *stake.staged.get(top, ())]:
-            status = capture.survey(paths)
-            at_stake = capture.scope(stake.staged.get(top, ()))
-            draft.left_out += capture.hold_index({n: lines for n, lines in status.staged.items() if n in at_stake})
-            surveyed.append((capture, status))
-    draft.left_out = list(dict.fromkeys(draft.hold_files(lost) + draft.left_out))
+        try:
+            capture = Capture(draft, top)
+            if status := _hold_repository(draft, capture, stake):
+                surveyed.append((capture, status))
+        except GitError:
+            draft.left_out.append(os.path.join(top, ".git"))
+    draft.left_out = list(dict.fromkeys(draft.left_out))
 
-    draft.hold_journals()
     draft.hold_files(stake.displaced)
     for capture, status in surveyed:
         draft.hold_files(worktree.absolute(capture.top, name) for name in status.staged.keys() - status.unstaged)
@@ -72,6 +66,21 @@ def _fill(draft: Draft, stake: Stake) -> None:
             capture.hold_index(status.staged)
         except GitError:
             break  # out of time, with all that matters already held
+
+
+def _hold_repository(draft: Draft, capture: Capture, stake: Stake) -> worktree.Status | None:
+    touched, staged = stake.touched.get(capture.top, []), stake.staged.get(capture.top, [])
+    if os.path.join(capture.common_dir, "HEAD") in stake.lost:
+        # The repository goes too. Its own files bring back its refs and index, but it cannot vouch for any file.
+        draft.left_out += draft.hold_files(capture.tracked_files(touched))
+        return None
+    status = capture.survey([*touched, *staged]) if touched or staged else None
+    draft.repositories.append(capture.record)
+    if status:
+        at_stake = capture.scope(staged)
+        draft.left_out += capture.hold_index({name: lines for name, lines in status.staged.items() if name in at_stake})
+    draft.left_out += _hold_refs(capture, [ref for ref in stake.refs if ref.repository == capture.top])
+    return status
 
 
 def _hold_refs(capture: Capture, refs: list[Ref]) -> list[str]:

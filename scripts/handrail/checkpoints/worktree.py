@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
     # Runs git in the repository, and returns its output.
     Ask = Callable[..., bytes]
-    # A path's lines in the index, each "MODE OBJECT STAGE": none if it is absent, several in a conflict.
-    Entries = list[str]
 
+# A path's lines in the index, each "MODE OBJECT STAGE": none if it is absent, several in a conflict.
+Entries = list[str]
 # In place of an entry, for a path that `git add --intent-to-add` has announced.
 INTENT_TO_ADD = "intent-to-add"
 SUBMODULE_MODE = "160000"
@@ -42,8 +42,12 @@ def pack_folder(checkpoint: str, common_dir: str) -> str:
 
 def alternates(folders: Iterable[str]) -> dict[str, str]:
     """The environment in which git also reads objects from these folders."""
-    quoted = ('"' + folder.replace("\\", "\\\\").replace('"', '\\"') + '"' for folder in folders)
-    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(quoted, folders))}
+
+
+def quoted(path: str) -> str:
+    """A path as git reads it where a separator could be part of it."""
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 class Scope:

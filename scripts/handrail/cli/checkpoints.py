@@ -1,0 +1,87 @@
+"""`handrail checkpoints`"""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime, timezone
+
+import click
+
+from handrail.checkpoints import choice, store, wording
+from handrail.checkpoints.diff import diff
+from handrail.checkpoints.plan import planned
+from handrail.cli import here, plans
+from handrail.text import count, printable
+
+_COMMAND_WIDTH = 70
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@click.command()
+@click.argument("number", metavar="[ID]", type=click.IntRange(min=0), required=False)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each checkpoint, with no diff.")
+def checkpoints(number: int | None, paths: tuple[str, ...], as_json: bool) -> None:
+    """List what the guard saved, or show one checkpoint.
+
+    With ID, it prints the diff from now to that checkpoint: the lines marked + are those that an undo brings back.
+    """
+    project = here.project()
+    with plans.plain_errors():
+        found = store.checkpoints(project) if number is None else [plans.find(project, number)]
+        if as_json:
+            _print_json(project, found)
+        elif number is not None:
+            _print_diff(project, found[0], plans.resolve(paths))
+        elif found:
+            _print_table(project, found)
+        else:
+            click.echo(f"{printable(project)} has no checkpoints.", err=True)
+
+
+def _print_json(project: str, found: list[store.Checkpoint]) -> None:
+    refused = choice.refused(project, found)
+    for checkpoint in found:
+        fields = {
+            "id": checkpoint.id,
+            "time": datetime.fromtimestamp(checkpoint.time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "session": checkpoint.session_id,
+            "command": checkpoint.command,
+            "held": checkpoint.held,
+            "left_out": checkpoint.left_out,
+            "refused": checkpoint.id in refused,
+            "undone": checkpoint.is_undone,
+        }
+        click.echo(json.dumps(fields))
+
+
+def _print_table(project: str, found: list[store.Checkpoint]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    refused = choice.refused(project, found)
+    columns = Column("ID", justify="right", no_wrap=True), Column("When", no_wrap=True), Column("Holds")
+    table = Table(*columns, Column("Before", overflow="fold"), box=None, pad_edge=False)
+    for checkpoint in found:
+        notes = ["refused"] * (checkpoint.id in refused) + ["undone"] * checkpoint.is_undone
+        notes += [f"{count(len(checkpoint.left_out), 'item')} not saved"] * bool(checkpoint.left_out)
+        held = Text.assemble(wording.held(checkpoint), (f" ({', '.join(notes)})" * bool(notes), "yellow"))
+        table.add_row(
+            str(checkpoint.id), wording.when(checkpoint), held, Text(wording.command(checkpoint, _COMMAND_WIDTH))
+        )
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+def _print_diff(project: str, checkpoint: store.Checkpoint, paths: list[str]) -> None:
+    with planned(project, checkpoint, paths) as plan:
+        plans.show(plan, in_full=True)
+        plans.warn(plan, plan.problems)
+        if not plan and not plan.problems:
+            click.echo("No difference from now.")
+        for line in diff(plan):
+            is_heading = line.startswith(("--- ", "+++ "))
+            click.secho(line, fg=_COLOURS.get(line[:1]), bold=is_heading or None)

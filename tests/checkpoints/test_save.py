@@ -1,0 +1,241 @@
+import json
+import os
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from handrail.checkpoints import save, store
+from tests.support import ROOT, require
+from tests.support.sandbox import HOOK_PYTHON
+from tests.support.undo import checkpoint, undo
+
+# Saves its arguments as a hook would: on the bare standard library.
+SAVER = f"""
+import sys
+sys.path.insert(0, {str(ROOT / "scripts")!r})
+import os
+from handrail.checkpoints.save import save
+from handrail.checkpoints.stake import Stake
+from handrail.config import Config
+def run():
+    stake = Stake()
+    stake.lost = [os.path.abspath(name) for name in sys.argv[1:]]
+    limits = Config().checkpoints
+    return save(stake, project=os.getcwd(), session_id="s", call_id="", command="rm", decision="ask", limits=limits).id
+"""
+
+
+def saver(code, *names):
+    return [HOOK_PYTHON, "-ES", "-c", SAVER + code, *names]
+
+
+def folder(box):
+    return Path(store.root(str(box.project)))
+
+
+def ids(box):
+    return store.ids(str(box.project))
+
+
+def test_the_smallest_files_are_held_and_the_rest_are_named(box):
+    for name, size in {"large": 900, "small": 100, "middle": 500}.items():
+        box.write(name, "x" * size)
+    saved = checkpoint(box, ["large", "small", "middle"], max_mb=0.001)
+    assert (saved.id, saved.complete, saved.left_out) == (1, False, [str(box.project / "large")])
+    (box.project / "middle").unlink()
+    assert "Never saved (too large or unreadable): large" in undo(box)
+
+
+def test_there_is_no_checkpoint_if_nothing_fits(box):
+    box.commit({"large": ""})
+    box.write("large", "x" * 2000)
+    saved = checkpoint(box, ["large"], touched=["large"], max_mb=0.001)
+    assert (saved.id, saved.complete, os.listdir(folder(box))) == (None, False, [])
+
+
+def test_a_file_that_is_only_moved_does_not_make_it_incomplete(box):
+    box.write("large", "x" * 2000)
+    box.write("small", "x")
+    assert checkpoint(box, ["small"], displaced=["large"], max_mb=0.001).complete
+
+
+def test_staged_content_and_commits_count_towards_the_limit(box):
+    box.commit({"a": "1"})
+    for name, size in (("heavy", 50_000), ("light", 10)):
+        box.git("switch", "-q", "-c", name, "main")
+        box.commit({name: os.urandom(size)})
+    box.git("switch", "-q", "main")
+    box.write("a", "x" * 50_000)
+    box.git("add", "a")
+    saved = checkpoint(box, staged=["a"], refs=["refs/heads/heavy", "refs/heads/light"], max_mb=0.01)
+    assert sorted(saved.left_out) == [str(box.project / "a"), "refs/heads/heavy"]
+    box.git("branch", "-D", "heavy", "light")
+    undo(box)
+    assert box.git("branch", "--format=%(refname:short)").split() == ["light", "main"]
+
+
+def test_the_size_follows_the_loss_and_not_the_history(box):
+    box.commit({"large": os.urandom(500_000)})
+    box.git("switch", "-q", "-c", "topic")
+    box.commit({"small": "x"})
+    box.git("switch", "-q", "main")
+    checkpoint(box, refs=["refs/heads/topic"], touched=["."])
+    assert sum(path.stat().st_size for path in folder(box).rglob("*") if path.is_file()) < 10_000
+
+
+def test_what_is_not_reached_in_time_is_left_out(box, monkeypatch):
+    monkeypatch.setattr(save, "SECONDS", 0)
+    path = box.write("a", "x")
+    assert checkpoint(box, ["a"]).left_out == [str(path)]
+
+
+def test_a_file_that_cannot_be_read_is_left_out(box, monkeypatch):
+    secret = box.write("secret", "x")
+    box.write("plain", "y")
+
+    def refusing(path, *arguments, **options):  # a mode would not stop root
+        if path == str(secret):
+            raise PermissionError
+        return open(path, *arguments, **options)
+
+    monkeypatch.setattr("handrail.checkpoints.draft.open", refusing, raising=False)
+    saved = checkpoint(box, ["secret", "plain"])
+    assert (saved.id, saved.left_out) == (1, [str(secret)])
+
+
+def test_pipes_and_vanished_files_have_nothing_to_lose(box):
+    os.mkfifo(box.project / "pipe")
+    saved = checkpoint(box, ["pipe", "vanished"])
+    assert (saved.id, saved.complete) == (None, True)
+
+
+def test_the_store_is_private_and_plain_git_reads_it(box):
+    box.write("a", "content")
+    checkpoint(box, ["a"])
+    assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in box.state.rglob("*"))
+    blob = json.loads((folder(box) / "1/contents.json").read_text())["files"][str(box.project / "a")]["blob"]
+    assert box.git(f"--git-dir={folder(box) / '1'}", "cat-file", "blob", blob) == "content"
+
+
+def test_the_command_is_stored_redacted_and_listed_for_its_session(box):
+    token = "ghp_" + "aB3dE6gH9" * 4
+    box.write("a")
+    checkpoint(box, ["a"], command=f"echo {token} > a")
+    (found,) = store.of_session(str(box.project), "session-1")
+    assert found.command == "echo [REDACTED:github-token] > a"
+    assert store.of_session(str(box.project), "another") == []
+
+
+def test_old_checkpoints_expire_and_their_ids_are_not_used_again(box, monkeypatch):
+    box.write("a")
+    now = time.time()
+    for day in (0, 10, 15):
+        monkeypatch.setattr(time, "time", lambda day=day: now + day * 86400)
+        checkpoint(box, ["a"])
+    assert ids(box) == [2, 3]
+    for number in ids(box):
+        store.discard(str(folder(box) / str(number)))
+    assert checkpoint(box, ["a"]).id == 4
+
+
+def test_the_oldest_go_when_the_total_is_exceeded(box):
+    for _ in range(4):
+        box.write("a", os.urandom(400_000))
+        checkpoint(box, ["a"], total_mb=1)
+    assert ids(box) == [3, 4]
+
+
+def test_a_large_file_that_is_saved_again_takes_no_more_room(box):
+    path = box.write("a", content := os.urandom(400_000))
+    for _ in range(4):
+        checkpoint(box, ["a"], total_mb=1)
+    assert ids(box) == [1, 2, 3, 4]
+    assert len({blob.stat().st_ino for blob in folder(box).glob("*/objects/*/*")}) == 1
+    store.discard(str(folder(box) / "1"))
+    path.unlink()
+    undo(box)
+    assert path.read_bytes() == content
+
+
+def test_parallel_sessions_get_whole_checkpoints_with_their_own_ids(box):
+    names = [box.write(f"file-{number}", f"text {number}").name for number in range(6)]
+    code = "print(*(run() for _ in range(5)))"
+    children = [subprocess.Popen(saver(code, name), cwd=box.project, stdout=subprocess.PIPE) for name in names]
+    given = [list(map(int, child.communicate()[0].split())) for child in children]
+    assert sorted(number for each in given for number in each) == ids(box) == list(range(1, 31))
+    for number, name in enumerate(names):
+        (box.project / name).unlink()
+        undo(box, given[number][-1])
+        assert (box.project / name).read_text() == f"text {number}"
+
+
+def test_a_kill_at_any_step_leaves_no_half_checkpoint(box, monkeypatch):
+    paths = [box.write(name, name) for name in ("a", "b")]
+    code = """
+steps = iter(range(int(os.environ["STEPS"])))
+def die_at_the_last_step(event, arguments):
+    if event in ("os.rename", "os.mkdir") and next(steps, None) is None:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(die_at_the_last_step)
+run()
+"""
+    for steps in range(100):
+        done = subprocess.run(saver(code, "a", "b"), cwd=box.project, env={**box.env, "STEPS": str(steps)})
+        if done.returncode != -signal.SIGKILL:
+            break
+        assert ids(box) == []
+    assert (done.returncode, len(ids(box))) == (0, 1)
+    assert list(folder(box).glob("tmp-*"))
+    for path in paths:
+        path.unlink()
+    later = time.time() + 7200
+    monkeypatch.setattr(time, "time", lambda: later)
+    undo(box)
+    assert [path.read_text() for path in paths] == ["a", "b"]
+    assert len(list(folder(box).glob("tmp-*"))) == 0
+
+
+def small_disk(box, path):
+    """A command prefix under which `path` is a file system of 256 KiB."""
+    path.mkdir(parents=True, exist_ok=True)
+    view = ("--ro-bind", "/", "/", "--dev", "/dev", "--bind", box.home, box.home)
+    return [require("bwrap"), "--unshare-all", *view, "--size", str(256 << 10), "--tmpfs", path]
+
+
+def test_a_full_disk_raises_and_leaves_nothing(box):
+    box.write("small", "x")
+    box.write("large", os.urandom(1_000_000))
+    code = f"""
+try:
+    run()
+except OSError as error:
+    print(error.strerror, os.listdir({str(folder(box))!r}))
+"""
+    command = [*small_disk(box, box.state), *saver(code, "small", "large")]
+    done = subprocess.run(command, cwd=box.project, capture_output=True, text=True)
+    assert done.stdout == "No space left on device []\n", done.stderr
+
+
+def test_an_undo_onto_a_full_disk_leaves_the_file_as_it_is(box):
+    box.write("disk/file", os.urandom(1_000_000))
+    checkpoint(box, ["disk/file"])
+    script = 'echo now > disk/file; "$@" undo --yes; echo "status $?"; ls -A disk; cat disk/file'
+    cli = (sys.executable, ROOT / "scripts/handrail_cli.py")
+    command = [*small_disk(box, box.project / "disk"), "sh", "-c", script, "sh", *cli]
+    done = subprocess.run(command, cwd=box.project, capture_output=True, text=True)
+    assert done.stderr == "Cannot restore disk/file: No space left on device.\n"
+    assert done.stdout.endswith("status 1\nfile\nnow\n")
+
+
+def test_a_corrupt_repository_does_not_cost_the_files(box):
+    box.commit({"a": "1"})
+    path = box.write("a", "mine")
+    box.write(".git/index", "garbage")
+    saved = checkpoint(box, ["a"], staged=["a"], touched=["."])
+    assert (saved.id, saved.left_out) == (1, [str(box.project / ".git")])
+    path.unlink()
+    undo(box)
+    assert path.read_text() == "mine"

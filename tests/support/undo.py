@@ -1,0 +1,90 @@
+"""Checkpoints of stakes that a test spells out, and pictures of a folder to compare before and after an undo."""
+
+import os
+import stat
+import subprocess
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from handrail.checkpoints.save import save
+from handrail.checkpoints.stake import Ref, Stake
+from handrail.cli import main
+from handrail.config.schema import Checkpoints
+from tests.support.sandbox import GIT_ENV
+
+
+def checkpoint(box, lost=(), *, displaced=(), staged=(), touched=(), refs=(), top=None, call="", command="x", **limits):
+    """Paths are relative to `top`, by default the project. A ref is a full name, or `stash@{N}`."""
+    top = top or box.project
+
+    def paths(names):
+        return [os.path.normpath(top / name) for name in names]
+
+    stake = Stake()
+    stake.lost, stake.displaced = paths(lost), paths(displaced)
+    stake.staged = {str(top): paths(staged)} if staged else {}
+    stake.touched = {str(top): paths(touched)} if touched else {}
+    for name in refs:
+        commit = box.git("rev-parse", f"{name}^{{commit}}", cwd=top)
+        stake.refs.append(Ref(str(top), "refs/stash" if name.startswith("stash@") else name, commit, lost=True))
+    return save(
+        stake,
+        project=str(box.project),
+        session_id="session-1",
+        call_id=call,
+        command=command,
+        decision="ask",
+        limits=Checkpoints(limits),
+    )
+
+
+def handrail(box, *arguments, stdin=None, status=0):
+    """Run the CLI in this process, which is quicker than `box.cli`. Returns all that it printed."""
+    before = os.getcwd()
+    os.chdir(box.project)
+    try:
+        result = CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+    finally:
+        os.chdir(before)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def undo(box, *arguments, status=0):
+    return handrail(box, "undo", "--yes", *arguments, status=status)
+
+
+def files_in(folder, *, skip=(".git",)):
+    """The mode and content of every file and link."""
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in skip]
+        for path in (Path(parent, name) for name in (*folders, *names)):
+            mode = path.lstat().st_mode
+            if not stat.S_ISDIR(mode):
+                content = os.readlink(path) if stat.S_ISLNK(mode) else path.read_bytes()
+                found[str(path.relative_to(folder))] = (oct(mode), content)
+    return found
+
+
+def ask_git(folder, *arguments):
+    env = {"PATH": os.environ["PATH"], "GIT_OPTIONAL_LOCKS": "0", **GIT_ENV}
+    done = subprocess.run(["git", "-C", folder, *arguments], env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return os.fsdecode(done.stdout).splitlines()
+
+
+def picture(folder):
+    """All of a work tree that an undo answers for."""
+    return {
+        "files": files_in(folder),
+        "index": ask_git(folder, "ls-files", "--stage"),
+        "status": ask_git(folder, "status", "--porcelain=v2", "--branch"),
+        "refs": ask_git(folder, "for-each-ref"),
+        "stashes": ask_git(folder, "stash", "list", "--date=raw", "--format=%H %gd %gs"),
+    }
+
+
+def collect_garbage(box, cwd=None):
+    box.git("-c", "gc.reflogExpireUnreachable=now", "gc", "-q", "--prune=now", cwd=cwd)
