@@ -87,6 +87,11 @@ class Sandbox:
             trust.grant(str(path), layers.load(str(path)).digest)
         return path
 
+    def stored(self):
+        """The files in the state folder, apart from those that a single-file script keeps whatever its hook does."""
+        routine = {*self.state.glob("cache/code-*/*/*"), *self.state.glob("sessions/*/events/*")}
+        return [path for path in self.state.rglob("*") if path.is_file() and path not in routine]
+
     def payload(self, name, /, **fields):
         """A recorded payload, moved into this sandbox, with some fields replaced."""
         text = (PAYLOADS / f"{name}.json").read_text(encoding="utf-8")
