@@ -71,9 +71,9 @@ def test_a_guard_does_not_rest_on_another_version(box):
 
 @pytest.fixture
 def works(monkeypatch):
-    def visit(script, work=Response):
+    def visit(script, work=lambda: Response(context="worked")):
         monkeypatch.setattr(sys, "argv", [script])
-        return once.share(Session("s"), "hook", b"input", work)[1]
+        return once.share(Session("s"), "hook", b"input", work, repeat=False).context == "worked"
 
     return visit
 
@@ -87,6 +87,13 @@ def test_if_the_first_fails_the_second_works(works):
     with pytest.raises(ZeroDivisionError):
         works("a", lambda: 1 / 0)
     assert works("b")
+
+
+def test_a_stored_verdict_holds_no_secret(box):
+    secret = "ghp" + "_" + "aB3" * 12
+    once.share(Session("s"), "hook", b"", lambda: Response(decision="ask", reason=f"it uses {secret}"), repeat=True)
+    stored = b"".join(path.read_bytes() for path in box.state.glob("sessions/s/events/*"))
+    assert b"it uses [REDACTED:" in stored
 
 
 def test_an_old_record_counts_for_nothing(box, works):

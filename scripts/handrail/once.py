@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 KEEP_SECONDS = 30
 
 
-def share(session: Session, name: str, data: bytes, work: Callable[[], Response]) -> tuple[Response, bool]:
-    """The response to the input `data`, and whether this process did the work.
+def share(session: Session, name: str, data: bytes, work: Callable[[], Response], *, repeat: bool) -> Response:
+    """The response to the input `data`.
 
-    If another did, the response holds only its decision. If that one failed or was killed, this one tries too.
+    If another process has done the work, that is silence, or with `repeat` the other's decision. If the other
+    failed or was killed, this one tries too.
     """
     path = session.path("events", f"{name}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}")
     lock = files.Lock(f"{path}.lock")
@@ -33,7 +34,7 @@ def share(session: Session, name: str, data: bytes, work: Callable[[], Response]
         _forget_old(os.path.dirname(path))
         lock.__enter__()
     except OSError:
-        return work(), True  # twice is better than never
+        return work()  # twice is better than never
     try:
         # Some events recur with the very same input, so each script's visits are counted.
         record = {"visits": {}, "decision": None, "reason": "", **files.read_json(path)}
@@ -42,12 +43,20 @@ def share(session: Session, name: str, data: bytes, work: Callable[[], Response]
         response = work() if is_first else Response(decision=record["decision"], reason=record["reason"])
         visits[me] = visits.get(me, 0) + 1
         try:
-            files.write_json(path, {"visits": visits, "decision": response.decision, "reason": response.reason})
+            files.write_json(path, {"visits": visits, **(_verdict(response) if repeat else {})})
         except OSError:
             pass
-        return response, is_first
+        return response
     finally:
         lock.__exit__()
+
+
+def _verdict(response: Response) -> dict[str, str]:
+    if not response.decision:
+        return {}
+    from handrail.redact import redact
+
+    return {"decision": response.decision, "reason": redact(response.reason)}
 
 
 def _forget_old(folder: str) -> None:

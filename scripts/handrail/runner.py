@@ -81,8 +81,7 @@ def _work_once(hook: str, event: Event, config: Config, data: bytes) -> Response
 
     # A guard never rests on another version's judgement, and repeats a verdict rather than stay silent.
     name = f"{hook}-{__version__}" if hook == GUARD else hook
-    response, is_own = once.share(Session(event.session_id), name, data, lambda: _work(hook, event, config))
-    return response if is_own or hook == GUARD else Response()
+    return once.share(Session(event.session_id), name, data, lambda: _work(hook, event, config), repeat=hook == GUARD)
 
 
 def _keep_records(hook: str, event: Event, config: Config, response: Response) -> None:
