@@ -62,9 +62,9 @@ def test_mending_an_old_syntax_error_does_not_make_the_rest_new(box, claude):
 
 def test_a_long_report_is_capped(box, claude):
     lay_out(box, RUFF)
-    report = claude.write("a.py", "".join(f"name{number}\n" for number in range(25))).end_batch().context
+    report = claude.write("a.py", "common\n" * 24 + "rare\n").end_batch().context
     assert len(findings(report)) == 20
-    assert report.endswith("\nand 5 more")
+    assert report.endswith("\na.py:25: F821 Undefined name `rare`\nand 5 more")
 
 
 def test_unfinished_work_waits_for_stop_and_sends_claude_back_once(box, claude):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 
 from handrail import files
 from handrail.config import Config
@@ -111,20 +112,25 @@ def _check(event: Event, config: Config, journal: Journal, paths: list[str], *, 
 
 def _labelled(findings: list[Finding]) -> dict[str, Finding]:
     """The findings in order, by labels that outlast a change of their lines. Two checkers' same word counts once."""
+    return {repr((*gist(finding), number)): finding for number, finding in _numbered(sorted(set(findings)))}
+
+
+def _numbered(findings: list[Finding]) -> Iterator[tuple[int, Finding]]:
+    """Each finding, after its number among those that say the same."""
     seen: Counter[tuple[str, str, str]] = Counter()
-    labelled = {}
-    for finding in sorted(set(findings)):
+    for finding in findings:
         seen[gist(finding)] += 1
-        labelled[repr((*gist(finding), seen[gist(finding)]))] = finding
-    return labelled
+        yield seen[gist(finding)], finding
 
 
 def _report(heading: str, findings: list[Finding], project: str) -> str:
     if not findings:
         return ""
+    # A hundred uses of one undefined name must not crowd out the only use of another.
+    shown = sorted(finding for _, finding in sorted(_numbered(findings))[:MAX_SHOWN])
     lines = [
         f"{printable(relative(it.path, project))}:{it.line}: {printable(f'{it.code} {it.message}', 300)}"
-        for it in findings[:MAX_SHOWN]
+        for it in shown
     ]
     rest = [f"and {len(findings) - MAX_SHOWN:,} more"] if len(findings) > MAX_SHOWN else []
     return "\n".join([f"lint-gate: {heading}", *lines, *rest])
