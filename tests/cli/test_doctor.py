@@ -85,6 +85,13 @@ def test_a_missing_copy_and_then_the_wrong_file(box):
     assert "entry point, which cannot run alone" in problems(box)
 
 
+def test_a_guard_that_would_fail_open(box):
+    wire(box, "block_destructive")
+    settings = box.project / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("onFailure", "onfailure"))
+    assert "another matcher or onFailure" in box.cli("doctor").stdout
+
+
 def test_half_a_wiring(box):
     wire(box)
     settings = {}

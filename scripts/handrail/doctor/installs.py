@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,10 +66,11 @@ class Installs:
         for name in (name for name in enabled if name.startswith("handrail@")):
             root = self._plugin_root(name)
             if not enabled[name]:
-                yield note(f"The plugin {name} is switched off", f"claude plugin enable {name}")
+                yield note(f"The plugin {name} is switched off", f"claude plugin enable {shlex.quote(name)}")
             elif root is None or not all((root / "scripts" / f"{hook}.py").is_file() for hook in HOOKS):
                 yield problem(
-                    f"The plugin {name} is enabled, but its files are missing", f"claude plugin install {name}"
+                    f"The plugin {name} is enabled, but its files are missing",
+                    f"claude plugin install {shlex.quote(name)}",
                 )
             else:
                 self.launches += [Launch(hook, "plugin", PYTHON, root / "scripts" / f"{hook}.py") for hook in HOOKS]
@@ -116,9 +118,11 @@ class Installs:
         if not copy.is_handrails:
             yield problem(f"{where} starts {copy.path}, which is missing", renew)
             return
-        present = {wire.event for wire in wires}
-        if lacking := [wire.event for wire in wiring.for_copy(copy.hook) if wire.event not in present]:
+        present, wanted = {wire.event for wire in wires}, wiring.for_copy(copy.hook)
+        if lacking := [wire.event for wire in wanted if wire.event not in present]:
             yield problem(f"{name} is not wired to {', '.join(dict.fromkeys(lacking))} in {where}", renew)
+        elif _reach(wires) != _reach(wanted):
+            yield note(f"{name} is wired in {where}, with another matcher or onFailure than the plugin's", renew)
         else:
             yield ok(f"{name} is wired in {where}")
         # Whatever a repository holds may be a stranger's, however much it looks like a copy.
@@ -140,6 +144,10 @@ class Installs:
             return usual
         is_outside = os.path.isabs(name) and not places.is_within(os.path.realpath(name), self.project)
         return (name,) if is_outside and os.path.basename(name).startswith("python") else None
+
+
+def _reach(wires: list[Wire]) -> set[str]:
+    return {f"{wire.event} {wire.matcher} {wire.handler.get('onFailure')}" for wire in wires}
 
 
 def _mapping(value: object) -> dict[str, Any]:
