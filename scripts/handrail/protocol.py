@@ -100,7 +100,7 @@ class Event:
         """Whether Claude only stops until agents in the background report back."""
         tasks = self.fields.get("background_tasks")
         return isinstance(tasks, list) and any(
-            isinstance(task, dict) and task.get("type") in ("subagent", "workflow") for task in tasks
+            isinstance(task, dict) and task.get("type") == "subagent" for task in tasks
         )
 
     @property

@@ -37,6 +37,13 @@ def apply(event: Event, config: Config) -> Response | None:
     if notes:
         response = response or Response(activity={"action": "advised"})
         response.context = "\n".join(filter(None, [response.context, *notes]))
+    compound = [_name(rule) for rule in config.rules if patterns.is_compound(rule.command)]
+    if compound and session.first_time(f"compound {compound}"):
+        response = response or Response()
+        response.message = (
+            f"handrail: the rule for {printable(', '.join(compound), 300)} never matches. "
+            "A `command` stands for one command, without pipes, lists or redirections."
+        )
     return response
 
 

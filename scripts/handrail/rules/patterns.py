@@ -26,6 +26,11 @@ def wildcards(pattern: str, argv: list[str]) -> list[list[str]] | None:
     return None
 
 
+def is_compound(pattern: str) -> bool:
+    """Whether a pattern holds an operator, which is never among the words of a command."""
+    return not {"|", "||", "&&", ">", ">>", "<"}.isdisjoint(_words(pattern))
+
+
 def is_mentioned(pattern: str, text: str) -> bool:
     """A rough test for text that cannot be parsed: whether it holds every fixed part of the pattern."""
     return all(piece in text for word in _words(pattern) for piece in word.split("*"))

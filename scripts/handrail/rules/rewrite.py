@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 
 from handrail.rules import patterns
@@ -66,6 +67,8 @@ def _edit(text: str, chain: list[Command], rule: Rule) -> tuple[Span, str]:
     is_aligned = bool(typed) and (not skipped or typed[0] == argv[0])
     if is_aligned and not has_gaps and (carried := patterns.wildcards(rule.command, typed)) is not None:
         replacement = _fill(rule.rewrite, carried)
+        if replacement.partition(" ")[0] == os.path.basename(argv[0]):  # keep `.venv/bin/pytest` as it was typed
+            replacement = typed[0] + replacement.removeprefix(os.path.basename(argv[0]))
         if not skipped or _is_simple(replacement, bare=True):
             return (spans[0][0], spans[-1][1]), replacement
     quoted = [

@@ -31,7 +31,7 @@ def note_start(event: Event) -> None:
 def check(event: Event, tests: Tests) -> Response | None:
     folder = _folder(event)
     passed_path = places.project_state(folder, "tests-passed.json")
-    failed_path = Session(event.session_id).path("tests", places.name_for(f"failed {event.agent_id or event.teammate}"))
+    failed_path = Session(event.session_id).path("tests", places.name_for(f"failed {event.teammate or event.agent_id}"))
     # Teammates take turns, and one that waited often finds that the tests have just passed.
     with files.Lock(f"{passed_path}.lock"):
         before = Tree(folder)

@@ -45,10 +45,10 @@ def _by_git(folder: str) -> tuple[dict[str, str], dict[str, str]]:
         fields, _, name = entry.partition("\t")
         mode, blob, _ = fields.split()
         tracked[name] = _version(os.path.join(folder, name)) if mode == _SUBMODULE else f"{mode} {blob}"
-    others = {}
+    others: dict[str, str] = {}
     leftovers = [f"--exclude={name}" for name in _LEFTOVERS]
     listing = git.run(folder, "ls-files", "-z", "--modified", "--others", "--exclude-standard", *leftovers, timeout=20)
-    for name in git.split(listing):
+    for name in (entry.rstrip("/") for entry in git.split(listing)):  # a nested repository ends in a slash
         (tracked if name in tracked else others)[name] = _version(os.path.join(folder, name))
     return tracked, others
 

@@ -1,0 +1,195 @@
+import json
+
+import pytest
+
+from tests.support.secrets import BEGIN, END, KEY_LINE, noise
+
+TOKEN = "ghp_" + noise(36)
+MARK = "[REDACTED:github-token]"
+KEY = f"{BEGIN}\n{KEY_LINE}\n{END}\n"
+
+
+@pytest.fixture(autouse=True)
+def project(box):
+    box.configure("secrets: {enabled: true}")
+    box.write(".env", f"GITHUB={TOKEN}\n")
+    box.write(".env.example", "GITHUB=\n")
+    box.write("app.yaml", f"port: 80\r\ngithub: {TOKEN}\r\n")
+
+
+def run(box, name, **fields):
+    return box.hook("protect_secrets", box.payload(name, **fields))
+
+
+def call(box, tool, **given):
+    return run(box, f"PreToolUse.{tool}", tool_input=given)
+
+
+def test_it_is_off_until_configured(box):
+    box.configure("")
+    assert run(box, "UserPromptSubmit", prompt=TOKEN).silent
+
+
+def test_a_prompt_with_a_credential_is_blocked_and_not_echoed(box):
+    answer = run(box, "UserPromptSubmit", prompt=f"Deploy.\nUse {TOKEN}")
+    assert answer.decision == "block"
+    assert "(github-token) on line 2" in answer.reason
+    assert answer.specific["suppressOriginalPrompt"] is True
+    assert TOKEN not in repr(answer) + "".join(path.read_text() for path in box.state.rglob("*.jsonl"))
+
+
+@pytest.mark.parametrize("prompt", ["Look at @.env.", 'See @"my keys/id_rsa"', "@.env#L1-2"])
+def test_a_prompt_that_attaches_a_secret_file_is_blocked(box, prompt):
+    box.write("my keys/id_rsa", KEY)
+    assert run(box, "UserPromptSubmit", prompt=prompt).decision == "block"
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Read the password from $DB_PASSWORD, as in .env",
+        "Compare @.env.example with @missing.env",
+        f"[allow-secrets] this one is revoked: {TOKEN}",
+        f"<task-notification>\n<result>{TOKEN}</result>",
+    ],
+)
+def test_other_prompts_pass(box, prompt):
+    assert run(box, "UserPromptSubmit", prompt=prompt).silent
+
+
+@pytest.mark.parametrize(
+    ("name", "old"),
+    [
+        ("PostToolUse.Bash", '"stderr": "'),
+        ("PostToolUse.Bash.bashEditDiff", '"stdout": "'),
+        ("PostToolUse.PowerShell", '"stdout": "'),
+        ("PostToolUse.Read", '"content": "'),
+        ("PostToolUse.Read.notebook", '"source": "'),
+        ("PostToolUse.Grep", '"content": "'),
+    ],
+)
+def test_output_is_redacted_and_otherwise_whole(box, name, old):
+    assert run(box, name).silent
+    recorded = json.dumps(box.payload(name)["tool_response"])
+    answer = run(box, name, tool_response=json.loads(recorded.replace(old, f"{old}{TOKEN} ")))
+    assert answer.specific["updatedToolOutput"] == json.loads(recorded.replace(old, f"{old}{MARK} "))
+
+
+def test_markers_are_explained_once(box):
+    answers = [run(box, "PostToolUse.Bash", tool_response={"stdout": TOKEN}) for _ in range(2)]
+    assert [bool(answer.context) for answer in answers] == [True, False]
+
+
+def test_a_picture_is_left_alone(box):
+    data = "+AIza" + noise(40)
+    assert run(box, "PostToolUse.Read", tool_response={"type": "image", "file": {"base64": data}}).silent
+    assert run(box, "PostToolUse.Bash", tool_response={"stdout": data, "isImage": True}).silent
+
+
+def test_the_user_hears_of_a_credential_that_a_failed_command_let_through(box):
+    assert run(box, "PostToolUseFailure.Bash").silent
+    answer = run(box, "PostToolUseFailure.Bash", error=f"Exit code 1\n{TOKEN}")
+    assert "github-token" in answer.message
+    assert TOKEN not in repr(answer)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "decision"),
+    [
+        (".env", "A=1", "ask"),
+        ("api/.env.production.local", "A=1", "ask"),
+        ("prod.env", "A=1", "ask"),
+        ("../.ssh/id_ed25519", "", "ask"),
+        ("../.aws/credentials", "", "ask"),
+        ("deploy_key", f"\ufeff{KEY}", "ask"),
+        ("tls.pem", f"-----BEGIN CERTIFICATE-----\n{KEY_LINE}\n{KEY}", "ask"),
+        ("ca.pem", f"-----BEGIN CERTIFICATE-----\n{KEY_LINE}\n", None),
+        ("id_ed25519.pub", "ssh-ed25519 AAAA", None),
+        (".env.example", "A=", None),
+        (".env.local.sample", "A=", None),
+        ("example.env", "A=", None),
+        (".env.d.ts", "", None),
+        ("lib/.env/pyvenv.cfg", "", None),
+        ("pem.py", f'HEADER = "{BEGIN}"', None),
+    ],
+)
+def test_reading_a_secret_file_asks(box, name, content, decision):
+    assert call(box, "Read", file_path=str(box.write(name, content))).decision == decision
+
+
+def test_a_link_and_a_search_lead_to_the_file_too(box):
+    (box.project / "settings").symlink_to(".env")
+    assert "settings (an environment file)" in call(box, "Read", file_path="settings").reason
+    assert call(box, "Grep", pattern=".", path=".env", output_mode="content").decision == "ask"
+    assert call(box, "Grep", pattern=".", path=".env").silent
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat .env",
+        "cat .env* 2>/dev/null",
+        "mkdir -p a && cd a && head -n 3 ../.env | sort",
+        "grep -A 2 GITHUB .env",
+        "grep -e GITHUB .env",
+        "sed -n 1p < .env",
+        "bash -c 'tail .env'",
+    ],
+)
+def test_a_command_that_prints_a_secret_file_asks(box, command):
+    answer = call(box, "Bash", command=command)
+    assert answer.decision == "ask"
+    assert answer.reason.startswith("secret-file: this would show Claude .env (an environment file).")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat .env.example missing.env",
+        "source .env && make",
+        "export $(grep -v '^#' .env | xargs)",
+        "docker compose --env-file .env up | tail",
+        "grep .env .gitignore",
+        "grep -q GITHUB .env",
+        "grep -r GITHUB . --exclude .env",
+        "cat .env | wc -l",
+        "cat .env > .env.backup",
+        "sed -i s/a/b/ .env",
+        "ls -l .env | head; echo .env >> .gitignore",
+        "cat .env; if",
+    ],
+)
+def test_a_command_that_only_uses_one_passes(box, command):
+    assert call(box, "Bash", command=command).silent
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        ("Write", {"file_path": "app.yaml", "content": f"port: 81\ngithub: {MARK}\n"}),
+        ("Edit", {"file_path": "app.yaml", "old_string": f"80\ngithub: {TOKEN}", "new_string": f"81\ngithub: {MARK}"}),
+        ("NotebookEdit", {"notebook_path": "a.ipynb", "cell_id": "c1", "new_source": f"login('{MARK}', 2)"}),
+        ("Bash", {"command": f"cat > app.yaml <<EOF\ngithub: {MARK}\nEOF"}),
+        ("Bash", {"command": f"echo 'GITHUB={MARK}' >> .env"}),
+        ("Bash", {"command": f"echo 'GITHUB={MARK}' > new && mv new .env"}),
+        ("Bash", {"command": f"sed -i 's/github: .*/github: {MARK}/' *.yaml"}),
+    ],
+)
+def test_a_marker_may_not_replace_the_real_value(box, tool, given):
+    box.write("a.ipynb", json.dumps({"cells": [{"id": "c1", "source": [f"login('{TOKEN}')"]}]}))
+    answer = call(box, tool, **given)
+    assert answer.decision == "deny"
+    assert answer.reason.startswith("redaction-marker: ")
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        ("Write", {"file_path": "notes.md", "content": f"The log shows {MARK}."}),
+        ("Write", {"file_path": "app.yaml", "content": "github: $GITHUB\n"}),
+        ("Edit", {"file_path": "app.yaml", "old_string": "80", "new_string": f"80 # logs show {MARK}"}),
+        ("Bash", {"command": f"grep -cF '{MARK}' app.yaml > count"}),
+    ],
+)
+def test_a_write_that_harms_no_credential_passes(box, tool, given):
+    assert call(box, tool, **given).silent
