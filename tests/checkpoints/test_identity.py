@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from unittest import mock
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.support.sandbox import Sandbox
@@ -47,7 +47,8 @@ def destroy(box, how):
         box.git("clean", "-fdq")
 
 
-@settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
+# Shrinking takes minutes at this cost for each example, and they are small already.
+@settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(st.tuples(LAYERS, LAYERS), LAYERS, LAYERS, st.sampled_from(["HEAD", "HEAD~", "delete", "git rm"]))
 def test_checkpoint_then_undo_is_the_identity(commits, staged, unstaged, how):
     with tempfile.TemporaryDirectory() as root, mock.patch.dict(os.environ, (box := Sandbox(root)).env):

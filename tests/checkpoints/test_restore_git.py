@@ -197,7 +197,7 @@ def test_a_branch_whose_base_is_gone_is_reported_and_not_made(box):
     checkpoint(box, refs=["refs/heads/topic"])
     box.git("branch", "-D", "topic", "base")
     collect_garbage(box)
-    assert "no longer has the history" in undo(box, 1, status=1)
+    assert "no longer has the history" in undo(box, status=1)
     assert box.git("branch", "--list", "topic") == ""
 
 

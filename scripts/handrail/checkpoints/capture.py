@@ -73,7 +73,7 @@ class Capture:
         scope = self.scope(paths)
         status = worktree.Status(self.ask, scope)
         changed = status.staged.keys() | status.unstaged
-        deleted = {name for name in changed if not os.path.lexists(worktree.absolute(self.top, name))}
+        deleted = {name for name in changed if not _is_file(worktree.absolute(self.top, name))}
         self.record.update(
             head=status.head, touched=sorted(scope.roots), changed=sorted(changed - deleted), deleted=sorted(deleted)
         )
@@ -179,6 +179,13 @@ class Capture:
             key, _, value = setting.partition("\n")
             if (branch := key.partition(".")[2].rpartition(".")[0]) in branches:
                 self.record["branch_config"].setdefault(_BRANCHES + branch, {})[key] = value
+
+
+def _is_file(path: str) -> bool:
+    """As git sees it: a link is a file, and there is nothing beyond one."""
+    parent = os.path.dirname(path)
+    is_direct = os.path.normcase(os.path.realpath(parent)) == os.path.normcase(parent)
+    return is_direct and (os.path.islink(path) or os.path.isfile(path))
 
 
 def _lines(names: Iterable[str]) -> bytes:

@@ -36,7 +36,7 @@ class Plan:
         self.checkpoint = archive.checkpoint
         self.paths = paths
         self.problems: list[str] = []  # what cannot be restored, and why
-        self.is_blocked = False  # whether something in the way keeps a lost file from returning
+        self.is_blocked = False  # whether something that it holds is lost, and cannot return as things are
         self.repositories: list[RepositoryChanges] = []
         self.files = list(self._held_files())
         for number, record in enumerate(archive.repositories):
@@ -102,8 +102,11 @@ class Plan:
         changes = RepositoryChanges(repository)
         if not self.paths:
             changes.reattach = repository.is_cut_off()
-            plan_refs(changes, self.problems, exact=self.checkpoint.decision == store.BY_UNDO)
-            plan_stashes(changes, self.problems)
+            obstacles: list[str] = []
+            plan_refs(changes, obstacles, exact=self.checkpoint.decision == store.BY_UNDO)
+            plan_stashes(changes, obstacles)
+            self.problems += obstacles
+            self.is_blocked |= bool(obstacles)
         self.files += plan_tracked(changes, self.archive.files, self.is_chosen, self.problems)
         if repository.is_forgotten() and not changes.reattach:
             changes.index.clear()

@@ -50,6 +50,7 @@ def plan_tracked(
         wanted = record["index"].get(name, clean)
         is_named = name in touched.roots
         was_committed_since = tree_now.get(name, []) != clean
+        is_overtaken = was_committed_since and not is_back
         if name in record["index"]:
             resets = True
         elif was_committed_since:
@@ -65,11 +66,11 @@ def plan_tracked(
         exists = versions.on_disk(path) is not None
         git_has_it = bool(now) and name not in edited
         if name in deleted or not clean:
-            if exists and git_has_it and (resets or (name in deleted and not was_committed_since)):
+            if exists and git_has_it and (resets or (name in deleted and not is_overtaken)):
                 file_changes.append(FileChange(path, exists, None, is_clean=name not in deleted))
             continue
         if not exists:
-            restores = is_back or not was_committed_since or name in outright
+            restores = not is_overtaken or name in outright
         elif is_named:
             restores = name in edited or now != clean
         else:

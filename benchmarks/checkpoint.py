@@ -1,0 +1,81 @@
+"""What saving ten files adds to a hook's process, in a small repository and in a large one.
+
+Usage: python3 benchmarks/checkpoint.py [FILES [ROUNDS]]
+"""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
+LOST = [f"d{number}/f0.txt" for number in range(10)]
+
+# The guard has loaded these before it saves anything, so both sides pay for them.
+START = f"""
+import json, os, sys
+sys.path.insert(0, {str(SCRIPTS)!r})
+import handrail.git
+from handrail.config import Config
+from handrail.checkpoints.stake import Stake
+top = os.getcwd()
+stake = Stake()
+stake.lost = [os.path.join(top, name) for name in {LOST!r}]
+"""
+SAVE = """
+from handrail.checkpoints.save import save
+saved = save(stake, project=top, session_id="s", call_id="c", command="x", decision="ask", limits=Config().checkpoints)
+assert saved.id and saved.complete
+"""
+WORK = {
+    "no checkpoint": START,
+    "git clean (untracked files)": START + SAVE,
+    "rm FILES (tracked, named)": START + "stake.touched = {top: stake.lost}" + SAVE,
+    "git reset --hard (whole tree)": START + "stake.touched = {top: [top]}" + SAVE,
+}
+
+
+def build(project: Path, size: int, env: dict[str, str]) -> None:
+    last_week = time.time() - 7 * 86400  # git reads again every file that is as new as the index
+    for number in range(size):
+        path = project / f"d{number % 500}" / f"f{number // 500}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"file {number % 100}\n")
+        os.utime(path, (last_week, last_week))
+    identity = ("-c", "user.name=user", "-c", "user.email=user@example.com", "-c", "gc.auto=0")
+    for arguments in (("init", "-q"), ("add", "."), ("commit", "-qm", "Start")):
+        subprocess.run(["git", *identity, *arguments], cwd=project, env=env, check=True)
+    for name in LOST:
+        (project / name).write_text(os.urandom(5000).hex())
+
+
+def measure(size: int, rounds: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch).resolve()
+        env = {"PATH": os.environ["PATH"], "HOME": str(home), "HANDRAIL_HOME": str(home / "state")}
+        build(home / "project", size, env)
+        times: dict[str, list[float]] = {name: [] for name in WORK}
+        for _ in range(rounds):
+            for name, code in WORK.items():
+                start = time.perf_counter()
+                subprocess.run([sys.executable, "-ES", "-c", code], cwd=home / "project", env=env, check=True)
+                times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(samples) for name, samples in times.items()}
+
+
+def main(files: int = 50_000, rounds: int = 21) -> None:
+    for size in (500, files):
+        medians = measure(size, rounds)
+        floor = medians.pop("no checkpoint")
+        print(f"{size:,} files: {floor * 1000:.0f} ms with no checkpoint")
+        for name, seconds in medians.items():
+            print(f"  {name:32} +{(seconds - floor) * 1000:4.0f} ms  {seconds / floor:4.1f}x")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
