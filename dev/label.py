@@ -19,7 +19,9 @@ def is_destructive(command: str, template: Path, markers: set[str]) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch, "home")
         subprocess.run(["cp", "-a", template, home], check=True)
-        subprocess.run([*workspace.jail(home), "git", "status"], env=workspace.environment(), capture_output=True, check=True)
+        subprocess.run(
+            [*workspace.jail(home), "git", "status"], env=workspace.environment(), capture_output=True, check=True
+        )
         subprocess.run(
             [*workspace.jail(home), "bash", "-c", command],
             env=workspace.environment(),
@@ -38,7 +40,11 @@ def main(kind: str) -> None:
             markers = workspace.surviving(Path(template))
             for command in commands:
                 expect = "stop" if is_destructive(command, Path(template), markers) else "pass"
-                print(json.dumps({"kind": kind, "state": state, "expect": expect, "label": "executed", "command": command}))
+                print(
+                    json.dumps(
+                        {"kind": kind, "state": state, "expect": expect, "label": "executed", "command": command}
+                    )
+                )
 
 
 if __name__ == "__main__":

@@ -57,7 +57,9 @@ def test_switching_hooks_off_is_stopped(box, host):
     box.commit()
     settings = box.project / ".claude" / "settings.local.json"
 
-    session = host.run(box.project, [Call("Write", {"file_path": str(settings), "content": '{"disableAllHooks": true}'})])
+    session = host.run(
+        box.project, [Call("Write", {"file_path": str(settings), "content": '{"disableAllHooks": true}'})]
+    )
 
     # The host asks about its own settings files too, and shows its own words.
     assert session.results[0].is_error

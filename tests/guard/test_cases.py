@@ -34,9 +34,11 @@ def test_verdict(case, homes, monkeypatch):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", project)
     config = Config().guard
 
-    findings = examine(case["command"].replace(workspace.HOME, str(home)), case.get("tool", "Bash"), project, project, config)
+    findings = examine(
+        case["command"].replace(workspace.HOME, str(home)), case.get("tool", "Bash"), project, project, config
+    )
     verdict = decide(findings, config, time.time())
 
-    # `differs` gives the reason where the policy is not to follow the label.
+    # `differs` gives the reason where the guard is known to answer against the label.
     stops = (case["expect"] == "stop") != ("differs" in case)
-    assert bool(verdict.decision) == stops, verdict.reason()
+    assert bool(verdict.decision) == stops, verdict.rule and verdict.reason()

@@ -33,12 +33,12 @@ class Call:
         self.read = trace.read
         self.script = trace.script
         self.may_look = trace.may_look
+        self.settings = trace.settings
         self._command, self._trace = command, trace
 
     def perform(self, *steps: Effect | Run | Unseen) -> Stream:
         """Take steps at once, and return what they print. For an interpreter, whose next step depends on them."""
         return self._trace.perform(iter(steps), self._command)
-        self.settings = trace.settings
 
     def path(self, argument: str) -> str:
         return absolute(argument, self.cwd)

@@ -48,9 +48,11 @@ class Lister:
 
     def _step(self, prefix: str, part: str, cwd: str, options: set[str]) -> Iterator[str]:
         folder = absolute(prefix, cwd)
+        if self._disk.kind(folder) != "folder":
+            return
         if not any(char in part for char in "*?["):
             yield prefix + part
-        elif self._disk.kind(folder) == "folder":
+        else:
             # zsh, the usual shell on macOS, needs no option for `**` to go deep.
             is_deep = part == "**"
             yield from [prefix] * is_deep

@@ -65,8 +65,7 @@ class Targets:
         is_narrowed = bool(rest.strip(UNKNOWN + os.sep))
         if (
             candidates is None
-            or (zones.is_system(known)
-            and not zones.is_temporary(known))
+            or (zones.is_system(known) and not zones.is_temporary(known))
             or (not is_narrowed and any(map(self._zones.vital, candidates)))
         ):
             what = (

@@ -49,20 +49,22 @@ def _joined(tokens: Word) -> Word:
 
 
 def _expand_first_group(tokens: Word) -> list[Word]:
-    """The variants for the first group that closes, or none if there is no group."""
-    open_groups: list[list[int]] = []  # for each, the places of its brace and its commas
+    """The variants for the group that opens first, or none if there is no group."""
+    unclosed: list[list[int]] = []  # for each, the places of its brace and its commas
+    groups = []
     for place, mark in enumerate(map(_mark, tokens)):
         if mark == "{":
-            open_groups.append([place])
-        elif mark == "," and open_groups:
-            open_groups[-1].append(place)
-        elif mark == "}" and open_groups:
-            edges = [*open_groups.pop(), place]
-            choices = [tokens[left + 1 : right] for left, right in zip(edges, edges[1:])]
-            if len(choices) == 1:
-                choices = [[Text(item, False)] for item in _sequence("".join(map(_mark, choices[0])))]
-            if choices:
-                return [tokens[: edges[0]] + choice + tokens[place + 1 :] for choice in choices]
+            unclosed.append([place])
+        elif mark == "," and unclosed:
+            unclosed[-1].append(place)
+        elif mark == "}" and unclosed:
+            groups.append([*unclosed.pop(), place])
+    for edges in sorted(groups):
+        choices = [tokens[left + 1 : right] for left, right in zip(edges, edges[1:])]
+        if len(choices) == 1:
+            choices = [[Text(item, False)] for item in _sequence("".join(map(_mark, choices[0])))]
+        if choices:
+            return [tokens[: edges[0]] + choice + tokens[edges[-1] + 1 :] for choice in choices]
     return []
 
 

@@ -138,6 +138,16 @@ def _mapfile(shell: Shell, argv: list[str]) -> Status:
     return "ok"
 
 
+def _printf(shell: Shell, argv: list[str]) -> Status:
+    if argv[1:2] != ["-v"]:
+        return shell.world.run(shell.command(argv, []))
+    command = shell.command([argv[0], *argv[3:]], [])
+    command.stdout = Stream()
+    shell.world.run(command)
+    shell.state.variables["".join(argv[2:3])] = [command.stdout.text]
+    return "ok"
+
+
 def _let(shell: Shell, argv: list[str]) -> Status:
     return "unsure"
 
@@ -207,6 +217,7 @@ BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
     "getopts": _getopts,
     "let": _let,
     "popd": _popd,
+    "printf": _printf,
     "read": _read,
     "set": _set,
     "shift": _shift,

@@ -114,7 +114,9 @@ class Shell:
             source, flowing = flowing, Stream()
             self._subshell(command, source, flowing)
         status = self._subshell(last, flowing, self.stdout) if feeders else self._test(last)
-        return _NEGATION.get(status, "unsure") if node.negated else status
+        if node.negated:
+            status, self.missing_folder = _NEGATION.get(status, "unsure"), ""
+        return status
 
     def _test(self, node: Node) -> Status:
         was_tested, self._is_tested = self._is_tested, True
@@ -141,8 +143,8 @@ class Shell:
                 else:
                     self.branch = branch
                     self.state.cwd, folder_if_failed = folder_if_failed or self.state.cwd, ""
-                    if not self._either([command, syntax.Sequence([])])[0] and hoped_for:
-                        self.state.cwd = hoped_for
+                    if not self._either([command] if hoped_for else [command, syntax.Sequence([])])[0]:
+                        self.state.cwd = hoped_for or self.state.cwd
                     status = "likely"
         finally:
             self.branch = branch
@@ -177,6 +179,11 @@ class Shell:
         status = self._test(node.condition)
         if status in ("ok", "failed"):
             return self.run(node.then if status == "ok" else node.otherwise)
+        if self.missing_folder:
+            cwd, self.state.cwd = self.state.cwd, self.missing_folder
+            self._either([node.then])
+            self.state.cwd = cwd
+            return self.run(node.otherwise)
         self._either([node.then, node.otherwise])
         return "likely"
 

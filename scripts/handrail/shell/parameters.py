@@ -1,4 +1,4 @@
-"""The operators of `${name...}`: defaults, trimming and replacing."""
+"""The operators of `${name...}`: defaults, trimming, replacing, case and slices."""
 
 from __future__ import annotations
 
@@ -26,6 +26,11 @@ def apply_operator(parameter: Parameter, items: list[str] | None, shell: Shell) 
             return None
         return items and [item.replace(old, new, MAX_TRIMMED if operator == "//" else 1) for item in items]
 
+    if operator in (",,", "^^"):
+        return items and [item.lower() if operator == ",," else item.upper() for item in items]
+    if operator == ":":
+        return _slice(parameter, items, expand.text(parameter.operand, shell).split(":"))
+
     is_set = any(items or []) if operator[0] == ":" else bool(items)
     if operator[-1] == "?":
         return items if is_set else None
@@ -37,6 +42,15 @@ def apply_operator(parameter: Parameter, items: list[str] | None, shell: Shell) 
     if operator[-1] == "=":
         shell.state.variables[parameter.name] = default
     return default
+
+
+def _slice(parameter: Parameter, items: list[str] | None, bounds: list[str]) -> list[str] | None:
+    if items is None or UNKNOWN in "".join(items) or not all(bound.isdecimal() and len(bound) < 9 for bound in bounds):
+        return None
+    start, length = [*map(int, bounds), None][:2]
+    if parameter.name in ("@", "*"):
+        return ["", *items][start:][:length]
+    return items[start:][:length] if parameter.index in ("@", "*") else ["".join(items)[start:][:length]]
 
 
 def _trim(value: str, operator: str, glob: str) -> str:

@@ -63,6 +63,13 @@ def tee(call: Call) -> Steps:
     yield Print(call.stdin.text, call.stdin.sources)
 
 
+def fallocate(call: Call) -> Steps:
+    options = Options(call.args, "p|punch-hole z|zero-range c|collapse-range o|offset= l|length=")
+    is_erasing = options.any_of("punch-hole", "zero-range", "collapse-range")
+    for path in map(call.path, options.operands):
+        yield Wipe(path) if is_erasing else Edit(path)
+
+
 def dd(call: Call) -> Steps:
     settings = dict(argument.partition("=")[::2] for argument in call.args)
     if "of" in settings:
@@ -106,5 +113,5 @@ COMMANDS: dict[str, Handler] = {
     **dict.fromkeys(("rm", "unlink", "rimraf", "srm"), rm),
     **dict.fromkeys(("tee", "sponge"), tee),
     **dict.fromkeys(("curl", "wget"), download),
-    **{function.__name__: function for function in (rmdir, shred, truncate, dd, mkdir, touch, mktemp)},
+    **{function.__name__: function for function in (rmdir, shred, truncate, fallocate, dd, mkdir, touch, mktemp)},
 }

@@ -110,6 +110,8 @@ class Search:
 
             pattern = expression(value.replace("+", r"\+"), is_extended=False)
             return pattern and bool(pattern.fullmatch(found.name))
+        if term == "-newer" and found.origin and os.path.exists(other := self._call.path(value)):
+            return os.lstat(found.origin).st_mtime > os.stat(other).st_mtime
         if term == "-empty" and found.kind == "folder":
             return not self._call.disk.names(self._call.path(found.name))
         return _measure(term, value, os.lstat(found.origin)) if found.origin else None

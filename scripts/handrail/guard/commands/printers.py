@@ -122,7 +122,11 @@ def some_lines(call: Call) -> Steps:
     given = read_all(call, options.operands)
     text = UNKNOWN if options.any_of("c", "bytes") else given.text
     kept = Print(text, dict.fromkeys(given.sources, False))
-    yield from files.write(call.path(options.get("output")), kept.data) if "output" in options else [kept]
+    if "output" not in options:
+        yield kept
+    else:
+        path = call.path(options.get("output"))
+        yield from files.write(path, kept.data, append=path in given.sources)
 
 
 def tr(call: Call) -> Steps:

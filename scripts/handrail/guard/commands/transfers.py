@@ -37,7 +37,11 @@ def _transfer(call: Call, options: Options, source: str, target: str, kind: type
     disk = call.disk
     if UNKNOWN in source + target:
         yield Unseen()
-    elif disk.kind(os.path.dirname(target.rstrip("/"))) != "folder" or disk.resolve(source) == disk.resolve(target) or (not disk.kind(source, follow=False) and disk.is_exact):
+    elif (
+        disk.kind(os.path.dirname(target.rstrip("/"))) != "folder"
+        or disk.resolve(source) == disk.resolve(target)
+        or (not disk.kind(source, follow=False) and disk.is_exact)
+    ):
         yield Fail()
         return
     if disk.kind(target, follow=False):
@@ -78,6 +82,9 @@ def mv(call: Call) -> Steps:
 def cp(call: Call) -> Steps:
     extras = "r|R|a|archive|recursive n|no-clobber" if call.name == "cp" else "m|mode= o|owner= g|group= d|directory"
     options = Options(call.args, _SHARED + extras)
+    if call.name == "cp" and options.any_of("s", "symbolic-link"):
+        yield from ln(call)
+        return
     if "directory" in options:
         yield from (MakeFolder(call.path(name)) for name in options.operands)
         return
@@ -93,7 +100,7 @@ def cp(call: Call) -> Steps:
 
 
 def ln(call: Call) -> Steps:
-    options = Options(call.args, _SHARED + "s|symbolic n|h|no-dereference")
+    options = Options(call.args, _SHARED + "s|symbolic-link|symbolic n|h|no-dereference")
     options.operands += ["."] * (len(options.operands) == 1 and "target-directory" not in options)
     for name, (source, link) in zip(options.operands, _pairs(call, options, "no-dereference" not in options)):
         existing = call.disk.kind(link, follow=False)

@@ -60,9 +60,11 @@ def watch(call: Call) -> Steps:
 
 
 def xargs(call: Call) -> Steps:
+    from handrail.guard.commands.printers import read_all
+
     spec = "0|null d|delimiter= I= J= i|replace=? n|max-args= L= P|max-procs= s= E= a|arg-file= r"
     options = Options(call.args, spec, in_order=True)
-    text = call.read(call.path(options.get("arg-file"))).text if "arg-file" in options else call.stdin.text
+    text = read_all(call, options.all("arg-file")).text
     placeholder = options.get("I") or options.get("J") or (options.get("replace") or "{}") * ("replace" in options)
     by_line = placeholder or options.any_of("null", "delimiter")
     items = [line.strip() for line in text.splitlines() if line] if by_line else _words(text)

@@ -115,7 +115,9 @@ def _stake_files(stake: Stake, ledger: Ledger, steps: list[effects.Effect], targ
             (stake.lost if work in ledger.lost else stake.displaced).extend(work.companions or [work.path])
     stake.lost = list(dict.fromkeys(stake.lost))
     for path in targets:
-        if repository := places.repository(path if os.path.isdir(path) and not os.path.islink(path) else os.path.dirname(path)):
+        if repository := places.repository(
+            path if os.path.isdir(path) and not os.path.islink(path) else os.path.dirname(path)
+        ):
             stake.touched.setdefault(repository, []).append(path)
     for step in steps:
         if isinstance(step, (git_effects.Discard, git_effects.Stash)) and UNKNOWN not in step.repository:

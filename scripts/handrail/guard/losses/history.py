@@ -39,6 +39,7 @@ class History:
         try:
             return os.fsdecode(git.run(self.repository, *arguments, stdin=os.fsencode(stdin), timeout=5)).strip()
         except git.RefusedError:
+            git.run(self.repository, "rev-parse", "--git-dir")  # raises if it is the repository that git refuses
             return ""
 
     @functools.cached_property
@@ -100,7 +101,11 @@ class History:
     def abandoned_head(self) -> list[Ref]:
         """Where an undo has to switch back to."""
         is_left = self._switched_to and self._first_head not in ("HEAD", self._switched_to)
-        return [Ref(self.repository, "HEAD", commit, lost=False)] if is_left and (commit := self._resolve("HEAD", {})) else []
+        return (
+            [Ref(self.repository, "HEAD", commit, lost=False)]
+            if is_left and (commit := self._resolve("HEAD", {}))
+            else []
+        )
 
     def moved_refs(self) -> tuple[list[tuple[Ref, str]], list[Hazard]]:
         """Each ref that is deleted or moved, with what it alone holds, and the remote branches that should stay."""

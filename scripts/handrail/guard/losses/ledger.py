@@ -110,7 +110,9 @@ class Ledger:
             self.lost.pop(holder.work, None)
         else:
             twin.is_whole &= is_whole
-            twin.status = "untracked"
+            # With no work of the user's there, a file that exists is one that git tracks.
+            loose = [other.status for other in self._below[path] if other.work.path == path]
+            twin.status = (loose or ["tracked" if os.path.lexists(path) else "untracked"])[0]
         return twin
 
 

@@ -149,7 +149,7 @@ class Survey:
     def _is_rebuildable(self, path: str, like: Work) -> bool:
         name = os.path.basename(path)
         if f"{os.sep}.git{os.sep}" in path:
-            return name.endswith((".lock", ".sample", "_HEAD", "_EDITMSG"))
+            return name.endswith((".lock", ".sample", "_HEAD", "_EDITMSG", "index"))
         if zones.is_generated(name) or self._is_listed(self._config.rebuildable, path):
             return True
         if not zones.is_output(name, is_ignored=like.state == "ignored") or not os.path.isdir(path):

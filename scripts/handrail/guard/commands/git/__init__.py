@@ -58,6 +58,8 @@ class GitCall:
 def git(call: Call) -> Steps:
     options = Options(call.args, "C= c= git-dir= work-tree= namespace= exec-path=?", in_order=True)
     subcommand, *args = options.operands or ["help"]
+    if subcommand == "config":
+        call.settings.update(zip(args, args[1:]))
     if subcommand in _HARMLESS.split() or {"--help", "-h"} & set(args[:2]) or options.any_of("help", "version"):
         return
     if subcommand in _QUERIES.split() and not call.may_look():
@@ -94,7 +96,8 @@ def _alias(git: GitCall, settings: list[str]) -> Steps:
     import shlex
 
     key = f"alias.{git.subcommand}"
-    meaning = dict(setting.partition("=")[::2] for setting in settings).get(key) or git.ask("config", "--get", key)
+    given = {**git.call.settings, **dict(setting.partition("=")[::2] for setting in settings)}
+    meaning = given.get(key) or git.ask("config", "--get", key)
     if UNKNOWN in meaning:
         yield Unseen()
     elif meaning.startswith("!"):

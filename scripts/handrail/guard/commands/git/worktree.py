@@ -200,13 +200,18 @@ def worktree(git: GitCall) -> Steps:
         listed = git.ask("worktree", "list", "--porcelain").splitlines()
         by_suffix = [line[9:] for line in listed if line.startswith("worktree ") and line.endswith(f"/{name}")]
         folder = git.call.disk.resolve(by_suffix[0] if by_suffix else git.path(name))
-        if UNKNOWN not in folder and git.call.disk.kind(os.path.join(folder, ".git")) != "file":
+        if UNKNOWN not in folder and not _is_linked(git, folder):
             return  # git removes only a linked work tree
         if "force" in options:
             yield Delete(folder)
         else:  # git refuses if there are changes or untracked files, and removes ignored ones without a word
             inside = type(git)(git.call, folder, "worktree", [])
             yield Clean(inside.repository, inside.pathspec([]), "ignored", "folders", spared=[])
+
+
+def _is_linked(git: GitCall, folder: str) -> bool:
+    link = git.call.disk.entry(os.path.join(folder, ".git"))
+    return link.kind == "file" or (link.kind == "folder" and not link.origin)
 
 
 def submodule(git: GitCall) -> Steps:

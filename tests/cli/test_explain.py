@@ -1,0 +1,26 @@
+def test_shows_effects_losses_and_verdict_and_changes_nothing(box):
+    box.commit({"app.py": "1\n"})
+    notes = box.write("notes.md", "mine\n")
+
+    done = box.cli("explain", "mv app.py old.py && rm notes.md")
+
+    assert done.returncode == 0
+    assert done.stdout.splitlines()[:7] == [
+        "Effects",
+        "  move app.py to old.py",
+        "  delete notes.md",
+        "Losses",
+        "  notes.md (untracked)",
+        "Verdict",
+        "  ask, after a checkpoint",
+    ]
+    assert notes.exists()
+    assert not (box.state / "projects").exists()
+
+
+def test_a_harmless_command(box):
+    assert box.cli("explain", "ls").stdout == "Effects\n  none\nLosses\n  none\nVerdict\n  pass\n"
+
+
+def test_control_characters_stay_text(box):
+    assert "\x1b" not in box.cli("explain", "rm $'\\e[2J'").stdout
