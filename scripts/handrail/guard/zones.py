@@ -79,6 +79,10 @@ def is_precious(path: str) -> bool:
     return name.startswith(".env") or name.endswith((".env", *_DATABASES))
 
 
+def _holds_anything(path: str) -> bool:
+    return bool(os.listdir(path)) if os.path.isdir(path) else os.path.lexists(path)
+
+
 class Zones:
     def __init__(self, project: str) -> None:
         self.project = project
@@ -94,7 +98,7 @@ class Zones:
                 return name
         inside = path[len(self.git_folder) + 1 :].split(os.sep)
         is_history = inside[0] in ("", *_GIT_VITALS) and not inside[-1].endswith(".lock") and "remotes" not in inside
-        if places.is_within(path, self.git_folder) and is_history and os.path.lexists(path):
+        if places.is_within(path, self.git_folder) and is_history and _holds_anything(path):
             return "the project's git history"
         return ""
 
