@@ -5,6 +5,7 @@ A family is imported only when one of its programs is run. Its `COMMANDS` maps n
 
 from __future__ import annotations
 
+from handrail.guard.call import Opaque
 from handrail.shell import UNKNOWN
 from handrail.shell.state import absolute
 
@@ -15,14 +16,20 @@ if TYPE_CHECKING:
 
 FAMILIES = {
     "archives": "tar zip unzip gzip gunzip bzip2 bunzip2 xz unxz",
-    "files": "rm unlink rimraf rmdir shred srm truncate tee dd mkdir touch mktemp sponge curl wget",
+    "databases": "psql pgcli usql mysql mariadb mycli sqlcmd clickhouse clickhouse-client snowsql snow cockroach cqlsh "
+    "trino beeline hive spark-sql sqlplus sqlite3 sqlite duckdb redis-cli valkey-cli keydb-cli mongo mongosh prisma "
+    "wrangler heroku bq turso wp manage.py",
+    "files": "rm unlink rimraf rmdir shred srm truncate fallocate tee dd mkdir touch mktemp sponge curl wget",
     "find": "find fd fdfind",
     "git": "git",
+    "inline": "python py pypy pypy3 ipython node nodejs tsx ts-node deno perl ruby php",
     "inplace": "sed gsed awk gawk",
+    "machine": "chmod chown chgrp crontab",
     "make": "make gmake",
     "own": "handrail handrail_cli.py claude",
     "packages": "npm pnpm yarn bun npx bunx pnpx",
     "printers": "echo printf cat pwd ls dirname basename realpath readlink seq grep egrep rg head tail sort uniq tr cut",
+    "remotes": "ssh sshpass docker podman nerdctl docker-compose podman-compose kubectl oc gcloud fly flyctl vagrant",
     "scripts": "sh bash zsh dash ksh",
     "transfers": "cp mv ln install rsync",
     "wrappers": "sudo doas env time timeout nohup nice ionice stdbuf setsid exec caffeinate chronic unbuffer busybox "
@@ -48,7 +55,23 @@ def handler_for(word: str, call: Call) -> Handler | None:
 
 def other(call: Call) -> Steps:
     """A program without a function of its own may still have rows in the table of hazards."""
-    yield from ()
+    if rows := _rows_for(call.name):
+        from handrail.guard.commands.reach.matching import hazards
+
+        yield from hazards(call, rows)
+    yield Opaque()
+
+
+def _rows_for(name: str) -> list[tuple[str, str, str]]:
+    from handrail.guard.commands.reach.rows import ROWS
+
+    stem = name.partition(".")[0]  # as of `mkfs.ext4` and `manage.py`
+    return [
+        (rule, pattern, what)
+        for rule, rows in ROWS.items()
+        for pattern, what in rows.items()
+        if stem in pattern and stem in pattern.partition(" ")[0].split("|")
+    ]
 
 
 def inputs(command: Command) -> dict[str, bool]:
@@ -61,9 +84,12 @@ def may_destroy(text: str) -> bool:
     """A rough test for text that cannot be followed: whether it holds a word that could lead to a loss."""
     import re
 
-    harmless = (*FAMILIES["printers"].split(), "mkdir", "touch", "mktemp")
+    from handrail.guard.commands.reach.rows import ROWS
+
+    listed = {name for rows in ROWS.values() for pattern in rows for name in pattern.split()[0].split("|")}
+    programs = (listed | _FAMILY_OF.keys()) - {*FAMILIES["printers"].split(), "mkdir", "touch", "mktemp"}
     words = set(re.findall(r"[\w.-]+|>", text.lower()))
     verbs = re.compile(
         "delete|destroy|drop|truncate|remove|purge|prune|flush|reset|uninstall|format|mkfs|eval|source|>"
     )
-    return any(verbs.search(word) or (word in _FAMILY_OF and word not in harmless) for word in words)
+    return any(verbs.search(word) or word in programs for word in words)

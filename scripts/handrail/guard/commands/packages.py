@@ -7,6 +7,7 @@ import os
 
 from handrail import places
 from handrail.guard.call import Run, Script, Unseen
+from handrail.guard.commands import other
 from handrail.guard.options import Options
 
 TYPE_CHECKING = False
@@ -18,6 +19,9 @@ _NPM_SHORTHANDS = ("test", "start", "stop", "restart")
 
 
 def manager(call: Call) -> Steps:
+    if call.name == "bun" and call.args[:1] in (["-e"], ["--eval"], ["-p"], ["--print"]):
+        yield Run(["node", *call.args])
+        return
     before = Options(call.args, _OPTIONS, in_order=True)
     verb, *rest = before.operands or [""]
     if verb in ("exec", "dlx", "x"):
@@ -29,6 +33,7 @@ def manager(call: Call) -> Steps:
     elif call.name == "npm" and verb not in _NPM_SHORTHANDS:
         verb = ""
     folder, scripts = _nearest_scripts(call, call.path(options.get("prefix", ".")))
+    yield from other(call)
     yield Unseen()
     if verb in scripts and "workspace" not in options:
         for name in (f"pre{verb}", verb, f"post{verb}"):
