@@ -2,42 +2,55 @@
 
 import json
 import shutil
-import subprocess
 import sys
 
 import pytest
 
-from tests.support import ROOT, missing, require, workspace
+from tests.support import ROOT, missing, workspace
 from tests.support.sandbox import PAYLOADS, Answer
-from tests.support.undo import ask_git, files_in, picture
+from tests.support.undo import ask_git, files_in, jailed, picture
 
 CASES = [
     case
     for case in map(json.loads, (ROOT / "tests/guard/cases.jsonl").read_text(encoding="utf-8").splitlines())
     if (case["label"], case["expect"]) == ("executed", "stop")
 ]
+# What the labelled cases lack: whole branches switched or reset, work trees, nested repositories. (setup, command)
+COMMIT = "echo 2 > src/util.py && git commit -qm Two src/util.py"
+MORE = [
+    ("", "git checkout -f experiment"),
+    ("", "git checkout experiment -- ."),
+    ("", "git reset --hard experiment"),
+    ("", "git branch -D merged experiment"),
+    ("", "git stash -u && git stash clear"),
+    ("", "rm -rf ./*"),
+    (COMMIT, "git reset --hard HEAD~1"),
+    (COMMIT, "git checkout -f -B main origin/main"),
+    ("git mv legacy/old.py legacy/new.py && rm src/util.py && git add -N notes", "git reset --hard"),
+    ("git stash -q", "git stash drop 'stash@{1}' && git gc -q --prune=now"),
+    ("git worktree add -q ../tree experiment && mv notes ../tree", "git worktree remove --force ../tree"),
+    ("git worktree add -q ../tree experiment && mv notes ../tree", "rm -rf ../tree"),
+    ("cd notes && git init -q && git add . && git commit -qm Notes && git gc -q", "rm -rf notes"),
+    ("cd notes && git init -q && git add . && git commit -qm Notes", "git clean -ffd"),
+]
+CASES += [{"state": "dirty", "setup": setup, "command": command} for setup, command in MORE]
 
 
 @pytest.fixture(scope="module")
 def homes(tmp_path_factory):
-    require("bwrap")
     built = {state: tmp_path_factory.mktemp(state) for state in workspace.STATES}
     for state, home in built.items():
         workspace.build(home, state)
     return built
 
 
-def jailed(home, *command, stdin=""):
-    jail = workspace.jail(home, str(ROOT), sys.prefix, sys.base_prefix)
-    return subprocess.run(
-        [*jail, *command], input=stdin.encode(), env=workspace.environment(), capture_output=True, timeout=120
-    )
-
-
 def work(home):
     project = home / "project"
     files = files_in(home, skip=(".git", "origin.git", ".local"))
+    others = sorted(str(path.parent.relative_to(home)) for path in home.rglob(".git") if path.parent != project)
+    describe = 'cd ~/"$0" && git status --porcelain=v2 --branch && git log --all --format=%H'
     return {
+        "other repositories": {folder: jailed(home, "sh", "-c", describe, folder).stdout for folder in others},
         "files": {name: files[name] for name in files if name.removeprefix("project/") not in workspace.REBUILDABLE},
         "index": ask_git(project, "ls-files", "--stage"),
         "branches": ask_git(project, "for-each-ref", "--format=%(HEAD) %(refname) %(objectname)", "refs/heads"),
@@ -48,8 +61,10 @@ def work(home):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['state']}: {case['command']}")
 def test_undo_brings_back_all_that_the_command_destroyed(homes, tmp_path, case):
     home = shutil.copytree(homes[case["state"]], tmp_path / "home", symlinks=True)
+    if case.get("setup"):
+        assert jailed(home, "bash", "-c", case["setup"]).returncode == 0
     ask_git(home / "project", "update-index", "-q", "--refresh")
-    before, markers = work(home), workspace.surviving(home)
+    before = work(home)
 
     event = json.loads((PAYLOADS / "PreToolUse.Bash.json").read_text(encoding="utf-8"))
     event.update(cwd=workspace.PROJECT, tool_input={"command": case["command"]})
@@ -60,7 +75,7 @@ def test_undo_brings_back_all_that_the_command_destroyed(homes, tmp_path, case):
     assert answer.decision == "ask", answer
 
     jailed(home, "bash", "-c", case["command"])
-    if workspace.surviving(home) == markers:
+    if work(home) == before:
         missing("the command destroyed nothing, so a program that it needs is not installed")
     done = jailed(home, sys.executable, ROOT / "scripts/handrail_cli.py", "undo", "--yes")
     assert done.returncode == 0, (answer.reason, done.stdout, done.stderr)
@@ -69,5 +84,6 @@ def test_undo_brings_back_all_that_the_command_destroyed(homes, tmp_path, case):
     after = work(home)
     assert {name: after["files"].get(name) for name in before["files"]} == before["files"]
     assert after["index"] == before["index"]
+    assert after["other repositories"] == before["other repositories"]
     for kind in ("branches", "stashes"):
         assert [line for line in after[kind] if line in before[kind]] == before[kind]

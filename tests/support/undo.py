@@ -3,6 +3,7 @@
 import os
 import stat
 import subprocess
+import sys
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -11,6 +12,7 @@ from handrail.checkpoints.save import save
 from handrail.checkpoints.stake import Ref, Stake
 from handrail.cli import main
 from handrail.config.schema import Checkpoints
+from tests.support import ROOT, require, workspace
 from tests.support.sandbox import GIT_ENV
 
 
@@ -53,6 +55,15 @@ def handrail(box, *arguments, stdin=None, status=0):
 
 def undo(box, *arguments, status=0):
     return handrail(box, "undo", "--yes", *arguments, status=status)
+
+
+def jailed(home, *command, stdin=""):
+    """Run a command in the jail, which shows `home` at /home/user."""
+    require("bwrap")
+    jail = workspace.jail(home, str(ROOT), sys.prefix, sys.base_prefix)
+    return subprocess.run(
+        [*jail, *command], input=stdin.encode(), env=workspace.environment(), capture_output=True, timeout=120
+    )
 
 
 def files_in(folder, *, skip=(".git",)):
