@@ -54,5 +54,6 @@ def test_the_limits_that_the_docs_state(box, host):
         box.write("app.yaml", f"port: 8080\ngithub: {TOKEN}\n")
         return bash("true")
 
-    changed = host.run(box.project, [Call("Read", {"file_path": path}), change])
+    edit = Call("Edit", {"file_path": path, "old_string": "80", "new_string": "81"})
+    changed = host.run(box.project, [Call("Read", {"file_path": path}), edit, change])
     assert TOKEN in changed.context

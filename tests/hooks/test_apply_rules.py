@@ -158,6 +158,7 @@ def test_only_the_matching_command_is_rewritten_and_only_once(box, command, rewr
         "echo `pnpm build`",
         "cat <<EOF\n$(pnpm build)\nEOF",
         "pnpm >log build",
+        "echo build | xargs pnpm",
         "for step in lint build; do pnpm $step; done",
     ],
 )

@@ -38,7 +38,7 @@ def test_a_prompt_with_a_credential_is_blocked_and_not_echoed(box):
     assert TOKEN not in repr(answer) + "".join(path.read_text() for path in box.state.rglob("*.jsonl"))
 
 
-@pytest.mark.parametrize("prompt", ["Look at @.env.", 'See @"my keys/id_rsa"', "@.env#L1-2"])
+@pytest.mark.parametrize("prompt", ["Look at @.env.", 'See @"my keys/id_rsa"', "@.env#L1-2", "Fix @app.yaml"])
 def test_a_prompt_that_attaches_a_secret_file_is_blocked(box, prompt):
     box.write("my keys/id_rsa", KEY)
     assert run(box, "UserPromptSubmit", prompt=prompt).decision == "block"

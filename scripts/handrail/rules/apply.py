@@ -88,7 +88,7 @@ def _rewrite(event: Event, config: Config, call: subject.Subject, rules: list[Ru
         # The other handlers run at the same time, and see only the original.
         stops = [_stop(_met(subject.of_command(text, event, config.rules), config.rules))]
     except NoPlaceError as error:
-        return _answer("deny", f"run `{error.replacement}` in place of {_name(error.rule)}, written out in full.")
+        return _answer("deny", f"run `{error.replacement}` in place of {_name(error.rule)}.")
     except UnreadableError as error:
         return _answer("deny", f"the rewrite for {_name(rules[0])} does not fit here ({error}). Run it on its own.")
     if config.guard.enabled and not (stops[0] and stops[0].decision == "deny"):

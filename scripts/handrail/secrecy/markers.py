@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 
 from handrail import places
 from handrail.protocol import EDIT_TOOLS
@@ -37,8 +38,11 @@ def check_write(event: Event) -> Response | None:
 
 def _spoils(old: str, new: str) -> bool:
     """Whether a marker comes and a credential goes."""
-    secrets = {old[credential.start : credential.end] for credential in find(old)}
-    return new.count(MARKER) > old.count(MARKER) and any(new.count(secret) < old.count(secret) for secret in secrets)
+    return new.count(MARKER) > old.count(MARKER) and bool(_credentials(old) - _credentials(new))
+
+
+def _credentials(text: str) -> Counter[str]:
+    return Counter(text[credential.start : credential.end] for credential in find(text))
 
 
 def _before_and_after(tool: ToolCall, old: str) -> tuple[str, str]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from handrail.protocol import Event, Response
 
 OVERRIDE = "[allow-secrets]"
+MAX_ATTACHED = 500_000  # characters of an attached file that are searched
 
 
 def check_prompt(event: Event) -> Response | None:
@@ -30,7 +31,7 @@ def check_prompt(event: Event) -> Response | None:
         "deny",
         "secret-in-prompt",
         f"your prompt was not sent, as it holds {listing(found, 6)}. "
-        f"Name a variable that has the value instead, or add {OVERRIDE} to send it as it is.",
+        f"Name the variable or file that has it, without an @, or add {OVERRIDE} to send the prompt as it is.",
     )
     response.hide_prompt = True
     return response
@@ -45,4 +46,5 @@ def _mentions(prompt: str) -> list[str]:
 def _kind(name: str, cwd: str) -> str:
     """What makes an attached file secret, if anything does."""
     path = stores.absolute(name, cwd)
-    return stores.kind_of(path) if stores.text_of(path, 1) else ""
+    text = stores.text_of(path, MAX_ATTACHED)
+    return text and (stores.kind_of(path) or "a file with a credential" * bool(find(text)))
