@@ -281,4 +281,4 @@ def test_a_hook_that_is_wired_twice_works_once(box):
 @pytest.mark.parametrize("payload", ["PostToolBatch", "PostToolUse.Bash", "PostToolUse.Edit", "SessionEnd.other"])
 def test_with_nothing_to_do_it_leaves_no_trace(box, claude, payload):
     assert claude.send(payload).silent
-    assert not box.state.exists()
+    assert box.stored() == []

@@ -315,4 +315,4 @@ def test_a_cleaned_temp_folder_only_ends_the_comparison(box, claude):
 @pytest.mark.parametrize("payload", ["PostToolBatch", "PostToolUse.Bash", "Stop", "SubagentStop", "SessionEnd.other"])
 def test_with_nothing_to_do_it_leaves_no_trace(box, claude, payload):
     assert claude.send(payload).silent
-    assert not box.state.exists()
+    assert box.stored() == []
