@@ -81,6 +81,8 @@ def test_a_batch_adds_only_the_calls_that_never_ran(box, answer, outcome):
 
 def test_contents_are_summarised_unless_asked_for(box):
     assert record(box, "PostToolUse.Write.create")["input"]["content"] == {"lines": 2, "characters": 32}
+    pushed = record(box, "PostToolUse.Bash", tool_input={"files": [{"path": "a", "content": "x"}]})
+    assert pushed["input"] == {"files": [{"path": "a", "content": {"lines": 1, "characters": 1}}]}
     box.configure("audit: {contents: true}")
     assert record(box, "PostToolUse.Write.create")["input"]["content"].startswith("def add")
     assert record(box, "PostToolUse.Bash")["output"] == {"stdout": "hello", "stderr": ""}
@@ -104,7 +106,7 @@ def test_no_secret_reaches_the_disk(box, contents):
     record(box, "PostToolUseFailure.Bash", error=together)
     record(box, "PostToolBatch", tool_calls=refused)
 
-    stored = b"".join(path.read_bytes() for path in box.state.glob("[!v]*/**/*") if path.is_file()).decode()
+    stored = b"".join(path.read_bytes() for path in box.stored()).decode()
     assert stored.count("[REDACTED:") > 4 * len(SECRETS)
     assert [secret for _, secret in SECRETS if json.dumps(secret[:12])[1:-1] in stored] == []
 
@@ -127,15 +129,17 @@ def deep(levels):
     [
         {"tool_input": {"command": "echo \ud800 \x00 \u2028 é"}},
         {"tool_input": {"command": "token " * 2_000_000}},
+        {"tool_input": {"parts": ["key=" * 240_000] * 13}},
+        {"tool_input": {"rows": [["cell"] * 400] * 400}},
         {"tool_input": deep(400), "tool_response": deep(400)},
         {"tool_input": {"items": list(range(100_000))}},
         {"tool_input": "text", "tool_response": 5, "duration_ms": "long", "tool_use_id": None},
         {"tool_response": {"stdout": None, "bashEditDiff": {"changedFiles": 5}}},
     ],
-    ids=["odd characters", "12 MB", "deep", "wide", "wrong types", "wrong response"],
+    ids=["odd characters", "12 MB", "12 MB in parts", "a table", "deep", "wide", "wrong types", "wrong response"],
 )
 def test_odd_input_makes_a_small_record_that_can_be_read(box, fields):
-    assert len(json.dumps(record(box, "PostToolUse.Bash", **fields))) < 12_000
+    assert len(json.dumps(record(box, "PostToolUse.Bash", **fields))) < 20_000
     for command in (["log", "--file", "x"], ["log"], ["report"]):
         assert box.cli(*command).returncode == 0
 

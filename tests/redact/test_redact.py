@@ -1,8 +1,11 @@
+import shlex
+import string
+
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from handrail.redact import MARKER, find, redact, redact_nested
+from handrail.redact import MARKER, MAX_SECONDS, find, new_deadline, redact, redact_nested
 from tests.support.secrets import BEGIN, END, KEY_LINE, SECRETS, noise
 
 COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
@@ -45,6 +48,10 @@ def test_a_secret_goes_whole_and_the_lines_stay(template, secret):
         'export API_TOKEN="${API_TOKEN:-}"',
         "API_TOKEN=$(cat token.txt)",
         "API_TOKEN=",
+        "DB_PASSWORD=$Vault2Password",
+        'DB_PASSWORD="${Vault2Password}"',
+        "DB_PASSWORD=$(getSecret2)",
+        "Authorization: checked per request, since 2024",
         "API_KEY=<your key>",
         "API_KEY=your-api-key",
         "PWD=/home/user OLDPWD=/tmp",
@@ -89,6 +96,23 @@ def test_a_secret_goes_whole_and_the_lines_stay(template, secret):
 )
 def test_ordinary_text_stays(text):
     assert redact(text) == text
+
+
+@given(st.text(string.ascii_letters + string.digits + string.punctuation, max_size=6), st.text(string.punctuation))
+def test_a_generated_password_goes_whatever_its_symbols(start, middle):
+    assume(not start.startswith(("${", "$(", "=", ":")))  # NAME== compares
+    password = f"{start}Qz7{middle[:9]}w9Xk2"
+    forms = [f"export DB_PASSWORD={shlex.quote(password)} && make"]
+    if not password.startswith(("'", '"', "`", "$", "{{")):
+        forms.append(f"A=1\nDB_PASSWORD={password}\nB=2")
+    for redacted in map(redact, forms):
+        assert "Qz7" not in redacted
+        assert "w9Xk2" not in redacted
+
+
+def test_past_the_deadline_a_text_with_a_hint_goes_whole():
+    passed = new_deadline() - 2 * MAX_SECONDS
+    assert redact_nested(["ls", "a token\nand more"], passed) == ["ls", "[REDACTED:unchecked]\n"]
 
 
 def test_only_the_secret_goes():

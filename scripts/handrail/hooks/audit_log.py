@@ -30,16 +30,16 @@ def handle(event: Event, config: Config) -> None:
     if event.asks_permission:
         # The host reports no end for a call that the user refuses or interrupts, nor for a skill's inline command.
         origin = {"prompt_id": event.fields.get("prompt_id"), "skill": event.fields.get("command_name")}
-        write(event, config, {"type": "call_start", **describe_call(event, config, event.tool), **origin})
+        write(event, config, {"type": "call_start", **describe_call(event, event.tool), **origin})
     elif event.name in ("PostToolUse", "PostToolUseFailure"):
         write(event, config, _finished_call(event, config))
         with open(_finished_ids(event), "ab", opener=files.open_private) as ids:
             ids.write(event.tool.id.encode(errors="replace") + b"\n")
     elif event.name == "PostToolBatch":
         if calls := _calls_that_never_ran(event):
-            write(event, config, *(_refused_call(event, config, call) for call in calls))
+            write(event, config, *(_refused_call(event, call) for call in calls))
     elif event.name == "PermissionRequest":
-        write(event, config, {"type": "permission_request", **describe_call(event, config, event.tool)})
+        write(event, config, {"type": "permission_request", **describe_call(event, event.tool)})
     elif event.name in EVENTS and not _is_compacting_agent(event):
         kind, kept = EVENTS[event.name]
         write(event, config, {"type": kind, **{name: event.fields.get(name) for name in kept}})
@@ -55,7 +55,7 @@ def _finished_ids(event: Event) -> str:
 
 def _finished_call(event: Event, config: Config) -> Json:
     call = event.tool
-    record = {"type": "call", **describe_call(event, config, call), "duration_ms": event.fields.get("duration_ms")}
+    record = {"type": "call", **describe_call(event, call), "duration_ms": event.fields.get("duration_ms")}
     if event.name == "PostToolUseFailure":
         return {**record, "outcome": "failed", "error": event.error}
     output = _output(call)
@@ -97,9 +97,9 @@ def _calls_that_never_ran(event: Event) -> list[ToolCall]:
     return [call for call in event.batch if f"\n{call.id}\n".encode(errors="replace") not in finished]
 
 
-def _refused_call(event: Event, config: Config, call: ToolCall) -> Json:
+def _refused_call(event: Event, call: ToolCall) -> Json:
     answer = call.response if isinstance(call.response, str) else ""
-    record = {"type": "call", **describe_call(event, config, call)}
+    record = {"type": "call", **describe_call(event, call)}
     error = answer.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
     # The tag marks input that the tool found invalid, such as an edit whose old text is not in the file.
     is_invalid = error != answer and "denied by your permission settings" not in error[:200]

@@ -8,13 +8,13 @@ secret. Anywhere else the value must not read as code, a label or prose.
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from handrail.redact.shapes import is_placeholder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from handrail.redact import Sighting
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _NAME_CHARACTERS = f"{_LETTERS}0123456789_-"
@@ -28,6 +28,7 @@ _GLIMPSE = 200  # how much of a value is looked at to judge it
 # How names end, in snake case with a leading underscore.
 _PASSWORDS = (
     *("password", "passwd", "passphrase", "secret", "_pass", "_pwd", "_pw", "sshpass", "storepass", "keypass"),
+    *("dbpass", "adminpass", "rootpass", "adminpw", "rootpw", "secret_key_base"),
     *(
         f"{kind}{gap}key"
         for kind in ("api", "access", "secret", "signing", "encryption", "master")
@@ -35,11 +36,12 @@ _PASSWORDS = (
     ),
 )
 _TOKENS = ("token", "credential", "credentials", "private_key", "authorization")
-_VAGUE = ("_key", "_auth", "_sig", "_signature", "_cookie", "_key_data", "_pat")  # these need a random-looking value
+# These need a random-looking value.
+_VAGUE = ("_key", "_auth", "_sig", "_signature", "_cookie", "_key_data", "_pat", "_keys", "secrets", "tokens", "_creds")
 _STAGES = ("_prod", "_production", "_staging", "_dev", "_test", "_old", "_new", "_value")
 _ABOUT = ("_file", "_path", "_dir", "_url", "_uri", "_name", "_id", "_type", "_arn", "_env", "_header", "_field")
 _LABELS = ("_password", "_secret", "_key", "_passphrase")
-_NOT_SECRET = ("public", "page_token", "next_token", "cache_key", "idempotency")
+_NOT_SECRET = ("public_key", "publickey", "page_token", "next_token", "cache_key", "idempotency_key")
 
 # Types, switches, and the words that follow a flag in a sentence.
 _ORDINARY_WORDS = (
@@ -49,21 +51,25 @@ _ORDINARY_WORDS = (
 )
 
 # The rest of a name, and what ties it to a value.
-_TIE = r"""([\w-]{0,40})(\\?["']?\]?(?:: ?str)?[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40}(?![=:~])|>| is | {1,9}(?!-))"""
+_TIE = r"""([\w-]{0,40})(\\?["']?\]?(?:: ?str)?[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40}(?![=:]|~\s)|>| is | {1,9}(?!-))"""
 _VALUE = r"""[bru]?(\\?["'])(?![,) +;])((?:(?!\1)(?:\\.|[^\\\n])){0,%s})|([^\s"'`<]{1,%s})"""
+_WHOLE_VALUE, _GLIMPSED_VALUE = _VALUE % ("", ""), _VALUE % (_GLIMPSE, _GLIMPSE)
+
+# A generated password, whose symbols may look like any syntax: in quotes, or as the rest of a line of a `.env` file.
+_GENERATED = (
+    r"""\$?'((?:'\\''|'"'"'|[^\s']){8,200})'"""
+    r"""|"(?!\$|\{\{)((?:\\.|[^\s"\\]){8,200})"|(?!["'`]|\$\w+\b[/\r\n]|\$\w+$|\{\{)(\S{8,200})(?![^\r\n])"""
+)
+
+_pattern = cache(re.compile)
 
 
-def named_secrets(hint: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
-    """The spans of the secrets whose names contain `hint`. `folded` is the text in lower case."""
-    tie_at = re.compile(_TIE).match
-    position = 0
-    while (position := folded.find(hint, position)) >= 0:
-        tie = tie_at(text, position)
-        if tie and (span := _secret_after(tie, text, folded)):
-            yield span
-            position = span[1]
-        else:
-            position = max(tie.end(1) if tie else 0, position + 1)
+def named_secret_at(text: str, folded: str, position: int) -> Sighting:
+    """The secret under the name that has a hint at `position`. `folded` is the text in lower case."""
+    if not (tie := _pattern(_TIE).match(text, position)):
+        return None, position + 1
+    span = _secret_after(tie, text, folded)
+    return span, span[1] if span else tie.end(1)
 
 
 def is_secret_field(name: str, value: str) -> bool:
@@ -83,7 +89,11 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
     if written_name.lower() == "pass" and operator.startswith(": "):  # a test runner's verdict
         return None
     name = _snake_case(written_name)
-    if not _may_hold_secret(name) or not (glimpse := _value_pattern(_GLIMPSE).match(text, tie.end())):
+    if not _may_hold_secret(name):
+        return None
+    if operator == "=" and written_name.isupper() and name.endswith(_PASSWORDS) and (span := _generated(tie, lead)):
+        return span
+    if not (glimpse := _pattern(_GLIMPSED_VALUE).match(text, tie.end())):
         return None
 
     is_quoted = bool(glimpse[1])
@@ -97,14 +107,19 @@ def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int]
         not is_quoted and _is_code(lead, operator, value, following, is_setting)
     ):
         return None
-    if len(value) >= _GLIMPSE and (whole := _value_pattern(None).match(text, tie.end())):
+    if len(value) >= _GLIMPSE and (whole := _pattern(_WHOLE_VALUE).match(text, tie.end())):
         end = whole.end()
     return start, end
 
 
-@lru_cache(2)
-def _value_pattern(longest: int | None) -> re.Pattern[str]:
-    return re.compile(_VALUE % (longest or "", longest or ""))
+def _generated(tie: re.Match[str], lead: str) -> tuple[int, int] | None:
+    """The span of a variable's value, if it mixes digits and both cases as a password generator does."""
+    if not (match := _pattern(_GENERATED).match(tie.string, tie.end())) or (match[3] and lead[-1:] not in ("", "\n")):
+        return None
+    group = match.lastindex or 0
+    classes = match[group].translate(_CLASSES)
+    is_mixed = all(sort in classes for sort in "aA0") and not match[group].startswith(("${", "$(", "[REDACTED:"))
+    return match.span(group) if is_mixed else None
 
 
 def _is_setting(lead: str, name: str, operator: str) -> bool:
@@ -112,7 +127,7 @@ def _is_setting(lead: str, name: str, operator: str) -> bool:
     if name.startswith("--") or name in ("-Password", "-password", "-storepass", "-keypass"):
         return True
     if operator.isspace():
-        return lead.endswith((" set ", "setx ", "/:")) and "_" in name
+        return lead.endswith((" set ", "setx ", "/:", "\nenv ")) and "_" in name
     if operator == ">":
         return lead.endswith("<")
     if operator == "=" and lead.endswith("."):  # a property, as in db.password=..., unless it is an attribute
@@ -120,8 +135,10 @@ def _is_setting(lead: str, name: str, operator: str) -> bool:
         return len(owner) > 2 and owner.replace(".", "").isalnum() and not owner.startswith(("self.", "this."))
     if operator == "=":
         return name.isupper() or not lead.endswith(("(", ", ", "  ", "\t"))
-    if operator == ": ":
-        return (name.isupper() and "_" in name) or name.lower().startswith("x-")
+    if operator in (":", ": "):
+        # An Authorization header starts with its scheme, so it has a shape of its own.
+        is_header = name.lower().startswith("x-") or (lead[-4:-1] == "-h " and name.lower() != "authorization")
+        return is_header or (name.isupper() and "_" in name)
     return lead.endswith("$env:")
 
 
@@ -143,7 +160,7 @@ def _snake_case(name: str) -> str:
 
 @lru_cache(1024)
 def _may_hold_secret(name: str) -> bool:
-    if name.endswith(_ABOUT) or any(word in name for word in _NOT_SECRET):
+    if name.endswith(_ABOUT + _NOT_SECRET):
         return False
     return name.endswith(_PASSWORDS + _TOKENS + _VAGUE) or any(f"{word}_" in name for word in _PASSWORDS + _TOKENS)
 

@@ -12,6 +12,7 @@ _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm))"
 _HAS_DIGIT = r"(?=[A-Za-z_-]{0,60}\d)"
 _ARGUMENT = r"""(?:'([^'\n]{1,500})'|"([^"\n]{1,500})"|(?!-)([^\s'"`;|&<>)]+))"""
 _HEADER_VALUE = r"""\\?["']?\]?[ \t]{0,9}[:=,][ \t]{0,9}\\?["'`]?"""
+_CREDENTIALS = r"[\w.~+/=:%|-]"
 _BASE64 = "[A-Za-z0-9+/=]"
 _NOT_ARMOUR = r"(?:[^-]|-(?!----))"
 _LINE_BREAK = r"(?:\s|\\[nr]){1,80}"
@@ -66,10 +67,13 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "authorization",
         ("authorization",),
-        rf"(?i)authorization{_HEADER_VALUE}(?:(?:bearer|basic|token|bot|apikey|negotiate|ntlm)[ \t]+([\w.~+/=:-]{{3,}})"
-        rf"|(?:digest|oauth|aws4-hmac-sha256) +(\w+=[^\n']+)|{_HAS_DIGIT}([\w~+/=:-]{{12,}})(?![\w.(]))",
+        rf"(?i)authorization{_HEADER_VALUE}"
+        rf"(?:(?:bearer|basic|token|bot|apikey|negotiate|ntlm)[ \t]+({_CREDENTIALS}{{3,}})"
+        rf"|(?:digest|oauth|aws4-hmac-sha256) +(\w+=[^\n']+)|{_HAS_DIGIT}([\w~+/=:-]{{12,}})(?![\w.(])"
+        rf"|[a-z-]{{2,20}} {_HAS_DIGIT}({_CREDENTIALS}{{12,}}))",
     ),
-    ("authorization", ("bearer ",), rf"(?i)bearer +{_HAS_DIGIT}([\w.~+/=-]{{16,}})"),
+    ("authorization", ("bearer ",), rf"(?i)bearer +{_HAS_DIGIT}({_CREDENTIALS}{{16,}})"),
+    ("authorization", ("--oauth2-bearer",), "--oauth2-bearer[ =]" + _ARGUMENT),
     ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'"\\]+(?:(?<=;) [^\s'"\\]+)*)"""),
     # People leave @ and / in a password unescaped, so take the last @ that comes before something like a host.
     (
@@ -92,16 +96,18 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("password", ("sshpass ",), r"sshpass +-p ?" + _ARGUMENT),
     (
         "password",
-        ("login ", "mongo"),
-        _option("(?:login|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!(?:\d{1,5}|https|ssh)\b)" + _ARGUMENT,
+        ("login ", "mongo", "twine "),
+        _option("(?:login|twine|mongo(?:sh|dump|restore)?)", "-p +") + r"(?!(?:\d{1,5}|https|ssh)\b)" + _ARGUMENT,
     ),
+    ("password", ("ldap",), _option("ldap[a-z]{3,6}", "-w +") + _ARGUMENT),
+    ("password", ("htpasswd ",), r"htpasswd +-[a-zA-Z]{0,4}b[a-zA-Z]{0,4} +(?:[^\s;|&]{1,200} +){1,2}" + _ARGUMENT),
     ("password", ("redis-cli ",), _option("redis-cli", "-a +") + _ARGUMENT),
     ("password", ("sqlcmd ", "zip ", "unzip "), _option("(?:sqlcmd|zip|unzip)", "-P +") + _ARGUMENT),
     ("password", (" pass:",), r"(?:(?<=-pass)|(?<=-passin)|(?<=-passout)|(?<=-password)) pass:" + _ARGUMENT),
     (
         "password",
         ("echo ",),
-        rf"echo +(?:-n +)?{_ARGUMENT} *\|[^\n;|&]{{0,200}}?(?:--password-stdin|--with-token|sudo -S)",
+        rf"echo +(?:-n +)?{_ARGUMENT} *\|[^\n;|&]{{0,200}}?(?:--password-stdin|--with-token|sudo -S|chpasswd)",
     ),
     ("password", ("secret set ",), _option("secret", "(?:-b|--body)[ =]") + _ARGUMENT),
     (
@@ -114,7 +120,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
 )
 
 # Every name that suggests a secret holds one of these.
-NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "sig", "_pat", "_pw", "cookie")
+NAME_HINTS = ("pass", "secret", "token", "key", "cred", "auth", "sig", "_pat", "pw", "cookie")
 
 _REFERENCE_STARTS = ("${", "$(", "{", "<", "%(", "%s", "`", "#{", "[redacted", "your_", "your-", "your ", "...", "…")
 _STAND_INS = ("password", "pass", "passwd", "token", "none", "null", "nil", "true", "false", "undefined")
