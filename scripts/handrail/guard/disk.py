@@ -7,10 +7,11 @@ import stat
 
 from handrail import places
 from handrail.guard import effects
-from handrail.shell import UNKNOWN
+from handrail.shell import UNKNOWN, UnreadableError
 
 MAX_READ = 1_000_000
 MAX_LINKS = 40
+MAX_PATH = 4_096
 
 
 class Entry:
@@ -48,6 +49,8 @@ class Disk:
 
     def resolve(self, path: str, follow: bool = True) -> str:
         """A path without links or `..`, spelt as the disk spells it. A final slash follows a link, too."""
+        if len(path) > MAX_PATH:
+            raise UnreadableError(f"a path is longer than {MAX_PATH:,} characters")
         if not os.path.isabs(path):
             return path
         resolved, pending = _split(path)

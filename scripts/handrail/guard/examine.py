@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from handrail.guard import commands
 from handrail.guard.effects import FileEffect, Hazard
 from handrail.guard.findings import Findings
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 def examine(text: str, tool: str, cwd: str, project: str, config: Guard) -> Findings:
     findings = Findings(text, project)
     try:
-        trace = follow(text, cwd, tool)
+        trace = follow(text, cwd if os.path.isdir(cwd) else project, tool)  # where the host falls back to
     except UnreadableError as error:
         if commands.may_destroy(text):
             findings.hazards.append(Hazard("unreadable-command", f"run unchecked, because {error}", "simplify it"))

@@ -38,11 +38,11 @@ class Lister:
 
     def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str]:
         """The matches, written as the pattern writes them. `options` are those of `shopt`."""
-        found = [""]
-        *folders, last = pattern.split("/")
+        found = ["/" if pattern.startswith("/") else ""]
+        *folders, last = pattern.lstrip("/").split("/")
         for part in folders:
             steps = (step for prefix in found for step in self._step(prefix, part, cwd, options))
-            found = [step if step.endswith("/") or (part and not step) else step + "/" for step in steps]
+            found = [step if step.endswith("/") or not step else step + "/" for step in steps]
         matches = (path for prefix in found for path in self._step(prefix, last, cwd, options))
         return sorted(path for path in matches if path and self._disk.kind(absolute(path, cwd), follow=False))
 

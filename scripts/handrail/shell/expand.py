@@ -54,7 +54,7 @@ def _tilde(word: Word, shell: Shell) -> Word:
         return word
     name = first.value[: len(syntax.assigned_name(word)) + 1] if syntax.assigned_name(word) else ""
     prefix, slash, rest = first.value[len(name) :].partition("/")
-    if not prefix.startswith("~") or (len(word) > 1 and not slash):
+    if not prefix.startswith("~") or not prefix.isprintable() or (len(word) > 1 and not slash):
         return word
     variable = {"~": "HOME", "~+": "PWD", "~-": "OLDPWD"}.get(prefix)
     folder = shell.state.value(variable) if variable else os.path.expanduser(prefix)

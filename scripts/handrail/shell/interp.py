@@ -272,7 +272,7 @@ class Shell:
     def assign(self, word: Word) -> str:
         name, last = syntax.assigned_name(word), word[-1]
         target, _, value = expand.text(word[:-1] if isinstance(last, syntax.Array) else word, self).partition("=")
-        if "[" in target:
+        if "[" in target or target == UNKNOWN:
             items = [UNKNOWN]
         elif isinstance(last, syntax.Array):
             items = (self.state.lookup(name) or []) * target.endswith("+") + expand.fields(last.items, self)

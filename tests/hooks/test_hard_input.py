@@ -1,0 +1,153 @@
+"""Every hook, switched on, answers calmly to input that is broken or huge, and on a machine that is."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+
+import pytest
+
+from handrail.runner import GUARD, HOOKS
+from tests.support import ROOT
+from tests.support.sandbox import HOOK_PYTHON, HOOK_SCRIPTS, PAYLOADS, Answer
+
+CONFIG = """
+rules: [{command: "npm *", deny: Use pnpm.}, {path: "gen/**", ask: Generated.}]
+secrets: {enabled: true}
+tests: {command: "true"}
+notify: {enabled: true}
+"""
+WIRING = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]
+HUGE = "some text, rm and token=x\n" * 500_000
+
+COMMANDS = {
+    "13 MB": f"cat > notes.md <<END\n{HUGE}END",
+    "lone surrogate": "rm \ud800 notes.md",
+    "NUL": "rm -r a\0b notes.md",
+    "5,000 substitutions": "rm " + "$(" * 5000 + ")" * 5000,
+    "5,000 parameters": "rm " + "${a:-" * 5000 + "}" * 5000,
+    "5,000 parentheses": "(" * 5000 + "rm notes.md" + ")" * 5000,
+    "doubtful arithmetic": "rm " + "$((" * 30 + "a" + ") )" * 30,
+    "40 brace groups": "rm " + "{a,b}" * 40,
+    "200,000 commands": "true; " * 200_000 + "rm notes.md",
+    "recursive function": "f() { f; f; }; f; rm notes.md",
+    "recursive script": "echo 'sh a.sh' > a.sh; sh a.sh; rm notes.md",
+    "doubling variable": "x=a; " + "x=$x$x; " * 60 + "rm $x",
+    "doubling output": "echo a > a; " + "cat a a > b; cat b b > a; " * 40 + "rm notes.md",
+    "nested loops": "for a in {1..999}; do for b in {1..999}; do echo $a; done; done; rm notes.md",
+    "5,000 wrappers": "env " * 5000 + "rm notes.md",
+    "long path": "rm notes.md " + "a/" * 100_000,
+}
+
+
+def limit_resources():
+    """Processor time, unlike the clock, does not depend on what else the machine is doing."""
+    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+    resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+
+def calm_answer(box, hook, payload, cwd=None, **env):
+    done = subprocess.run(
+        [HOOK_PYTHON, "-ES", HOOK_SCRIPTS / f"{hook}.py"],
+        input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
+        cwd=cwd or box.project,
+        env={**box.env, "CLAUDE_ENV_FILE": str(box.tmp / "env.sh"), **env},
+        capture_output=True,
+        preexec_fn=limit_resources,
+    )
+    answer = Answer(done)
+    assert (answer.status, answer.stderr) == (0, "")
+    assert b"null" not in done.stdout
+    return answer
+
+
+def events_of(hook):
+    """One recorded payload for each event that the hook is wired to."""
+    for event, groups in WIRING.items():
+        if f"/{hook}.py" in json.dumps(groups):
+            recorded = sorted(PAYLOADS.glob(f"{event}.Bash.json")) + sorted(PAYLOADS.glob(f"{event}.*json"))
+            yield from (path.stem for path in recorded[:1])
+
+
+def with_every_text(value, replacement):
+    if isinstance(value, dict):
+        kept = ("hook_event_name", "tool_name", "cwd")
+        return {key: item if key in kept else with_every_text(item, replacement) for key, item in value.items()}
+    return [with_every_text(item, replacement) for item in value] if isinstance(value, list) else replacement
+
+
+@pytest.fixture(autouse=True)
+def project(box):
+    box.commit({"app.py": "x = 1\n"})
+    os.utime(box.write("notes.md", "mine\n"), (1e9, 1e9))
+    box.configure(CONFIG)
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_input_that_is_no_event(box, hook):
+    for data in (b"", b'{"hook_event_name": "Pre', b'{"a": "\xff"}', b"[]", b'{"hook_event_name": 1}', b"[" * 100_000):
+        answer = calm_answer(box, hook, data)
+        assert answer.decision == "ask" if hook == GUARD else answer.silent
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.parametrize("replacement", [7, None, ["a"], "\ud800"], ids=ascii)
+def test_fields_of_the_wrong_kind(box, hook, replacement):
+    for name in events_of(hook):
+        assert " failed" not in calm_answer(box, hook, with_every_text(box.payload(name), replacement)).message, name
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_a_huge_payload(box, hook):
+    for name in list(events_of(hook))[:4]:
+        payload = (
+            box.payload(name, prompt=HUGE) if "Prompt" in name else box.payload(name, tool_response={"stdout": HUGE})
+        )
+        assert " failed" not in calm_answer(box, hook, payload).message, name
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_that_is_hard_to_follow(box, name):
+    payload = box.payload("PreToolUse.Bash", tool_input={"command": COMMANDS[name]})
+    answer = calm_answer(box, GUARD, payload)
+    assert answer.decision == "ask"
+    assert not answer.reason.startswith("guard-error")
+    for hook in ("apply_rules", "protect_secrets", "audit_log"):
+        assert " failed" not in calm_answer(box, hook, payload).message
+
+
+def no_git(box):
+    return {"PATH": ""}
+
+
+def corrupt_repository(box):
+    box.write(".git/index", "broken")
+
+
+def deleted_working_folder(box):
+    shutil.rmtree(box.project / "sub")
+
+
+def unwritable_state(box):
+    return {"HANDRAIL_HOME": str(box.project / "app.py" / "state")}
+
+
+def corrupt_state(box):
+    for hook in HOOKS:
+        box.hook(hook, box.payload(next(events_of(hook))))
+    for folder, _, names in os.walk(box.state):
+        for name in names:
+            box.write(os.path.join(folder, name), b"\xff{broken")
+
+
+@pytest.mark.parametrize("fault", [no_git, corrupt_repository, deleted_working_folder, unwritable_state, corrupt_state])
+def test_faults(box, fault):
+    (box.project / "sub").mkdir()
+    env, cwd = fault(box) or {}, str(box.project / "sub")
+    for hook in HOOKS:
+        for name in list(events_of(hook))[:2]:
+            calm_answer(box, hook, box.payload(name, cwd=cwd), **env)
+    removal = box.payload("PreToolUse.Bash", cwd=cwd, tool_input={"command": "rm ~/my*/notes.md"})
+    assert calm_answer(box, GUARD, removal, **env).decision == "ask"
+    assert (box.project / "notes.md").read_text() == "mine\n"
