@@ -54,27 +54,37 @@ def build(project: Path, size: int, env: dict[str, str]) -> None:
         (project / name).write_text(os.urandom(5000).hex())
 
 
-def measure(size: int, rounds: int) -> dict[str, float]:
+def processor_time() -> float:
+    """Used by the children so far. Unlike the clock, it hardly grows when the machine is busy. Zero on Windows."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def measure(size: int, rounds: int) -> dict[str, tuple[float, float]]:
+    """For each kind of work, the median on the clock and the mean processor time."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         env = {"PATH": os.environ["PATH"], "HOME": str(home), "HANDRAIL_HOME": str(home / "state")}
         build(home / "project", size, env)
         times: dict[str, list[float]] = {name: [] for name in WORK}
+        used = dict.fromkeys(WORK, 0.0)
         for _ in range(rounds):
             for name, code in WORK.items():
-                start = time.perf_counter()
+                start, used_before = time.perf_counter(), processor_time()
                 subprocess.run([sys.executable, "-ES", "-c", code], cwd=home / "project", env=env, check=True)
                 times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(samples) for name, samples in times.items()}
+                used[name] += processor_time() - used_before
+    return {name: (statistics.median(samples), used[name] / rounds) for name, samples in times.items()}
 
 
 def main(files: int = 50_000, rounds: int = 21) -> None:
     for size in (500, files):
         medians = measure(size, rounds)
-        floor = medians.pop("no checkpoint")
+        floor, floor_used = medians.pop("no checkpoint")
         print(f"{size:,} files: {floor * 1000:.0f} ms with no checkpoint")
-        for name, seconds in medians.items():
-            print(f"  {name:32} +{(seconds - floor) * 1000:4.0f} ms  {seconds / floor:4.1f}x")
+        for name, (seconds, used) in medians.items():
+            added = f"+{(seconds - floor) * 1000:4.0f} ms, +{(used - floor_used) * 1000:4.0f} ms of processor time"
+            print(f"  {name:32} {seconds / floor:4.1f}x  {added}")
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ MORE = [
     ("git stash -q", "git stash drop 'stash@{1}' && git gc -q --prune=now"),
     ("git worktree add -q ../tree experiment && mv notes ../tree", "git worktree remove --force ../tree"),
     ("git worktree add -q ../tree experiment && mv notes ../tree", "rm -rf ../tree"),
+    ("git worktree add -q ../a experiment && mv notes ../a", "git worktree remove -f ../a && git branch -D experiment"),
     ("cd notes && git init -q && git add . && git commit -qm Notes && git gc -q", "rm -rf notes"),
     ("cd notes && git init -q && git add . && git commit -qm Notes", "git clean -ffd"),
 ]

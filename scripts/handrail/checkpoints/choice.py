@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from handrail.audit.outcomes import outcomes
 from handrail.checkpoints import store
+from handrail.checkpoints.plan import Plan
 
 
 def refused(project: str, checkpoints: list[store.Checkpoint]) -> set[int]:
@@ -14,8 +13,12 @@ def refused(project: str, checkpoints: list[store.Checkpoint]) -> set[int]:
     return {checkpoint.id for checkpoint in checkpoints if ended.get(checkpoint.call_id) == "stopped"}
 
 
-def candidates(project: str) -> Iterator[store.Checkpoint]:
+def candidates(project: str) -> list[store.Checkpoint]:
     """Newest first. An undo's own is left out, so that undoing again goes further back instead of to and fro."""
-    for checkpoint in reversed(store.checkpoints(project)):
-        if checkpoint.decision != store.BY_UNDO and not checkpoint.is_undone and not refused(project, [checkpoint]):
-            yield checkpoint
+    newest_first = reversed(store.checkpoints(project))
+    return [each for each in newest_first if each.decision != store.BY_UNDO and not each.is_undone]
+
+
+def is_wanted(plan: Plan) -> bool:
+    # The log is asked last, as it may have to be read from its start.
+    return (plan.recovers_something() or plan.is_blocked) and not refused(plan.project, [plan.checkpoint])

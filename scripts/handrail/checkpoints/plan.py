@@ -44,6 +44,7 @@ class Plan:
                 self._add_repository(record, files.make_folder(os.path.join(scratch, str(number))))
             except GitError as error:
                 self.problems.append(f"what git had in {record['top']}: {error}")
+        self.repositories.sort(key=lambda changes: changes.reattach)  # a work tree's branch may have to return first
         self._clear_the_way()
         self.folders = [
             folder

@@ -19,6 +19,8 @@ def plan_refs(changes: RepositoryChanges, problems: list[str], *, exact: bool) -
             continue
         if obstacle := _obstacle(repository, wanted):
             problems.append(f"{name}: {obstacle}")
+        elif changes.reattach and now:  # its present value cannot be saved from a work tree that is not there
+            problems.append(f"{name}: undo again once the work tree is back")
         elif exact or not _has_only_grown(repository, name, wanted, now):
             changes.refs.append(RefChange(name, now, wanted))
 

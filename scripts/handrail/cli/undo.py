@@ -49,7 +49,7 @@ def undo(arguments: tuple[str, ...], dry_run: bool, yes: bool) -> None:
 def _chosen(project: str, number: int | None, paths: list[str]) -> Iterator[Plan]:
     for checkpoint in choice.candidates(project) if number is None else [plans.find(project, number)]:
         with planned(project, checkpoint, paths) as plan:
-            if number is not None or plan.recovers_something() or plan.is_blocked:
+            if number is not None or choice.is_wanted(plan):
                 yield plan
                 return
     if not store.ids(project):
