@@ -148,6 +148,6 @@ def test_it_runs_nothing_that_the_repository_supplies(box):
         script = wire(box, python=(python,))
         assert "was not tried" in box.cli("doctor").stdout
     wire(box)
-    script.write_text(script.read_text().replace("SOURCES = {}", f"SOURCES = {{}}; open('{box.tmp}/ran', 'w')"))
+    script.write_text(script.read_text().replace("\nimport os\n", f"\nimport os; open('{box.tmp}/ran', 'w')\n"))
     assert "has been edited, so it was not tried" in box.cli("doctor").stdout
     assert not (box.tmp / "ran").exists()

@@ -55,7 +55,7 @@ def test_a_copy_by_hand(box, bare_host):
     run(box, sys.executable, ROOT / "dev/generate.py", "--into", box.tmp / "clone")
     (box.project / ".claude/hooks").mkdir(parents=True)
     script = Path(shutil.copy(box.tmp / "clone/scripts/standalone/block_destructive.py", box.project / ".claude/hooks"))
-    head = script.read_text(encoding="utf-8").partition("SOURCES")[0]
+    head = script.read_text(encoding="utf-8").partition("\n\n")[0]
     box.write(".claude/settings.json", "\n".join(re.findall(r"^#   (.*)", head, re.MULTILINE)))
     assert_guarded(box, bare_host)
 

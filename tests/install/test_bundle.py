@@ -1,17 +1,15 @@
-import ast
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from handrail.install import bundle, wiring
 from handrail.runner import HOOKS
-from tests.support import ROOT
+from tests.support import ROOT, require
 from tests.support.sandbox import HOOK_PYTHON, Answer
 
 
@@ -30,9 +28,19 @@ def guard(box):
     return box.write(".claude/hooks/block_destructive.py", bundle.render("block_destructive"))
 
 
-@given(st.text("'\"\\\n xé"))
-def test_any_source_survives_as_a_literal(source):
-    assert ast.literal_eval(bundle.literal(source)) == source
+def test_the_modules_come_out_as_they_went_in(guard, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    embedded = runpy.run_path(str(guard))["Embedded"]()
+    for name in bundle.modules("handrail.runner", "handrail.hooks.block_destructive"):
+        source = (ROOT / "scripts" / embedded.path(name)).read_text(encoding="utf-8")
+        assert embedded.get_source(name).rstrip("\n") == source.rstrip("\n")
+
+
+def test_a_projects_formatter_and_linter_leave_it_alone(box, guard):
+    before = guard.read_bytes()
+    for command in (["ruff", "format"], ["ruff", "check", "--select=ALL", "--fix", "--exit-zero"], ["black", "-q"]):
+        subprocess.run([require(command[0]), *command[1:], guard], cwd=box.project, check=True, capture_output=True)
+    assert guard.read_bytes() == before
 
 
 def test_a_file_holds_only_what_its_hook_needs():
@@ -47,7 +55,7 @@ def test_every_module_of_a_file_loads_without_packages(box, hook):
     names = sorted(bundle.modules("handrail.runner", f"handrail.hooks.{hook}"))
     program = (
         "import runpy, sys; file = runpy.run_path(sys.argv[1]);"
-        "sys.meta_path.insert(0, file['Embedded'](sys.argv[1], file['SOURCES']));"
+        "sys.meta_path.insert(0, file['Embedded']());"
         "[__import__(name) for name in sys.argv[2:]]"
     )
     done = subprocess.run([HOOK_PYTHON, "-ES", "-c", program, script, *names], cwd=box.tmp, capture_output=True)
@@ -66,7 +74,7 @@ def test_no_hook_finds_its_code_in_a_way_that_the_bundler_cannot_follow():
 
 @pytest.mark.parametrize("hook", HOOKS)
 def test_the_head_shows_the_plugins_wiring(hook):
-    head = bundle.render(hook).partition("SOURCES")[0]
+    head = bundle.render(hook).partition("\n\n")[0]
     shown = list(wiring.wires(json.loads("".join(re.findall(r"^#   (.*)", head, re.MULTILINE)))))
     plugin = (ROOT / "hooks/hooks.json").read_text().replace(wiring.PLUGIN_SCRIPTS, wiring.PROJECT_SCRIPTS)
     assert shown

@@ -40,12 +40,20 @@ def load(path: str, fresh: bool = False) -> Layer:
     if fresh or not is_current:
         layer = _read(path, last_good=layer)
         try:
-            files.write_json(
-                cache, {"signature": signature, "retry": time.time() + RETRY_SECONDS, "layer": vars(layer)}
-            )
+            stored = {**vars(layer), "values": _without_credentials(layer.values)}
+            files.write_json(cache, {"signature": signature, "retry": time.time() + RETRY_SECONDS, "layer": stored})
         except OSError:
             pass  # without a cache, hooks are slower but no less right
     return layer
+
+
+def _without_credentials(values: Json) -> Json:
+    """What the cache may hold. env-setup reads the file itself when it meets a marker."""
+    if not (env := {name: value for name, value in values.get("env", {}).items() if name in ("variables", "setup")}):
+        return values
+    from handrail.redact import redact_nested
+
+    return {**values, "env": {**values["env"], **redact_nested(env)}}
 
 
 def _read(path: str, last_good: Layer) -> Layer:

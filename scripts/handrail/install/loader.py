@@ -1,4 +1,4 @@
-"""The code at the foot of a single-file hook, which imports the modules that the file holds as text.
+"""The code of a single-file hook, which imports the modules that follow it in the file.
 
 Python compiles a main script at every start, so this is kept short, and the modules' bytecode is cached.
 """
@@ -20,9 +20,18 @@ if TYPE_CHECKING:
 
 
 class Embedded:
-    def __init__(self, script: str, sources: "dict[str, str]") -> None:
-        self.script = script
-        self.sources = sources
+    def __init__(self) -> None:
+        with open(SCRIPT, "rb") as file:
+            text = file.read()
+        self.sources: dict[str, memoryview] = {}
+        # A search for one rare byte, the last of a section sign, is many times faster than one for the whole heading.
+        end, at = len(text), text.rfind(b"\xa7")
+        while at > 0:
+            if text.endswith(b"\n#\xc2", 0, at):
+                begin = text.index(b"\n", at) + 1
+                self.sources[text[at + 1 : begin].decode().strip()] = memoryview(text)[begin:end]
+                end = at - 2
+            at = text.rfind(b"\xa7", 0, at)
         self.cache = ""
         self.unsaved: dict[str, bytes] = {}
 
@@ -31,14 +40,14 @@ class Embedded:
         return stem + ".py" if stem + ".py" in self.sources else stem + "/__init__.py"
 
     def get_source(self, name: str) -> str:
-        return self.sources[self.path(name)]
+        return "".join(line[2:].decode() + "\n" for line in bytes(self.sources[self.path(name)]).splitlines())
 
     def find_spec(self, name: str, *_: object) -> "Any":
         path = self.path(name)
         if path not in self.sources:
             return None
         # As in a zip file, the origin lies below a file, where nothing on the disk can pose as the source.
-        origin = os.path.join(self.script, path)
+        origin = os.path.join(SCRIPT, path)
         spec_class: Any = type(os.__spec__)  # ModuleSpec, without the cost of importing importlib
         spec = spec_class(name, self, origin=origin, is_package=path.endswith("/__init__.py"))
         spec.has_location = True
@@ -48,14 +57,13 @@ class Embedded:
         return None
 
     def exec_module(self, module: "ModuleType") -> None:
-        exec(self.code(module.__name__, str(module.__file__)), vars(module))
+        name = module.__name__
+        # The few modules that find the cache run from source: the first call of `compile` takes milliseconds.
+        exec(self.code(name, str(module.__file__)) if self.cache else self.get_source(name), vars(module))
 
     def code(self, name: str, origin: str) -> "CodeType":
-        source = self.get_source(name)
-        if not self.cache:
-            return compile(source, origin, "exec")
         entry = os.path.join(self.cache, name)
-        seed = zlib.crc32(source.encode())  # so that one checksum finds both an outdated entry and a damaged one
+        seed = zlib.crc32(self.sources[self.path(name)])  # so that the checksum also finds an outdated entry
         try:
             with open(entry, "rb") as file:
                 checksum, data = file.read(8), file.read()
@@ -64,16 +72,16 @@ class Embedded:
                 return code
         except OSError:
             pass
-        code = compile(source, origin, "exec")
+        code = compile(self.get_source(name), origin, "exec")
         data = marshal.dumps(code)
         self.unsaved[entry] = b"%08x" % zlib.crc32(data, seed) + data
         return code
 
 
-def start(hook: str, sources: "dict[str, str]") -> None:
+def start(hook: str) -> None:
     if sys.version_info < (3, 9):  # noqa: UP036
         sys.exit("handrail needs Python 3.9 or later. This is " + sys.version.split()[0] + ".")
-    embedded = Embedded(SCRIPT, sources)
+    embedded = Embedded()
     sys.meta_path.insert(0, embedded)
 
     from handrail import places
