@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ground import FLOOR, STATUS, Command, commit, compare, hook, make_project
+from timing import FLOOR, STATUS, Command, commit, compare, hook, make_project
 
 CONFIG = """
 rules:

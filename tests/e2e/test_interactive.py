@@ -1,26 +1,9 @@
 """What Claude Code does only on a terminal: notifications, and teammates."""
 
-import json
-from contextlib import contextmanager
-
 import pytest
 
 from tests.support.host import Call, bash
-from tests.support.terminal import on_terminal
-
-
-@contextmanager
-def interactive(box, host, script):
-    path = box.home / ".claude" / ".claude.json"
-    answered = {
-        "hasCompletedOnboarding": True,
-        "projects": {str(box.project): {"hasTrustDialogAccepted": True}},
-        "customApiKeyResponses": {"approved": [host.env["ANTHROPIC_API_KEY"][-20:]], "rejected": []},
-    }
-    box.write(path, json.dumps({**(json.loads(path.read_text()) if path.exists() else {}), **answered}))
-    command = [str(host.executable), "--permission-mode=acceptEdits", "--allowedTools=Bash", "--", "Go."]
-    with host.serve(script) as (api, env), on_terminal(command, env=env, cwd=box.project) as screen:
-        yield api, screen
+from tests.support.terminal import interactive
 
 
 @pytest.mark.parametrize(

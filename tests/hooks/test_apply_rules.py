@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support import ROOT
+
 RULES = """
 rules:
   - {command: "npm *", deny: This project uses pnpm.}
@@ -134,7 +136,7 @@ def test_a_rewrite_keeps_the_other_fields_approves_nothing_and_tells_claude(box)
 @pytest.mark.parametrize(
     ("command", "rewritten"),
     [
-        ("cd src && A=é pnpm  build >log 2>&1 # pnpm build", "cd src && A=é pnpm build --no-cache >log 2>&1 # pnpm build"),
+        ("cd . && A=é pnpm  build >log 2>&1 # pnpm build", "cd . && A=é pnpm build --no-cache >log 2>&1 # pnpm build"),
         ("pnpm build; echo $(pnpm build)", "pnpm build --no-cache; echo $(pnpm build --no-cache)"),
         ("for i in 1 2; do pnpm build; done", "for i in 1 2; do pnpm build --no-cache; done"),
         ("timeout 60 nice pnpm build", "timeout 60 nice pnpm build --no-cache"),
@@ -166,6 +168,22 @@ def test_a_command_that_cannot_be_replaced_in_place_is_denied_with_its_replaceme
     answer = shell(box, command)
     assert answer.decision == "deny"
     assert "run `pnpm build --no-cache`" in answer.reason
+
+
+def test_powershell_meets_the_rules_but_is_never_rewritten_as_if_it_were_bash(box):
+    def decision(command):
+        return box.hook("apply_rules", box.payload("PreToolUse.PowerShell", tool_input={"command": command})).decision
+
+    assert decision("cd src; npm install") == "deny"
+    assert decision("Remove-Item db/migrations/001.sql") == "ask"
+    assert decision("pnpm build") == "deny"
+    assert decision("Write-Output 'npm install'") is None
+
+
+def test_the_example_in_the_docs_is_valid(box):
+    page = (ROOT / "docs" / "apply-rules.md").read_text(encoding="utf-8")
+    box.configure(page.partition("```yaml\n")[2].partition("```")[0])
+    assert f"\n{shell(box, 'cd src && npm install').reason}\n```" in page.partition("Claude reads:")[2]
 
 
 @pytest.mark.parametrize("command", ["A=1 pnpm ship", "timeout 5 pnpm test"])

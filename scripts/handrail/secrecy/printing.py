@@ -27,7 +27,7 @@ _FILTERS = {
 }
 _PRINTERS = """
     cat tac bat batcat less more head tail nl sort uniq cut tr rev fold column paste tee diff comm strings xxd od
-    hexdump base64 get-content gc
+    hexdump base64
 """.split()
 
 
