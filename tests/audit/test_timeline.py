@@ -11,6 +11,7 @@ from tests.support.secrets import noise
 ABOUT = {"session": "s1", "call": "x", "tool": "Bash", "input": {"command": "x"}}
 START = {"type": "call_start", **ABOUT, "prompt_id": "p1"}
 REQUEST = {"type": "permission_request", "session": "s1", "tool": "Bash", "input": {"command": "x"}}
+REFUSAL = {"type": "call", "session": "s1", "call": "x", "outcome": "stopped"}
 NEXT_PROMPT = {"type": "prompt", "session": "s1", "prompt_id": "p2"}
 QUEUED_PROMPT = {**NEXT_PROMPT, "prompt_id": "p1"}
 
@@ -30,8 +31,9 @@ def joined(*given):
         ([said("asked"), START, REQUEST, call("x")], ["ok"]),
         ([START, said("denied"), call("x", "stopped")], ["stopped"]),
         ([START, said("denied")], ["stopped"]),
-        ([START, said("asked"), NEXT_PROMPT], ["stopped", "prompt"]),
-        ([START, REQUEST, NEXT_PROMPT], ["stopped", "prompt"]),
+        ([START, said("asked"), NEXT_PROMPT], ["unknown", "prompt"]),
+        ([START, REQUEST], ["unknown"]),
+        ([START, REQUEST, REFUSAL, NEXT_PROMPT], ["stopped", "prompt"]),
         ([START, said("saved"), NEXT_PROMPT], ["unknown", "prompt"]),
         ([START, said("asked"), QUEUED_PROMPT, call("x")], ["prompt", "ok"]),
         ([START, {**NEXT_PROMPT, "session": "s2"}, call("x")], ["prompt", "ok"]),

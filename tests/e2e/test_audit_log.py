@@ -1,7 +1,12 @@
+import time
+
+import pytest
+
 from tests.support import ROOT
 from tests.support.audit import append, call, entries
 from tests.support.host import Call, bash
 from tests.support.secrets import noise
+from tests.support.terminal import interactive
 
 
 def test_parallel_failed_and_stopped_calls_each_show_once(box, host):
@@ -55,3 +60,26 @@ def test_the_skill_reads_the_log_without_asking_for_permission(box, host):
     assert "what failed?" in session.context
     assert "${CLAUDE_" not in session.context
     assert "make migrate" in session.results[0].text
+
+
+@pytest.mark.parametrize(("is_approved", "outcome"), [(False, "stopped"), (True, "unknown")])
+def test_a_refusal_is_told_from_an_interruption(box, host, is_approved, outcome):
+    box.commit({"app.txt": "one\n"})
+    box.write("app.txt", "unsaved\n")
+    with interactive(box, host, [bash("git reset --hard; touch ran; sleep 60"), "Second turn."]) as (_, screen):
+        screen.read(until="proceed")
+        time.sleep(1)  # a dialog ignores the keys of its first moments
+        if is_approved:
+            screen.type("\r")
+            deadline = time.monotonic() + 30
+            while not (box.project / "ran").exists() and time.monotonic() < deadline:
+                time.sleep(0.1)
+        screen.type("\x1b")
+        screen.read(until="Interrupted")
+        screen.type("Again.")
+        screen.read(until="Again.")
+        screen.type("\r")
+        screen.read(until="Second")
+    assert [entry["outcome"] for entry in entries(box, "--tool", "Bash")] == [outcome]
+    assert box.cli("undo", "--yes").returncode == (0 if is_approved else 1)
+    assert (box.project / "app.txt").read_text() == "unsaved\n"

@@ -25,6 +25,7 @@ def record(box, name, **fields):
         ("PostToolUseFailure.Bash", {"type": "call", "outcome": "failed"}),
         ("PermissionRequest.Bash", {"type": "permission_request", "tool": "Bash"}),
         ("UserPromptSubmit", {"type": "prompt", "prompt": "Go."}),
+        ("UserPromptSubmit.task-notification", {"type": "task_report"}),
         ("SessionStart.resume", {"type": "session_start", "source": "resume"}),
         ("SessionEnd.clear", {"type": "session_end", "reason": "clear"}),
         ("SubagentStart", {"type": "subagent_start", "agent": "a94d715db134f2a55"}),
@@ -76,6 +77,25 @@ def test_a_batch_adds_only_the_calls_that_never_ran(box, answer, outcome):
     assert [(r["call"], r["outcome"]) for r in records(box)] == [
         (ran["tool_use_id"], "ok"),
         (refused["tool_use_id"], outcome),
+    ]
+
+
+@pytest.mark.parametrize("later", ["UserPromptSubmit", "SessionEnd.other"])
+def test_the_users_refusal_is_read_from_the_transcript_once(box, later):
+    def result(call_id, **marks):
+        return json.dumps({"message": {"content": [{"tool_use_id": call_id}]}, **marks}) + "\n"
+
+    before = result("earlier", toolDenialBeforeRun=True)
+    transcript = str(box.write(box.tmp / "transcript.jsonl", before))
+    record(box, "PermissionRequest.Bash", transcript_path=transcript)
+    record(box, "PostToolBatch", tool_calls=[{"tool_use_id": "in-batch"}])
+    answers = [result(call_id, toolDenialBeforeRun=True) for call_id in ("in-batch", "refused")]
+    box.write(transcript, "".join([before, *answers, result("interrupted"), answers[1][:-3]]))
+    for _ in range(2):
+        record(box, later, transcript_path=transcript)
+    assert [(r["call"], r["outcome"]) for r in records(box) if r["type"] == "call"] == [
+        ("in-batch", "stopped"),
+        ("refused", "stopped"),
     ]
 
 

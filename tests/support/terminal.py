@@ -1,5 +1,6 @@
 """Runs a program on a pseudo-terminal."""
 
+import json
 import os
 import select
 import struct
@@ -55,3 +56,18 @@ def on_terminal(command, *, env, cwd, columns=120):
         finally:
             process.kill()
             os.close(ours)
+
+
+@contextmanager
+def interactive(box, host, script):
+    """The real Claude Code on a terminal, past its first-run questions and at work on one prompt."""
+    path = box.home / ".claude" / ".claude.json"
+    answered = {
+        "hasCompletedOnboarding": True,
+        "projects": {str(box.project): {"hasTrustDialogAccepted": True}},
+        "customApiKeyResponses": {"approved": [host.env["ANTHROPIC_API_KEY"][-20:]], "rejected": []},
+    }
+    box.write(path, json.dumps({**(json.loads(path.read_text()) if path.exists() else {}), **answered}))
+    command = [str(host.executable), "--permission-mode=acceptEdits", "--allowedTools=Bash", "--", "Go."]
+    with host.serve(script) as (api, env), on_terminal(command, env=env, cwd=box.project) as screen:
+        yield api, screen

@@ -83,9 +83,12 @@ def _unfinished(call: Json) -> Json:
     actions = [activity.get("action") for activity in _explained(call).get("hooks", ())]
     if "denied" in actions:
         return {**call, "outcome": "stopped"}
-    if "asked" in actions or "permission_requested" in call:
-        return {**call, "outcome": "stopped", "error": "No result after the question: refused, or interrupted."}
-    cause = "Claude Code reports none for a skill's command" if "skill" in call else "interrupted, or still running"
+    if "skill" in call:
+        cause = "Claude Code reports none for a skill's command"
+    elif "asked" in actions or "permission_requested" in call:
+        cause = "refused, interrupted, or still running"
+    else:
+        cause = "interrupted, or still running"
     return {**call, "outcome": "unknown", "error": f"No result: {cause}."}
 
 

@@ -16,6 +16,7 @@ _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query",
 # The name of each other type of entry, and the fields that tell about it.
 _EVENTS = {
     "prompt": ("prompt", ("prompt",)),
+    "task_report": ("task report", ("summary",)),
     "session_start": ("session start", ("source",)),
     "session_end": ("session end", ("reason",)),
     "subagent_start": ("subagent start", ("agent_type",)),
@@ -68,7 +69,7 @@ def explanation(entry: Json) -> str:
     verdict = reason if reason.startswith(rule) else ": ".join(filter(None, (rule, reason)))
     if entry.get("outcome") == "stopped":
         return verdict or str(entry.get("error", ""))
-    if verdict:
+    if verdict and entry.get("outcome") != "unknown":
         was_asked = any(done.get("action") == "asked" for done in entry.get("hooks", ()))
         verdict = f"Asked and approved. {verdict}" if was_asked else verdict
     return "\n".join(filter(None, (str(entry.get("error", "")), verdict)))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from handrail import files
+from handrail.audit import refusals
 from handrail.audit.record import describe_call, size_of, write
 from handrail.protocol import EDIT_TOOLS
-from handrail.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,24 +32,34 @@ def handle(event: Event, config: Config) -> None:
         write(event, config, {"type": "call_start", **describe_call(event, event.tool), **origin})
     elif event.name in ("PostToolUse", "PostToolUseFailure"):
         write(event, config, _finished_call(event, config))
-        with open(_finished_ids(event), "ab", opener=files.open_private) as ids:
-            ids.write(event.tool.id.encode(errors="replace") + b"\n")
+        refusals.note_ended(event, [event.tool.id])
     elif event.name == "PostToolBatch":
-        if calls := _calls_that_never_ran(event):
-            write(event, config, *(_refused_call(event, call) for call in calls))
+        calls = {call.id: call for call in event.batch}
+        if refused := refusals.not_ended(event, calls):
+            write(event, config, *(_refused_call(event, calls[call_id]) for call_id in refused))
+            refusals.note_ended(event, refused)
     elif event.name == "PermissionRequest":
         write(event, config, {"type": "permission_request", **describe_call(event, event.tool)})
+        refusals.note_question(event)
     elif event.name in EVENTS and not _is_compacting_agent(event):
-        kind, kept = EVENTS[event.name]
-        write(event, config, {"type": kind, **{name: event.fields.get(name) for name in kept}})
+        write(event, config, *_refused_by_user(event), _happening(event))
 
 
 def _is_compacting_agent(event: Event) -> bool:
     return event.name == "SubagentStop" and not event.agent_type
 
 
-def _finished_ids(event: Event) -> str:
-    return Session(event.session_id).path("finished-calls")
+def _happening(event: Event) -> Json:
+    kind, kept = EVENTS[event.name]
+    if event.is_task_report:  # the host's words, not the user's, and the rest of them is the task's output
+        return {"type": "task_report", "summary": event.prompt.partition("<summary>")[2].partition("</summary>")[0]}
+    return {"type": kind, **{name: event.fields.get(name) for name in kept}}
+
+
+def _refused_by_user(event: Event) -> list[Json]:
+    """A refusal ends the turn, so the next event is a prompt or the session's end."""
+    refused = refusals.refused_by_user(event) if event.name in ("UserPromptSubmit", "SessionEnd") else []
+    return [{"type": "call", "call": call, "outcome": "stopped", "error": "The user refused it."} for call in refused]
 
 
 def _finished_call(event: Event, config: Config) -> Json:
@@ -86,15 +95,6 @@ def _changed_files(call: ToolCall) -> Any:
     diff = call.response.get("bashEditDiff") if isinstance(call.response, dict) else None
     changed = diff.get("changedFiles") if isinstance(diff, dict) else None
     return changed if isinstance(changed, list) else None
-
-
-def _calls_that_never_ran(event: Event) -> list[ToolCall]:
-    """The host reports a refused call only here, among those that it has reported already."""
-    try:
-        finished = b"\n" + files.read(_finished_ids(event))
-    except FileNotFoundError:
-        finished = b""
-    return [call for call in event.batch if f"\n{call.id}\n".encode(errors="replace") not in finished]
 
 
 def _refused_call(event: Event, call: ToolCall) -> Json:

@@ -1,0 +1,70 @@
+"""Finds the calls that were refused, which the host reports indirectly or not at all.
+
+One that a hook or a permission rule refused shows only in its batch, among those that ran. One that the user refused
+shows only in the transcript.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from handrail import files
+from handrail.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from handrail.protocol import Event
+
+_NEVER_RAN = "toolDenialBeforeRun"  # a call that was approved and then interrupted lacks this mark
+
+
+def note_ended(event: Event, call_ids: Iterable[str]) -> None:
+    with open(_ended_file(event), "ab", opener=files.open_private) as ended:
+        ended.write("".join(f"{call_id}\n" for call_id in call_ids).encode(errors="replace"))
+
+
+def not_ended(event: Event, call_ids: Iterable[str]) -> list[str]:
+    """Those of these calls whose end has not been noted."""
+    try:
+        ended = b"\n" + files.read(_ended_file(event))
+    except FileNotFoundError:
+        ended = b""
+    return [call_id for call_id in call_ids if f"\n{call_id}\n".encode(errors="replace") not in ended]
+
+
+def note_question(event: Event) -> None:
+    """Remember from where on the transcript may hold an answer."""
+    if not os.path.exists(note := _question_file(event)):
+        size = os.path.getsize(event.transcript_path) if os.path.isfile(event.transcript_path) else 0
+        files.write_json(note, {"offset": size})
+
+
+def refused_by_user(event: Event) -> list[str]:
+    """The calls that the user has refused since this was last asked."""
+    note = files.read_json(_question_file(event))
+    if not note or not os.path.isfile(event.transcript_path):
+        return []
+    files.remove(_question_file(event))
+    with open(event.transcript_path, "rb") as transcript:
+        transcript.seek(note["offset"])
+        marked = [line for line in transcript if _NEVER_RAN.encode() in line]
+    return not_ended(event, [call_id for line in marked for call_id in _refused_in(line)])
+
+
+def _refused_in(line: bytes) -> list[str]:
+    try:
+        entry = json.loads(line)
+        return [block["tool_use_id"] for block in entry["message"]["content"] if entry[_NEVER_RAN]]
+    except (ValueError, LookupError, TypeError):
+        return []  # another kind of entry, or a line that is still being written
+
+
+def _ended_file(event: Event) -> str:
+    return Session(event.session_id).path("finished-calls")
+
+
+def _question_file(event: Event) -> str:
+    return Session(event.session_id).path("question.json")
