@@ -387,3 +387,23 @@ def test_plain_forms_for_the_powershell_tool(box, shell):
     assert shell.path()[0] == f"{venv}/bin"
     assert set(shell.path()[1:]) == set(box.env["PATH"].split(":"))
     assert (shell.variables()["VALUE"], shell.variables()["PYTHONHOME"]) == ("it's $5", "")
+
+
+CREDENTIALS = "env:\n  variables: {API_TOKEN: swordfish}\n  setup: [export DB_PASSWORD=hunter2]\n"
+
+
+def test_the_configs_credentials_reach_the_shell_and_not_the_cache(box, shell):
+    box.configure(CREDENTIALS)
+    for _ in range(2):  # the second start finds the config cached
+        shell.fire()
+        assert shell.variables().items() >= {"API_TOKEN": "swordfish", "DB_PASSWORD": "hunter2"}.items()
+    holders = {path.name for path in box.stored() if re.search(b"swordfish|hunter2", path.read_bytes())}
+    assert holders == {"environment.sh", "environment-setup.json"}
+
+
+def test_a_broken_config_gives_the_shell_no_marker(box, shell):
+    box.configure(CREDENTIALS)
+    shell.fire()
+    box.configure(CREDENTIALS + "  colour: red\n")
+    assert "kept without credentials" in shell.fire().message
+    assert not shell.variables().keys() & {"API_TOKEN", "DB_PASSWORD"}

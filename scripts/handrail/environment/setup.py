@@ -75,6 +75,6 @@ def _failure(folder: str, number: int) -> str:
         return ""
     from handrail.redact import redact
 
-    output = files.read(f"{status}.out")[-2000:].decode(errors="replace").strip()
+    output = files.read(f"{status}.out").decode(errors="replace").strip()
     last_line = redact(output).rpartition("\n")[2].rpartition(f"{os.path.join(folder, 'setup')}: ")[2]
     return f"number {number + 1} exited with {int(files.read(status))}" + (output and f" ({printable(last_line, 200)})")

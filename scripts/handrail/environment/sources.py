@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail import places
-from handrail.config import Config
+from handrail.config import Config, load
 from handrail.environment.changes import Changes
 from handrail.environment.node import find_node, find_programs
 from handrail.environment.python import find_python
@@ -38,6 +38,8 @@ def _direnv(folder: str) -> Source | None:
 
 
 def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
+    if _is_redacted(config.env.variables) or _is_redacted(config.env.setup):
+        config = load(project, fresh=True)  # the config's cache holds no credential
     sources = []
     if config.env.files:
         from handrail.environment.dotenv import DotenvFile
@@ -48,15 +50,30 @@ def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
         from handrail.text import count
 
         name = f"{count(len(config.env.variables), 'variable')} from the config"
-        sources.append(Source(name, changes=Changes.setting(config.env.variables, os.environ, private=False)))
+        changes = Changes.setting(config.env.variables, os.environ, private=False)
+        sources.append(_unless_redacted(Source(name, changes=changes), config.env.variables))
     if config.env.path:
         entries = [Source("PATH entry", path, Changes(front=[path])) for path in resolve(config.env.path, project)]
         sources += reversed(_vetted(entries, "path"))
     if config.env.setup:
         from handrail.environment.setup import SetupCommands
 
-        sources.append(SetupCommands(config.env.setup, project, setup_memo))
+        sources.append(_unless_redacted(SetupCommands(config.env.setup, project, setup_memo), config.env.setup))
     return sources
+
+
+def _is_redacted(setting: object) -> bool:
+    if not setting:
+        return False
+    from handrail.redact import MARKER
+
+    return MARKER in str(setting)
+
+
+def _unless_redacted(source: Source, setting: object) -> Source:
+    if _is_redacted(setting):
+        source.problem = "the config has an error, and its last good version is kept without credentials"
+    return source
 
 
 def resolve(names: list[str], project: str) -> list[str]:
