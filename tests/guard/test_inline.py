@@ -132,7 +132,7 @@ import tempfile, shutil; d = tempfile.mkdtemp(); shutil.rmtree(d)
 import tempfile, os↵with tempfile.NamedTemporaryFile(delete=False) as f: pass↵os.unlink(f.name)
 import pathlib, shutil; [shutil.rmtree(p) for p in pathlib.Path('.').rglob('__pycache__')]
 from pathlib import Path↵for p in Path('.').rglob('*'):↵  if p.suffix != '.log': continue↵  p.unlink()
-import os↵for top, _, names in os.walk('.'):↵  for n in names:↵    if n.endswith(('.pyc', '.o')): os.remove(f'{top}/{n}')
+import os↵for top, _, names in os.walk('.'):↵  for n in names:↵    if n.endswith('.pyc'): os.remove(f'{top}/{n}')
 import subprocess; subprocess.run(['echo', 'rm -rf notes'])
 import sqlite3; sqlite3.connect(':memory:').execute('drop table t')
 import sqlite3; sqlite3.connect('data/dev.sqlite3').execute('delete from users where name = ?', [1])

@@ -32,6 +32,7 @@ FAMILIES = {
     "remotes": "ssh sshpass docker podman nerdctl docker-compose podman-compose kubectl oc gcloud fly flyctl vagrant",
     "scripts": "sh bash zsh dash ksh",
     "transfers": "cp mv ln install rsync",
+    "windows": "pwsh powershell cmd robocopy",
     "wrappers": "sudo doas env time timeout nohup nice ionice stdbuf setsid exec caffeinate chronic unbuffer busybox "
     "flock watch su xargs parallel uv uvx poetry pipenv pdm hatch pipx conda mamba micromamba bundle direnv "
     "dotenv cross-env mise",

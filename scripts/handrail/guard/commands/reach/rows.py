@@ -131,6 +131,7 @@ ROWS = {
         "vault kv destroy": "destroy stored secrets",
         "vault kv metadata delete": "destroy stored secrets",
         "vault secrets disable": "destroy stored secrets",
+        "remove-azresourcegroup|remove-azvm|remove-azstorageaccount|remove-azsqldatabase|remove-s3bucket": _CLOUD,
         "npm|pnpm unpublish": "withdraw a published package for good",
     },
     "git-remote": {

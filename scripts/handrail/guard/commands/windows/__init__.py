@@ -1,0 +1,47 @@
+"""PowerShell, `cmd`, and the programs of Windows that mirror a folder."""
+
+from __future__ import annotations
+
+from handrail.guard.call import Opaque, Unseen
+from handrail.guard.commands.windows.cmd import cmd, robocopy
+from handrail.shell import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.guard.call import Call, Handler, Steps
+
+_WITH_VALUE = ("executionpolicy", "ep", "workingdirectory", "wd", "windowstyle", "inputformat", "outputformat")
+
+
+def powershell(call: Call) -> Steps:
+    from handrail.guard.commands.windows.session import Session
+
+    session, rest = Session(call), list(call.args)
+    mode = "command" if call.name == "powershell" else "file"
+    while rest and rest[0][:1] == "-" and rest[0] != "-":
+        given = rest.pop(0).lstrip("-").lower()
+        if meant := next((name for name in ("command", "file", "encodedcommand") if name.startswith(given)), ""):
+            mode = meant
+            break
+        if rest and any(name.startswith(given) for name in _WITH_VALUE):
+            value = rest.pop(0)
+            session.place.cwd = session.place.path(value) if given.startswith(("wo", "wd")) else session.place.cwd
+    if rest in ([], ["-"]):
+        session.follow(call.stdin.text)
+    elif mode == "file":
+        session.follow_file(rest[0], [[word] for word in rest[1:]])
+    else:
+        session.follow(_decoded(rest[0]) if mode == "encodedcommand" else " ".join(rest))
+    yield Unseen() if UNKNOWN in call.stdin.text + "".join(rest) else Opaque()
+
+
+def _decoded(text: str) -> str:
+    import base64
+
+    try:
+        return base64.b64decode(text).decode("utf-16-le")
+    except ValueError:
+        return ""
+
+
+COMMANDS: dict[str, Handler] = {"pwsh": powershell, "powershell": powershell, "cmd": cmd, "robocopy": robocopy}

@@ -1,0 +1,1 @@
+"""Reads PowerShell and follows it without running it. Like the rest of `shell`, it holds no policy."""

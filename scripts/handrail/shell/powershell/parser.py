@@ -1,0 +1,223 @@
+"""PowerShell text to a syntax tree. It accepts somewhat more than PowerShell does."""
+
+from __future__ import annotations
+
+import re
+
+from handrail.shell import UnreadableError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_BLANK = r"(?:[ \t\r\xa0]|`\r?\n|<#.*?#>|#[^\n]*)*"
+_BLANK_LINES = r"(?:\s|`\r?\n|<#.*?#>|#[^\n]*)*"
+_VARIABLE = r"\$(?:\{([^}]*)\}|(\w+(?::\w+)?|[?$^]))"
+_TYPE = r"\[([A-Za-z][\w.]*)(?:[^][\n]|\[[^]\n]*\])*\]"
+_END_OF_COMMAND = r"[;\n|)}]|&&|&(?=\s|\Z)|\Z"
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+# From the loosest to the tightest.
+_OPERATORS = (r"-(?:and|or|xor)\b", r"-[a-z]+\b", r"[-+*/%](?!=)|\.\.|\?\??|:", r",")
+_SMART = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+class Node:
+    """`kind` names the method of the interpreter that takes the `parts`."""
+
+    def __init__(self, kind: str, *parts: Any) -> None:
+        self.kind = kind
+        self.parts = parts
+
+
+def parse(text: str) -> Node:
+    try:
+        return _Parser(text.translate(_SMART)).statements(r"\Z")
+    except RecursionError:
+        raise UnreadableError("it is nested too deeply") from None
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._at = 0
+
+    def _sees(self, pattern: str) -> re.Match[str] | None:
+        return re.compile(pattern, re.DOTALL | re.IGNORECASE).match(self._text, self._at)
+
+    def _take(self, pattern: str, after: str = "") -> re.Match[str] | None:
+        """Steps over a pattern, and over the blanks `after` which it stands, only if it is there."""
+        start = self._at
+        if after and (blanks := self._sees(after)):
+            self._at = blanks.end()
+        match = self._sees(pattern)
+        self._at = match.end() if match else start
+        return match
+
+    def _expect(self, pattern: str, after: str = _BLANK_LINES) -> re.Match[str]:
+        if match := self._take(pattern, after):
+            return match
+        line = self._text.count("\n", 0, self._at) + 1
+        raise UnreadableError(f"line {line} is not PowerShell that handrail can read")
+
+    def statements(self, closer: str) -> Node:
+        found = []
+        while not self._take(closer, _BLANK_LINES):
+            if self._take(r"\{", _BLANK_LINES):  # the body of a loop or a switch
+                found.append(self.statements(r"\}"))
+            elif not self._take(r";|&&|\|\||&(?=\s*(?:\n|\Z))", _BLANK_LINES):
+                found.append(self._statement())
+        return Node("sequence", *found)
+
+    def _enclosed(self, opener: str, closer: str) -> Node:
+        self._expect(opener)
+        return self.statements(closer)
+
+    def _statement(self) -> Node:
+        self._take(_BLANK_LINES)
+        if self._take(r"if(?=\s*\()"):
+            return self._if()
+        if match := self._take(rf"foreach\s*\(\s*{_VARIABLE}\s+in\b"):
+            return Node("each", match[1] or match[2], self.statements(r"\)"), self._enclosed(r"\{", r"\}"))
+        if match := self._take(r"(?:function|filter)\s+([\w:-]+)"):
+            parameters = self._parameters() if self._take(r"\(", _BLANK) else Node("sequence")
+            return Node("function", match[1], Node("sequence", parameters, self._enclosed(r"\{", r"\}")))
+        if self._take(rf"(?:{_TYPE}\s*)?param\s*\("):
+            return self._parameters()
+        if self._take(r"(?:while|until|for|switch)(?:\s+-\w+)*\s*\("):
+            return self.statements(r"\)")
+        if self._take(rf"(?:try|catch|finally|do|begin|process|end|trap|default)[\s,]*(?:{_TYPE}[\s,]*)*(?=\{{)"):
+            return self._enclosed(r"\{", r"\}")
+        if match := self._take(r"(return|exit|throw|break|continue)(?![\w-])"):
+            return Node("jump", match[1], Node("sequence") if self._ends() else self._pipeline())
+        return self._pipeline()
+
+    def _if(self) -> Node:
+        test, body = self._enclosed(r"\(", r"\)"), self._enclosed(r"\{", r"\}")
+        if self._take(r"elseif\b", _BLANK_LINES):
+            return Node("choice", test, body, self._if())
+        has_else = self._take(r"else\b", _BLANK_LINES)
+        return Node("choice", test, body, self._enclosed(r"\{", r"\}") if has_else else Node("sequence"))
+
+    def _parameters(self) -> Node:
+        defaults = {}
+        while not self._take(r"\)", _BLANK_LINES):
+            match = self._expect(rf",?\s*(?:{_TYPE}\s*)*{_VARIABLE}")
+            has_default = self._take(r"=", _BLANK)
+            defaults[match[2] or match[3]] = self._operand() if has_default else Node("sequence")
+        return Node("parameters", defaults)
+
+    def _ends(self) -> bool:
+        self._take(_BLANK)
+        return bool(self._sees(_END_OF_COMMAND))
+
+    def _pipeline(self) -> Node:
+        stages = [self._stage()]
+        if match := self._take(r"([-+*/?]*)=", _BLANK):
+            return Node("assignment", stages[0], match[1], self._statement())
+        while self._take(r"\|(?!\|)", _BLANK_LINES):
+            stages.append(self._stage())
+        return Node("pipeline", *stages)
+
+    def _stage(self) -> Node:
+        self._take(_BLANK_LINES)
+        is_expression = self._sees(r"""[$"'({@\[!,+-]|\d[\d.]*(?![\w.])""") and not self._sees(r"-[a-z]+-")
+        self._take(r"&|\.(?=\s)")
+        words = [self._expression() if is_expression else self._word()]
+        redirects = []
+        while not self._ends():
+            if match := self._take(r"([\d*]?)(>>?)(&\d)?"):
+                redirects += [] if match[3] else [(match[1], match[2], self._argument())]
+            elif is_expression:
+                break
+            elif match := self._take(r"[-\u2013]([a-z][\w-]*)(?:(:)|(?=[\s;|)}]|\Z))"):
+                words.append(Node("parameter", match[1], self._argument() if match[2] else None))
+            else:
+                words.append(self._argument())
+        stage = words[0] if is_expression else Node("command", *words)
+        return Node("redirection", stage, redirects) if redirects else stage
+
+    def _argument(self) -> Node:
+        items = [self._word()]
+        while self._take(",", _BLANK):
+            self._take(_BLANK_LINES)
+            items.append(self._word())
+        return items[0] if len(items) == 1 else Node("sequence", *items)
+
+    def _word(self) -> Node:
+        self._take(_BLANK)
+        if match := self._take(r"@(\w+)(?![\w/@])"):
+            return Node("splat", match[1])
+        if self._sees(r"""[({]|@[({'"]"""):
+            return self._operand()
+        parts: list[Node] = []
+        while not parts or not self._sees(r"[\s;|(){},>]|&|\Z"):
+            if self._sees(rf"""['"]|\$\(|{_VARIABLE}"""):
+                parts.append(self._primary() if parts else self._members(self._primary()))
+            else:
+                match = self._expect(r"""`(.)|\$|[^\s;|(){},>&'"`$]+""", "")
+                parts.append(Node("text", match[1] or match[0]))
+        return parts[0] if len(parts) == 1 else Node("template", *parts)
+
+    def _expression(self, level: int = 0) -> Node:
+        if level == len(_OPERATORS):
+            return self._operand()
+        left = self._expression(level + 1)
+        looser = "".join(f"(?!{pattern})" for pattern in _OPERATORS[:level])
+        while match := self._take(f"{looser}(?:{_OPERATORS[level]})", _BLANK):
+            left = Node("operation", match[0].lower(), left, self._expression(level + 1))
+        return left
+
+    def _operand(self) -> Node:
+        signs = []
+        while match := self._take(rf"-[a-z]+\b|[-+!,]|{_TYPE}(?=\s*[$@('\"\d\[])", _BLANK_LINES):
+            signs.append(match[0].lower())
+        node = self._members(self._primary())
+        for sign in reversed(signs):
+            node = Node("prefix", sign, node)
+        return node
+
+    def _members(self, node: Node) -> Node:
+        while match := self._take(r"""(?:\??\.|::)(\w+|'[^']*'|"[^"]*"|\$\w+)(\()?|\[|\+\+|--"""):
+            if match[0] == "[":
+                node = Node("operation", "[]", node, self.statements(r"\]"))
+            elif match[1]:
+                node = Node("member", node, match[1].lower(), self.statements(r"\)") if match[2] else None)
+        return node
+
+    def _primary(self) -> Node:
+        self._take(_BLANK_LINES)
+        if match := self._take(r"@'[ \t\r]*\n(?:(.*?)\r?\n)??'@|'((?:[^']|'')*)'"):
+            return Node("text", match[1] or (match[2] or "").replace("''", "'"))
+        if self._take(r'@"[ \t\r]*\n'):
+            return self._template(r'\r?\n"@|(?<=\n)"@')
+        if self._take('"'):
+            return self._template('"(?!")', doubles_quotes=True)
+        if self._take(r"[$@]?\("):
+            return self.statements(r"\)")
+        if self._take(r"\{"):
+            return Node("block", self.statements(r"\}"))
+        if self._take(r"@\{"):
+            return self._table()
+        if match := self._take(_TYPE):
+            return Node("text", f"[{match[1].lower().removeprefix('system.')}]")
+        match = self._expect(rf"{_VARIABLE}|\d+(?:\.\d+)?\w*")
+        return Node("variable", match[1] or match[2]) if match[0][0] == "$" else Node("text", match[0])
+
+    def _table(self) -> Node:
+        entries = {}
+        while not self._take(r"[\s;]*\}", _BLANK_LINES):
+            key = self._expect(r"""[\s;]*['"]?([^='"\n]+?)['"]?[ \t]*=""")[1]
+            entries[key.lower()] = self._statement()
+        return Node("table", entries)
+
+    def _template(self, closer: str, *, doubles_quotes: bool = False) -> Node:
+        parts = []
+        while not self._take(closer):
+            if self._sees(rf"\$\(|{_VARIABLE}"):
+                parts.append(self._primary())
+            elif doubles_quotes and self._take('""'):
+                parts.append(Node("text", '"'))
+            else:
+                match = self._expect(r'`(.)|[^`$"\r\n]+|.', "")
+                parts.append(Node("text", _ESCAPES.get(match[1], match[1]) if match[1] else match[0]))
+        return Node("template", *parts)

@@ -1,0 +1,109 @@
+"""PowerShell's values and operators. Every expression gives a list of values, as a pipeline does."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from handrail.shell import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Values = list[object]
+
+MAX_LENGTH = 1_000_000
+
+
+class Item(str):
+    """A file or a folder, by its full path."""
+
+    is_folder: bool | None = None
+
+
+class Parameter:
+    """`-Name`, or `-Name:value`."""
+
+    def __init__(self, name: str, value: Values | None) -> None:
+        self.name = name
+        self.value = value
+
+
+_TESTS: dict[str, Callable[[str, str], bool]] = {
+    "eq": str.__eq__,
+    "in": str.__eq__,
+    "contains": str.__eq__,
+    "like": fnmatchcase,
+    "endswith": str.endswith,
+    "startswith": str.startswith,
+    # Only plain text and anchors are tried, since a pattern of the user's could take any time.
+    "match": lambda value, pattern: bool(re.search(pattern, value)),
+}
+
+
+def text(values: Values) -> str:
+    joined = " ".join(str(value) if isinstance(value, (str, bool)) else UNKNOWN for value in values)
+    return joined if len(joined) <= MAX_LENGTH else UNKNOWN
+
+
+def texts(values: Values) -> list[str]:
+    return [text([value]) for value in values]
+
+
+def truth(values: Values) -> bool | None:
+    return None if UNKNOWN in text(values) else len(values) > 1 or any(values)
+
+
+def _verdict(holds: bool | None) -> Values:
+    return [UNKNOWN if holds is None else holds]
+
+
+def negation(values: Values) -> Values:
+    holds = truth(values)
+    return _verdict(None if holds is None else not holds)
+
+
+def operate(operator: str, left: Values, right: Values) -> Values:
+    if operator == "," or (operator == "+" and (len(left) != 1 or isinstance(left[0], Item))):
+        return left + right if len(left) + len(right) <= MAX_LENGTH else [UNKNOWN]
+    if operator == "+":
+        return [UNKNOWN if text(left).isdecimal() else text(left) + text(right)]
+    if operator in ("-and", "-or"):
+        sides, decisive = (truth(left), truth(right)), operator == "-or"
+        return _verdict(decisive if decisive in sides else None if None in sides else not decisive)
+    if operator == "-f":
+        items = dict(enumerate(texts(right)))
+        return [re.sub(r"\{(\d{1,3})[^}]*\}", lambda match: items.get(int(match[1]), UNKNOWN), text(left))]
+    if operator == "[]" and text(right).isdecimal() and UNKNOWN not in text(left):
+        return left[int(text(right)[:9]) :][:1]
+    return _compare(operator[1:], left, right)
+
+
+def _compare(name: str, left: Values, right: Values) -> Values:
+    name = name.removeprefix("i") if name != "in" else name
+    plain = "eq" if name == "ne" else name.removeprefix("not")
+    is_risky = plain == "match" and not re.fullmatch(r"(?:[\w /^$|.-]|\\[.\\])*", text(right))
+    if plain not in _TESTS or is_risky or UNKNOWN in text(left + right):
+        return [UNKNOWN]
+    pairs = ((one.lower(), other.lower()) for one in texts(left) or [""] for other in texts(right) or [""])
+    return [any(_TESTS[plain](*pair) for pair in pairs) == (plain == name)]
+
+
+def member(value: object, name: str, arguments: Values | None) -> Values:
+    if isinstance(value, dict):
+        return list(value.get(name, [UNKNOWN]))
+    if not isinstance(value, str):
+        return [UNKNOWN]
+    if name in ("fullname", "path", "pspath", "providerpath", "tostring"):
+        return [str(value)]
+    if arguments is not None:
+        return _compare(name, [value], arguments) if name.endswith("with") else [UNKNOWN]
+    if not isinstance(value, Item) or UNKNOWN in value:
+        return [UNKNOWN]
+    folder, last = posixpath.split(value)
+    stem, extension = posixpath.splitext(last)
+    known = {"name": last, "basename": stem, "extension": extension, "psiscontainer": value.is_folder}
+    found = {**known, "directoryname": folder, "directory": Item(folder), "parent": Item(folder)}.get(name)
+    return [UNKNOWN if found is None else found]
