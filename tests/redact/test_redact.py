@@ -1,5 +1,6 @@
 import shlex
 import string
+import tracemalloc
 
 import pytest
 from hypothesis import assume, given
@@ -108,6 +109,19 @@ def test_a_generated_password_goes_whatever_its_symbols(start, middle):
     for redacted in map(redact, forms):
         assert "Qz7" not in redacted
         assert "w9Xk2" not in redacted
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"), [('password="', "a1"), (f"{BEGIN}\n{KEY_LINE}", "\nAAAA"), ("Cookie: a=1", "; b")]
+)
+def test_a_huge_secret_takes_little_memory(start, unit):
+    text = start + unit * 500_000
+    tracemalloc.start()
+    try:
+        assert find(text)
+        assert tracemalloc.get_traced_memory()[1] < 10 * len(text)
+    finally:
+        tracemalloc.stop()
 
 
 def test_past_the_deadline_a_text_with_a_hint_goes_whole():

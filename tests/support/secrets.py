@@ -134,6 +134,7 @@ SECRETS = [
     ("htpasswd -cb users me @@", "swordfish"),
     ("echo '@@' | chpasswd", "me:swordfish"),
     ("FROM alpine\nENV API_TOKEN @@", "swordfish"),
+    ('password="@@" && ls', noise(300) + '\\"' + noise(20)),
     ("DBPASS=@@", "swordfish"),
     ("DEPLOY_CREDS=@@", "me:hunter2"),
     ("NEXT_PUBLIC_API_SECRET=@@", "swordfish"),

@@ -52,8 +52,11 @@ _ORDINARY_WORDS = (
 
 # The rest of a name, and what ties it to a value.
 _TIE = r"""([\w-]{0,40})(\\?["']?\]?(?:: ?str)?[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40}(?![=:]|~\s)|>| is | {1,9}(?!-))"""
-_VALUE = r"""[bru]?(\\?["'])(?![,) +;])((?:(?!\1)(?:\\.|[^\\\n])){0,%s})|([^\s"'`<]{1,%s})"""
-_WHOLE_VALUE, _GLIMPSED_VALUE = _VALUE % ("", ""), _VALUE % (_GLIMPSE, _GLIMPSE)
+_GLIMPSED_VALUE = (
+    rf"""[bru]?(\\?["'])(?![,) +;])((?:(?!\1)(?:\\.|[^\\\n])){{0,{_GLIMPSE}}})|([^\s"'`<]{{1,{_GLIMPSE}}})"""
+)
+# This repeats no group, which would take memory for every character.
+_WHOLE_VALUE = r"""[bru]?(\\?["'])(?:.*?(?<!\\)(?=\1)|.*)|[^\s"'`<]+"""
 
 # A generated password, whose symbols may look like any syntax: in quotes, or as the rest of a line of a `.env` file.
 _GENERATED = (

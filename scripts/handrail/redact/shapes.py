@@ -2,7 +2,8 @@
 
 A shape is a kind, its hints in lower case, and a pattern that is tried wherever a hint starts. The secret is the
 last group that took part in the match, or else the whole match. To keep the search linear, a pattern that can fail
-must do so within a bounded distance, or before the next place where it could start.
+must do so within a bounded distance, or before the next place where it could start. A group that repeats needs a
+bound too, as each round takes memory.
 """
 
 from __future__ import annotations
@@ -31,8 +32,8 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         # Up to the closing line, whatever a diff or a string literal puts around the body, or as far as it goes.
         rf"PRIVATE KEY(?: BLOCK)?-----(?:{_LINE_BREAK})?(?:"
         rf"(?={_NOT_ARMOUR}{{0,300}}?{_BASE64}{{40}})({_NOT_ARMOUR}{{1,20000}})(?=-----END)"
-        rf"|({_BASE64}{{16,}}(?:{_LINE_BREAK}{_BASE64}{{4,}}(?![^\s\\\"']))*)"
-        rf"|((?:{_NOT_ARMOUR}{{1,100}}?{_BASE64}{{40,}})+))",
+        rf"|({_BASE64}{{16,}}(?:{_LINE_BREAK}{_BASE64}{{4,}}(?![^\s\\\"'])){{0,9999}})"
+        rf"|((?:{_NOT_ARMOUR}{{1,100}}?{_BASE64}{{40,}}){{1,9999}}))",
     ),
     ("private-key", ("ls0tls1crudjti",), rf"LS0tLS1CRUdJTi(?=\w{{0,16}}(?:UFJJVkFURS|BSSVZBVEU|QUklWQVRF)){_BASE64}+"),
     ("private-key", ("age-secret-key-1",), r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
@@ -41,7 +42,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("aws-key", ("akia", "asia"), rf"{_START}A[KS]IA[A-Z0-9]{{16}}(?![A-Za-z0-9])"),
     ("github-token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
     ("github-token", ("github_pat_",), r"github_pat_\d\w{20,}"),
-    ("gitlab-token", ("glpat-", "glrt-", "gldt-", "glptt-"), r"gl[a-z]+-[\w-]{20,}(?:\.[\w-]+)*"),
+    ("gitlab-token", ("glpat-", "glrt-", "gldt-", "glptt-"), r"gl[a-z]+-[\w-]{20,}(?:\.[\w-]+){0,9}"),
     ("google-key", ("aiza",), rf"{_START}AIza[\w-]{{30,}}"),
     ("google-key", ("ya29.", "gocspx-"), r"(?:ya29\.|GOCSPX-)[\w.-]{20,}"),
     ("slack-token", ("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{9,}"),
@@ -74,7 +75,7 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ),
     ("authorization", ("bearer ",), rf"(?i)bearer +{_HAS_DIGIT}({_CREDENTIALS}{{16,}})"),
     ("authorization", ("--oauth2-bearer",), "--oauth2-bearer[ =]" + _ARGUMENT),
-    ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'"\\]+(?:(?<=;) [^\s'"\\]+)*)"""),
+    ("cookie", ("cookie:", 'cookie":'), r"""(?i)cookie"?: ?"?([\w.-]{1,80}=[^\s'"\\]+(?:(?<=;) [^\s'"\\]+){0,999})"""),
     # People leave @ and / in a password unescaped, so take the last @ that comes before something like a host.
     (
         "password",
