@@ -80,6 +80,7 @@ def test_the_whole_list_is_returned_after_a_cd(box):
     [
         ("a.sh", "", "", "", LF),
         (".env.local", "", "", "", LF),
+        (".env.bat", "", "", "", MIXED),
         ("a.txt", "", "", "", MIXED),
         ("a.txt", "* text=auto", "", "", MIXED),
         ("a.txt", "* eol=lf", "", "", LF),

@@ -43,11 +43,17 @@ texts = st.lists(st.sampled_from(pieces), max_size=16).map(b"".join)
         (TABLE, BOM + b'"a\r\nb";"c\r\nd"\r\n', BOM + b'"a\r\nb";"c\r\nd"\n'),
         (TABLE, b'5" disk,1\r\n3" disk,2\r\n', b'5" disk,1\n3" disk,2\n'),
         (TABLE, b"a\t\t\r\n", b"a\t\t\n"),
-        (TABLE, b'a\r\n"open\r\nstill', b'a\n"open\r\nstill'),
     ],
 )
 def test_forms(form, before, after):
     assert Form(**form).apply(before) == after
+
+
+@pytest.mark.parametrize(
+    "data", [b'a\r\n"open\r\nstill', b'1,a;"b\r\n2,"c\r\nd"\r\n', b'1,"a\\"b\r\nc"\r\n', b'a\r"b\r\nc"\r']
+)
+def test_a_table_in_an_odd_dialect_is_left_alone(data):
+    assert Form(**TABLE).apply(data) == data
 
 
 @pytest.mark.parametrize(

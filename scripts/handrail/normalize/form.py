@@ -10,7 +10,8 @@ _OTHER_FORMATS = (b"\xff\xfe", b"\xfe\xff", b"%PDF-")
 # The control characters that no text holds. UTF-16 is full of the first.
 _CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x1E)])
 # A quote opens a field only at the field's start. One that is never closed runs to the end.
-_QUOTED_FIELD = rb'(?<![^,;|\t\n])( *"[^"]*(?:""[^"]*)*"?)'
+_QUOTED_FIELD = rb'(?<![^,;|\t\r\n])( *"[^"]*(?:""[^"]*)*"?)'
+_FIELD_END = rb" *(?:[,;|\t\r\n]|\Z)"
 
 
 class Form:
@@ -40,10 +41,11 @@ class Form:
         head = data[: len(data) - len(body)]
 
         pieces = re.split(_QUOTED_FIELD, body) if self.is_table else [body]
-        is_in_quotes = len(pieces) > 1 and pieces[-2].count(b'"') % 2 == 1
+        if not all(map(_is_whole_field, pieces[1::2], pieces[2::2])):
+            return data  # with a stray quote, there is no telling which line breaks are inside a field
         pieces[::2] = map(self._lines, pieces[::2])
         body = b"".join(pieces)
-        if self.final_newline and body and not is_in_quotes and not body.endswith((b"\n", b"\r")):
+        if self.final_newline and body and not body.endswith((b"\n", b"\r")):
             body += self.line_ending or (b"\r\n" if b"\r\n" in body else b"\n")
 
         if self.bom is not None:
@@ -62,6 +64,10 @@ class Form:
         trimmed = content.rstrip(b" \t\r") if self.trim else content
         # A backslash at the very end would join the line to the next.
         return content if trimmed.endswith(b"\\") else trimmed
+
+
+def _is_whole_field(quoted: bytes, following: bytes) -> bool:
+    return quoted.count(b'"') % 2 == 0 and bool(re.match(_FIELD_END, following))
 
 
 def is_text(data: bytes) -> bool:

@@ -21,7 +21,9 @@ def is_own(path: str, project: str) -> bool:
 def needs_lf(path: str) -> bool:
     """Whether this is a shell script or a `.env` file, which a carriage return breaks."""
     name = os.path.basename(path)
-    if name.endswith((*_SCRIPT_ENDINGS, ".env", ".envrc")) or name.startswith(".env."):
+    if name.startswith(".env."):
+        return not name.endswith((".bat", ".cmd"))  # cmd.exe needs CRLF
+    if name.endswith((*_SCRIPT_ENDINGS, ".env", ".envrc")):
         return True
     return "." not in name and _starts_a_shell(path)
 
