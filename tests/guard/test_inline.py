@@ -30,6 +30,8 @@ import os; os.truncate('.env', 0)
 import shutil; shutil.copy('README.md', 'src/app.py')
 import shutil; shutil.move('notes', 'build'); shutil.rmtree('build')
 open('.env', 'w').close()
+with open('.env', 'r+') as f: f.truncate(0)
+exec("import os; os.remove('.env')")
 open('src/app.py', mode='wb').write(b'')
 open('src/app.py', 'w').write(open('src/app.py').read())
 import json; json.dump({}, open('notes/ideas.md', 'w'))
@@ -110,6 +112,8 @@ d = 'src'; FileUtils.rm("#{d}/feature.py")
     "cat > /tmp/x.py <<'END'\nimport shutil\nshutil.rmtree('notes')\nEND\nuv run python /tmp/x.py",
     "echo \"require('fs').rmSync('.env')\" > x.js && node x.js",
     "perl -e 'unlink @ARGV' .env",
+    "find src -type f | perl -nle unlink",
+    "perl -pi -e 's/.*//s' src/app.py",
     "perl -ni -e 'next' src/app.py",
 ]
 KEEPING = [
@@ -127,6 +131,8 @@ s = open('src/app.py').read(); open('src/app.py', 'w').write(s.replace('a', 'b')
 from pathlib import Path; p = Path('src/app.py'); p.write_text(p.read_text().replace('a', 'b'))
 import pandas; pandas.read_csv('.env'); open('.env', 'w')
 open('.env', 'a').write('A=1'); open('new.txt', 'w')
+import os, fnmatch; [os.remove(n) for _, n in enumerate(os.listdir()) if fnmatch.fnmatch(n, '*.log')]
+with open('src/app.py', 'r+') as f: s = f.read(); f.truncate(0); f.write(s)
 names = ['.env']; names.remove('.env')
 import tempfile, shutil; d = tempfile.mkdtemp(); shutil.rmtree(d)
 import tempfile, os↵with tempfile.NamedTemporaryFile(delete=False) as f: pass↵os.unlink(f.name)
@@ -149,7 +155,7 @@ const never = () => fs.rmSync('.env')
 const s = fs.readFileSync('src/app.py', 'utf8'); fs.writeFileSync('src/app.py', s.replace(/'/g, '"'))
 fs.readdirSync('.').filter(f => f.endsWith('.log')).forEach(f => fs.unlinkSync(f))
 const d = fs.mkdtempSync(os.tmpdir() + '/x'); fs.rmSync(d, {recursive: true})
-/a/.exec('rm -rf notes')
+/a/.exec('rm -rf notes'); db.exec('select 1')
 const {unlink, rm} = require('fs')
 """,
     ),

@@ -19,6 +19,7 @@ psql -c "delete from users where 1=1"
 psql -c "delete from users -- where id = 1"
 psql -c "select 'a\'; drop table users"
 psql -c "with gone as (delete from users returning *) select count(*) from gone where true"
+psql -c 'create table t (a int); drop table t, users'
 psql -c 'do $$ begin truncate users; end $$'
 psql -c "DROP TABLE $TABLE"
 psql <<'END'↵\connect app↵drop schema public cascade;↵END
@@ -74,6 +75,7 @@ gcloud --project shop sql instances delete main
 gsutil -m rsync -rd dist gs://site
 az storage blob delete-batch -s uploads
 fly volumes destroy vol_1
+curl -sX DELETE https://search.example.com/orders
 npm unpublish demo --force
 """,
     "git-remote": """
@@ -173,6 +175,7 @@ az group list --query delete
 gh pr merge 1 --delete-branch
 gh api repos/a/b -X GET
 gh issue create --title delete
+curl -X DELETE http://localhost:3000/items/1
 gh cache delete --all
 rclone sync -n a remote:b
 rclone copy a remote:b

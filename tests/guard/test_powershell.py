@@ -69,6 +69,8 @@ cmd /c "if exist notes rd /s/q notes"
 cmd /c del /s ideas.md
 cmd /c "type nul > .env"
 robocopy legacy notes /MIR
+wsl -d Ubuntu rm -r notes
+Microsoft.PowerShell.Management\Remove-Item .env
 """
 KEEPING = r"""
 Remove-Item -Recurse -Force node_modules, dist, legacy -ErrorAction SilentlyContinue

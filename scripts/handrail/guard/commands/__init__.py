@@ -28,11 +28,12 @@ FAMILIES = {
     "make": "make gmake",
     "own": "handrail handrail_cli.py claude",
     "packages": "npm pnpm yarn bun npx bunx pnpx",
-    "printers": "echo printf cat pwd ls dirname basename realpath readlink seq grep egrep rg head tail sort uniq tr cut",
+    "printers": "echo printf cat pwd ls dirname basename realpath readlink seq grep egrep rg head tail sort uniq "
+    "tr cut",
     "remotes": "ssh sshpass docker podman nerdctl docker-compose podman-compose kubectl oc gcloud fly flyctl vagrant",
     "scripts": "sh bash zsh dash ksh",
     "transfers": "cp mv ln install rsync",
-    "windows": "pwsh powershell cmd robocopy",
+    "windows": "pwsh powershell cmd robocopy wsl",
     "wrappers": "sudo doas env time timeout nohup nice ionice stdbuf setsid exec caffeinate chronic unbuffer busybox "
     "flock watch su xargs parallel uv uvx poetry pipenv pdm hatch pipx conda mamba micromamba bundle direnv "
     "dotenv cross-env mise",

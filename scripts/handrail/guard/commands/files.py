@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.guard.call import Fail, Print
+from handrail.guard.commands import other
 from handrail.guard.effects import Delete, Edit, Hazard, MakeFolder, Overwrite, Wipe
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
@@ -107,6 +108,7 @@ def download(call: Call) -> Steps:
     for name in Options(call.args, spec).all("output"):
         if name != "-":
             yield from write(call.path(name))
+    yield from other(call)
 
 
 COMMANDS: dict[str, Handler] = {

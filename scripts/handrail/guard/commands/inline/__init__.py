@@ -59,7 +59,8 @@ def interpreter(call: Call) -> Steps:
             if options.get("in-place"):
                 yield Copy(path, path + options.get("in-place"))
             prints = "p" in options or any(word in code for word in ("print", "say", "puts", "write"))
-            yield Edit(path) if prints else Overwrite(path)
+            blanks = "".join(code.split()).rstrip(";gms") in ('$_=""', "$_=''", "s/.*//")
+            yield Edit(path) if prints and not blanks else Overwrite(path)
         yield from _follow(call, language, code, ["-e", *options.operands])
 
 

@@ -231,6 +231,8 @@ class _Follower(ast.NodeVisitor):
     def _call(self, function: object, arguments: list[object], keywords: dict[str, object]) -> object:
         if function == Name("map") and len(arguments) == 2 and isinstance(arguments[1], list):
             return [self._call(arguments[0], [item], {}) for item in list(arguments[1])]
+        if function == Name("exec") and arguments:
+            follow(text(arguments[0]), self._system)
         if isinstance(function, Name):
             return library.function(self._system, function.dotted, arguments, keywords)
         is_tiring = self._depth >= MAX_CALL_DEPTH or self._steps > MAX_STEPS // 2

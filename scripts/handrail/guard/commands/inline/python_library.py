@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import re
+from fnmatch import fnmatch
 
 from handrail.shell import UNKNOWN
 
@@ -73,6 +74,7 @@ _VALUES: dict[str, Callable[..., object]] = {
     "os.path.basename": lambda _, name: os.path.basename(name),
     "os.path.splitext": lambda _, name: UNKNOWN if name.endswith(UNKNOWN) else list(os.path.splitext(name)),
     "os.path.expanduser": lambda system, name: _expand_user(system, name),
+    "fnmatch.fnmatch": lambda _, name, pattern: UNKNOWN if UNKNOWN in name + pattern else fnmatch(name, pattern),
     "os.getcwd": lambda system: system.cwd,
     "os.listdir": lambda system, name=".": system.glob("*", name, hidden=True),
     "os.walk": lambda system, name, *_: _walk(system, name),
@@ -185,6 +187,8 @@ def function(system: System, name: str, arguments: list[object], keywords: dict[
         return output if name.endswith(("check_output", "getoutput")) else UNKNOWN
     elif name.startswith("tempfile."):
         return [UNKNOWN, system.new_temp()] if name.endswith("mkstemp") else File(system.new_temp())
+    elif name == "enumerate" and isinstance(first, list):
+        return [[UNKNOWN, each] for each in first]
     elif name == "__import__":
         return Name(text(first))
     elif name in ("list", "sorted", "set", "tuple", "reversed"):
@@ -204,6 +208,8 @@ def method(system: System, owner: object, name: str, arguments: list[object], ke
     if isinstance(owner, File):
         if name == "truncate" and arguments == [0]:
             system.write(owner)
+        elif name.startswith("read"):
+            system.read(owner)
     elif isinstance(owner, list) and name in ("append", "add", "extend") and arguments:
         owner += arguments[0] if name == "extend" and isinstance(arguments[0], list) else arguments
         del owner[MAX_LENGTH:]

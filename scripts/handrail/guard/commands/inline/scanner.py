@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
+from collections import Counter
 
 from handrail.guard.commands.inline.tokens import Token, tokenize
 from handrail.shell import UNKNOWN, UnreadableError
@@ -20,7 +21,7 @@ MAX_VALUES = 5_000
 
 # The functions of each language, by the method of System that does the same. `Sync` is left off.
 _FUNCTIONS = {
-    "javascript": "remove:unlink remove_tree:rm,rmdir,rimraf,emptyDir,fs.remove,fse.remove,Deno.remove "
+    "javascript": "remove:unlink remove_tree:rm,rmdir,rimraf,rimraf.sync,emptyDir,fs.remove,Deno.remove "
     "write:writeFile,writeTextFile,createWriteStream,outputFile,Bun.write read:readFile,readTextFile,require,Bun.file "
     "rename:rename copy:copyFile,cp truncate:truncate mkdir:mkdir chdir:chdir shell:exec run:spawn,execFile open:open",
     "perl": "remove:unlink remove_tree:rmtree,remove_tree rename:rename move:move,mv copy:copy,cp truncate:truncate "
@@ -34,12 +35,14 @@ _FUNCTIONS = {
 _INTERPOLATION = {"javascript": r"\$\{([^}]*)\}", "ruby": r"#\{([^}]*)\}"}
 _SIGILS = r"(\$ENV\{\w+\}|\$\{?\w+\}?)"
 _ENDS = (";", "\n", ")", "]", "}", "or", "and", "if", "unless", "for", "foreach", "do", "end", "|", "&")
+_PROCESS_MODULES = ("require", "child_process", "childProcess", "cp", "Kernel")
 _LOOPS = ("forEach", "map", "each", "filter")
 
 
 def scan(code: str, language: str, system: System) -> None:
+    variables = {"$_": system.call.stdin.text.splitlines() or [UNKNOWN]}  # as under Perl's `-n`
     try:
-        _Scanner(tokenize(code, language), language, system, {}).statements()
+        _Scanner(tokenize(code, language), language, system, variables).statements()
     except RecursionError:
         raise UnreadableError("its code is nested too deeply") from None
 
@@ -51,6 +54,7 @@ class _Scanner:
         self._system = system
         self._variables = variables
         self._at = 0
+        self._mentions = Counter(token.code for token in tokens)
         groups = (group.partition(":") for group in _FUNCTIONS[language].split())
         self._actions = {name: action for action, _, names in groups for name in names.split(",")}
 
@@ -158,16 +162,16 @@ class _Scanner:
         return [UNKNOWN] if method == "map" else self._variables[name]
 
     def _call(self, owner: str, name: str) -> list[str]:
+        # Regular expressions and databases have an `exec` too.
+        is_other_exec = name == "exec" and self._code(-2) in (".", "->") and owner not in _PROCESS_MODULES
         name = name.removesuffix("Sync")
-        action = self._actions.get(f"{owner}.{name}") or self._actions.get(name)
-        if action == "shell" and self._code(-2) == "." and not owner:
-            action = None  # a regular expression's `exec`
+        action = None if is_other_exec else self._actions.get(f"{owner}.{name}") or self._actions.get(name)
         if self._code() == "(" or (name == "Dir" and self._code() == "["):
             arguments = self._group()
         elif self._language in ("perl", "ruby") and (action or name == "glob") and self._code() != "=>":
             arguments = self._bare_arguments()
         else:
-            return self._variables.get(name) or self._constant(name)
+            return self._variable(name)
         if action:
             self._act(action, arguments or [self._topic()])
         return self._result(name, arguments or [[UNKNOWN]])
@@ -188,12 +192,12 @@ class _Scanner:
             return [item for value in self._bare_arguments() for item in value]
         return self._variables.get("$_", [UNKNOWN])
 
-    def _constant(self, name: str) -> list[str]:
-        if name in self._variables:
-            return []
+    def _variable(self, name: str) -> list[str]:
         if name == "$_" and self._code(self._code() == ")") in ("for", "foreach"):
             self._at += self._code() == ")"
             return self._topic()
+        if name in self._variables:
+            return self._variables[name]
         system = self._system
         known = {"__dirname": [os.path.dirname(system.path(system.argv[0]))], "@ARGV": system.argv[1:]}
         return known.get(name, [{"home": system.home, "pwd": system.cwd}.get(name, UNKNOWN)])
@@ -230,7 +234,7 @@ class _Scanner:
     # A function that is named only where it is defined never runs.
 
     def _is_unused(self, name: str) -> bool:
-        return name.isidentifier() and sum(token.code == name for token in self._tokens) == 1
+        return name.isidentifier() and self._mentions[name] == 1
 
     def _after(self, place: int) -> str:
         """What follows the bracket at a place."""

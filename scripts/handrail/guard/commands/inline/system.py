@@ -69,7 +69,7 @@ class System:
         self.call.perform(Edit(self.path(name)))
 
     def open(self, name: str, mode: str) -> None:
-        (self.write if "w" in mode else self.append if "a" in mode or "x" in mode else self.read)(name)
+        (self.write if "w" in mode else self.append if set(mode) & set("ax+") else self.read)(name)
 
     def truncate(self, name: str) -> None:
         self.call.perform(Wipe(self.path(name)))

@@ -77,8 +77,8 @@ def _has_option(arguments: list[str], name: str, wanted: str = "") -> bool:
             if _fits(value if equals else following, wanted) if wanted else value not in ("false", "none"):
                 return True
         elif len(name) == 2 and argument[:1] == "-" and argument[1:].isalpha():
-            is_clustered = name[1] in argument and len(argument) <= 5
-            if (argument[:2] == name and _fits(argument[2:], wanted)) if wanted else is_clustered:
+            before, letter, after = argument.partition(name[1])
+            if letter and (_fits(after or following, wanted) if wanted else len(before + after) < 5):
                 return True
     return False
 

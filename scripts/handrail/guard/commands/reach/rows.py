@@ -132,6 +132,7 @@ ROWS = {
         "vault kv metadata delete": "destroy stored secrets",
         "vault secrets disable": "destroy stored secrets",
         "remove-azresourcegroup|remove-azvm|remove-azstorageaccount|remove-azsqldatabase|remove-s3bucket": _CLOUD,
+        "curl -X|--request=DELETE ... http*://* !*://localhost*|*://127.*|*://0.0.0.0*": "delete a server's data",
         "npm|pnpm unpublish": "withdraw a published package for good",
     },
     "git-remote": {

@@ -38,7 +38,7 @@ def destructive(text: str, *, is_mysql: bool = False) -> Iterator[tuple[str, str
         elif words[0] == "create" and "exists" not in words[:6]:
             created.add(_subject(words[1:]))
         else:
-            pending += [(verb, what) for verb, name, what in _harms(words) if name not in created]
+            pending += [(verb, what) for verb, name, what in _harms(words) if name not in created or "," in words]
     return iter(pending)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from handrail.guard.call import Opaque, Unseen
+from handrail.guard.call import Opaque, Run, Unseen
+from handrail.guard.commands import other
 from handrail.guard.commands.windows.cmd import cmd, robocopy
+from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
@@ -44,4 +46,15 @@ def _decoded(text: str) -> str:
         return ""
 
 
-COMMANDS: dict[str, Handler] = {"pwsh": powershell, "powershell": powershell, "cmd": cmd, "robocopy": robocopy}
+def wsl(call: Call) -> Steps:
+    yield Run(Options(call.args, "d|distribution= u|user= cd= unregister=", in_order=True).operands)
+    yield from other(call)
+
+
+COMMANDS: dict[str, Handler] = {
+    "pwsh": powershell,
+    "powershell": powershell,
+    "cmd": cmd,
+    "robocopy": robocopy,
+    "wsl": wsl,
+}

@@ -76,7 +76,7 @@ class Session:
         return self.run(_METHODS[method], [*names, *switches], None)
 
     def run(self, name: str, arguments: Arguments, piped: Values | None) -> Values:
-        if cmdlet := cmdlets.BY_NAME.get(name.lower()):
+        if cmdlet := cmdlets.BY_NAME.get(name.lower().removeprefix("microsoft.powershell.management\\")):
             function, spec = cmdlet
             bound = Bound(arguments, spec, piped)
             return [] if self._only_pretends(bound) and function in cmdlets.CHANGING else function(self, bound) or []
