@@ -49,6 +49,14 @@ def test_a_healthy_copy(box):
     assert problems(box) == ""
 
 
+def test_a_copy_from_another_version_is_wired_all_the_same(box, monkeypatch):
+    monkeypatch.setattr(bundle, "__version__", "0.0.1")
+    wire(box)
+    done = box.cli("doctor")
+    assert done.returncode == 0
+    assert "is from another build (0.0.1)" in done.stdout
+
+
 def test_nothing_wired(box):
     assert "No hook is wired" in problems(box)
 

@@ -36,8 +36,11 @@ class Installs:
         self.project = project
         self.launches: list[Launch] = []
         self._files: dict[str, Settings] = {}
+        self._has_copies = False
         self.findings = [*self._read_settings(), *self._switches(), *self._plugins(), *self._copies()]
-        if not self.launches and not any(finding.status == "problem" for finding in self.findings):
+        if not (self.launches or self._has_copies) and not any(
+            finding.status == "problem" for finding in self.findings
+        ):
             fix = "Install the plugin, or run `handrail copy --all`. One loaded with --plugin-dir cannot be seen here."
             self.findings.append(problem("No hook is wired", fix))
 
@@ -118,6 +121,7 @@ class Installs:
         if not copy.is_handrails:
             yield problem(f"{where} starts {copy.path}, which is missing", renew)
             return
+        self._has_copies = True
         present, wanted = {wire.event for wire in wires}, wiring.for_copy(copy.hook)
         if lacking := [wire.event for wire in wanted if wire.event not in present]:
             yield problem(f"{name} is not wired to {', '.join(dict.fromkeys(lacking))} in {where}", renew)
