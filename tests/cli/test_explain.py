@@ -24,3 +24,10 @@ def test_a_harmless_command(box):
 
 def test_control_characters_stay_text(box):
     assert "\x1b" not in box.cli("explain", "rm $'\\e[2J'").stdout
+
+
+def test_house_rules_are_shown_strongest_first(box):
+    box.configure("rules: [{path: gen, context: Generated.}, {command: npm *, deny: Use pnpm.}]")
+    shown = box.cli("explain", "npm install > gen/log").stdout
+    assert shown.endswith("House rules\n  deny, by `npm *`: Use pnpm.\n  context, by `gen`: Generated.\n")
+    assert box.cli("explain", "pnpm install").stdout.endswith("House rules\n  none\n")

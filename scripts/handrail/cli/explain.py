@@ -12,6 +12,7 @@ from handrail.guard import effects, git_effects
 from handrail.guard.examine import examine
 from handrail.guard.verdict import decide
 from handrail.guard.zones import Zones
+from handrail.rules.account import account
 from handrail.text import printable
 
 MAX_ROWS = 40
@@ -31,12 +32,13 @@ _VERBS: dict[type[effects.Effect], str] = {
 @click.argument("command")
 @click.option("--powershell", is_flag=True, help="Read the command as PowerShell.")
 def explain(command: str, powershell: bool) -> None:
-    """Show what COMMAND would do and lose here, and the guard's verdict.
+    """Show what COMMAND would do and lose here, the guard's verdict, and the house rules that it meets.
 
     Nothing is run and nothing is saved. No file counts as Claude's own scratch, since there is no session.
     """
-    project, config = here.project(), here.config().guard
-    findings = examine(command, "PowerShell" if powershell else "Bash", places.working_folder(), project, config)
+    project, settings, tool = here.project(), here.config(), "PowerShell" if powershell else "Bash"
+    config = settings.guard
+    findings = examine(command, tool, places.working_folder(), project, config)
     verdict = decide(findings, config, session_began=time.time())
     zones, losses = Zones(project), findings.losses
 
@@ -51,6 +53,8 @@ def explain(command: str, powershell: bool) -> None:
         click.echo(f"  {verdict.reason()}")
     if not config.enabled:
         click.echo("  The config switches the guard off, so nothing would be stopped.")
+    if settings.rules:
+        _section("House rules", account(command, tool, places.working_folder(), settings.rules))
 
 
 def _section(title: str, rows: list[str]) -> None:
