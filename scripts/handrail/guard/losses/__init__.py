@@ -119,6 +119,9 @@ def _stake_files(stake: Stake, ledger: Ledger, steps: list[effects.Effect], targ
             path if os.path.isdir(path) and not os.path.islink(path) else os.path.dirname(path)
         ):
             stake.touched.setdefault(repository, []).append(path)
+    for inner in {work.repository for work in ledger.lost if work.repository} - stake.touched.keys():
+        if any(places.is_within(inner, path) for path in targets):
+            stake.touched[inner] = [inner]
     for step in steps:
         if isinstance(step, (git_effects.Discard, git_effects.Stash)) and UNKNOWN not in step.repository:
             stake.touched.setdefault(step.repository, []).extend(step.pathspec.roots())
