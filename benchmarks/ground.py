@@ -3,59 +3,12 @@
 Usage: python3 benchmarks/ground.py [ROUNDS]
 """
 
-import json
-import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
-FLOOR = ([sys.executable, "-ES", "-c", "import json"], b"")
-STATUS = (["git", "--no-optional-locks", "status", "--porcelain=v2"], b"")
-
-Command = tuple[list[str], bytes]
-
-
-def hook(name: str, project: Path, event: str = "SessionStart", **fields: object) -> Command:
-    payload = {"hook_event_name": event, "session_id": "benchmark", "cwd": str(project), "source": "startup", **fields}
-    return [sys.executable, "-ES", str(SCRIPTS / f"{name}.py")], json.dumps(payload).encode()
-
-
-def compare(project: Path, commands: dict[str, Command], rounds: int) -> None:
-    """Print each command's median time, and the median of its ratios to the first command of the same round."""
-    home = project.parent
-    env = {"PATH": os.environ["PATH"], "HOME": str(home), "CLAUDE_PROJECT_DIR": str(project)}
-    env["CLAUDE_ENV_FILE"] = str(home / f"{project.name}.sh")
-    times: dict[str, list[float]] = {label: [] for label in commands}
-    for _ in range(rounds):
-        for label, (command, stdin) in commands.items():
-            start = time.perf_counter()
-            subprocess.run(command, input=stdin, cwd=project, env=env, capture_output=True, check=True)
-            times[label].append(time.perf_counter() - start)
-    floors = next(iter(times.values()))
-    for label, seconds in times.items():
-        ratio = statistics.median(own / floor for own, floor in zip(seconds, floors))
-        print(f"  {label:<44}{statistics.median(seconds) * 1000:7.1f} ms{ratio:7.2f}")
-
-
-def make_project(folder: Path, size: int) -> Path:
-    for number in range(size):
-        path = folder / f"package{number // 1000}" / f"part{number // 25}" / f"file{number}.py"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"value = {number % 100}\n")
-        os.utime(path, (1e9, 1e9))  # git reads a file again while it is as new as the index
-    (folder / "pyproject.toml").touch()
-    (folder / "run.sh").write_text("echo hi\n")
-    return folder
-
-
-def commit(project: Path) -> None:
-    settings = ["-c", "user.name=user", "-c", "user.email=user@example.com", "-c", "gc.auto=0"]
-    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
-        subprocess.run(["git", *settings, *arguments], cwd=project, check=True, capture_output=True)
+from timing import FLOOR, STATUS, commit, compare, hook, make_project
 
 
 def main(rounds: int) -> None:

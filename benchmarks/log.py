@@ -93,8 +93,8 @@ def redaction():
     units |= {"eyJ", "eyJaaaaaaaa.", "password='", "token=(", "://a:"}
     slowest = sorted(units, key=lambda unit: timed(unit * (20_000 // len(unit)))[0])[-3:]
     for unit in slowest:
-        small, large = (timed(unit * (size // len(unit)))[0] for size in (100_000, 1_000_000))
-        print(f"{unit!r} repeated: 1 MB in {large:.1f} s, {large / small:.0f} times as long as 0.1 MB")
+        small, large = (timed(unit * (size // len(unit)))[0] for size in (100_000, 13_000_000))
+        print(f"{unit!r} repeated: 0.1 MB in {small:.1f} s, 13 MB in {large:.1f} s")
 
 
 def timed(text):

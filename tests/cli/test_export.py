@@ -75,6 +75,7 @@ def test_records_arrive_as_log_records(box, receiver):
     assert receiver.received[0]["timeUnixNano"] == "1772442840000000000"
     (failed,) = (record for record in receiver.received if record["severityText"] == "ERROR")
     assert failed["body"] == {"stringValue": "Bash failed: pytest -q"}
+    assert {"stringValue": "call stopped: The user refused it."} in [log["body"] for log in receiver.received]
     assert attributes(failed).items() >= {"handrail.input.command": "pytest -q", "handrail.duration_ms": "2140"}.items()
     assert "catastrophe" in {attributes(record).get("handrail.activity.rule") for record in receiver.received}
     assert len({attributes(record)["log.record.uid"] for record in receiver.received}) == len(records(box))

@@ -34,13 +34,14 @@ def log_record(record: Json, project: str, end: Position) -> Json:
     }
     state = record.get("outcome") or ("started" if record["type"] == "call_start" else "")
     heading = f"{wording.title(record)} {state}".strip()
+    subject = wording.subject(record, project) or record.get("error", "")
     severity = _severity(record)
     return {
         "timeUnixNano": str(round(wording.moment(record).timestamp() * 1000) * 1_000_000),
         "severityNumber": _SEVERITIES[severity],
         "severityText": severity,
         "eventName": f"handrail.{record['type']}",
-        "body": _value(printable(f"{heading}: {wording.subject(record, project)}", _LONGEST_BODY)),
+        "body": _value(printable(f"{heading}: {subject}", _LONGEST_BODY)),
         "attributes": _attributes(attributes),
     }
 

@@ -77,7 +77,7 @@ def named_secret_at(text: str, folded: str, position: int) -> Sighting:
 
 def is_secret_field(name: str, value: str) -> bool:
     """Whether a value is a secret, given its key in structured data."""
-    name = _snake_case(name)
+    name = _snake_case(name[-_LONGEST_NAME:])
     return _may_hold_secret(name) and _is_secret(name, value, is_setting=True)
 
 
