@@ -37,3 +37,9 @@ def test_rebase(before, seen, now, rebased):
         return "".join(f"{word}\n" for word in words.split()).encode()
 
     assert diff.rebase(text(before), text(seen), text(now)) == text(rebased)
+
+
+def test_a_long_text_with_thousands_of_changes_gives_a_hunk_for_each():
+    old = [b"line %d\n" % number for number in range(60_000)]
+    new = [line if number % 3 else line.upper() for number, line in enumerate(old)]
+    assert diff.hunks(old, new) == [(range(line, line + 1),) * 2 for line in range(0, 60_000, 3)]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -20,16 +22,46 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: Lines, new: Lines) -> list[Hunk]:
+    """A patience diff. difflib alone takes minutes on a long file with thousands of changes, so it gets the gaps."""
     whole = _trimmed(old, new, range(len(old)), range(len(new)))
-    start = whole.old.start
-    matcher = difflib.SequenceMatcher(None, cut(old, whole.old), cut(new, whole.new))
+    found: list[Hunk] = []
+    left, right = whole.old.start, whole.new.start
+    for i, j in [*_anchors(old, new, whole), (whole.old.stop, whole.new.stop)]:
+        if (i, j) != (left, right):
+            found += _in_gap(old, new, _trimmed(old, new, range(left, i), range(right, j)))
+        left, right = i + 1, j + 1
+    return [hunk for hunk in found if hunk.old or hunk.new]
+
+
+def _anchors(old: Lines, new: Lines, within: Hunk) -> list[tuple[int, int]]:
+    """The longest run, in order, of the lines that occur once on each side: their old and new numbers."""
+    old_numbers, new_numbers = _unique(old, within.old), _unique(new, within.new)
+    pairs = [(i, new_numbers[line]) for line, i in old_numbers.items() if line in new_numbers]
+    ends: list[int] = []  # for each length, the lowest new number that a run of it ends with
+    lengths = []
+    for _, j in pairs:
+        lengths.append(length := bisect.bisect(ends, j))
+        ends[length : length + 1] = [j]
+    run: list[tuple[int, int]] = []
+    for pair, length in zip(reversed(pairs), reversed(lengths)):
+        if length == len(ends) - len(run) - 1:
+            run.append(pair)
+    return run[::-1]
+
+
+def _unique(lines: Lines, span: range) -> dict[bytes, int]:
+    times = Counter(cut(lines, span))
+    return {lines[number]: number for number in span if times[lines[number]] == 1}
+
+
+def _in_gap(old: Lines, new: Lines, gap: Hunk) -> list[Hunk]:
+    matcher = difflib.SequenceMatcher(None, cut(old, gap.old), cut(new, gap.new))
     # For speed, difflib passes over common lines such as blank ones. Trimming gives those at a hunk's edges back.
-    found = (
-        _trimmed(old, new, range(start + i, start + i_end), range(start + j, start + j_end))
+    return [
+        _trimmed(old, new, gap.old[i:i_end], gap.new[j:j_end])
         for tag, i, i_end, j, j_end in matcher.get_opcodes()
         if tag != "equal"
-    )
-    return [hunk for hunk in found if hunk.old or hunk.new]
+    ]
 
 
 def _trimmed(old: Lines, new: Lines, left: range, right: range) -> Hunk:

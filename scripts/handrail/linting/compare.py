@@ -68,16 +68,26 @@ def _place(
 ) -> tuple[list[_Placed], list[_Placed]]:
     paths = {finding.path for finding in before + after}.intersection(changes)
     lines = {path: [source.lines(text or b"") for text in changes[path]] for path in paths}
-    hunks = {path: diff.hunks(*lines[path]) for path in paths}
+    places = {path: _places(*lines[path]) for path in paths}
 
     def place(finding: Finding, side: int) -> _Placed:
-        if finding.path not in paths:
-            return _Placed(finding, False, finding.line - 1, b"")
         line = finding.line - 1
+        if finding.path not in paths:
+            return _Placed(finding, False, line, b"")
         text = b"".join(b"".join(lines[finding.path][side][line : line + 1]).split())
-        for number, hunk in enumerate(hunks[finding.path]):
-            if line in hunk[side]:
-                return _Placed(finding, True, number, text)
-        return _Placed(finding, False, line if side else diff.moved(hunks[finding.path], line), text)
+        known = places[finding.path][side]
+        return _Placed(finding, *known[min(line, len(known) - 1)], text)
 
     return [place(finding, 0) for finding in before], [place(finding, 1) for finding in after]
+
+
+def _places(old: diff.Lines, new: diff.Lines) -> tuple[list[tuple[bool, int]], list[tuple[bool, int]]]:
+    """`on_edit` and `place` for each line of both texts, and for their ends."""
+    before: list[tuple[bool, int]] = []
+    after: list[tuple[bool, int]] = []
+    end = diff.Hunk(range(0), range(len(new) + 1, len(new) + 1))
+    for number, hunk in enumerate([*diff.hunks(old, new), end]):
+        untouched = [(False, line) for line in range(len(after), hunk.new.start)]
+        before += untouched + [(True, number)] * len(hunk.old)
+        after += untouched + [(True, number)] * len(hunk.new)
+    return before, after
