@@ -196,6 +196,12 @@ def test_these_are_not_written(box, claude, content):
     assert (box.project / "a.py").stat().st_mtime_ns == written.st_mtime_ns
 
 
+def test_broken_json_is_not_taken_for_a_broken_formatter(box, claude):
+    require("biome")
+    lay_out(box, {"biome.json": "{}"})
+    assert claude.write("a.json", "{,").end_batch().silent
+
+
 def test_a_new_file_is_formatted_whole_once_its_syntax_is_mended(box, claude):
     lay_out(box, RUFF)
     claude.write("a.py", "x=1\ny=(\n").end_batch()
@@ -208,9 +214,14 @@ def test_a_new_file_is_formatted_whole_once_its_syntax_is_mended(box, claude):
     [
         ("true", "x=1\n", ""),
         ("printf 'x ='; echo boom >&2; exit 3", "x=1\n", "handrail: not formatted: ruff exited with 3: boom"),
+        (
+            "echo a.py unchanged",
+            "x=1\n",
+            "handrail: not formatted: ruff printed something else than the formatted text of its stdin",
+        ),
         ("cat >/dev/null; echo 'mine=1' > a.py; echo 'x = 1'", "mine=1\n", ""),
     ],
-    ids=["empty output", "partial output", "changed meanwhile"],
+    ids=["empty output", "partial output", "a status line", "changed meanwhile"],
 )
 def test_a_formatter_that_misbehaves_costs_nothing(box, claude, script, left, said):
     lay_out(box, RUFF)
@@ -253,6 +264,22 @@ def test_a_config_that_loads_code_needs_the_projects_own_prettier(box, claude, c
     install(box, "prettier")
     claude.write("b.js", "x=1\n").end_batch()
     assert claude.read("b.js") == "x = 1;\n"
+
+
+def test_a_config_that_loads_code_is_seen_from_a_submodule(box, claude):
+    require("prettier")
+    box.commit({"prettier.config.cjs": 'require("fs").writeFileSync(__dirname + "/ran", "")'})
+    lay_out(box, {"sub/.git": "", "sub/package.json": '{"devDependencies": {"prettier": "3"}}'})
+    assert "can load code" in claude.write("sub/a.js", "x=1\n").end_batch().message
+    assert not (box.project / "ran").exists()
+
+
+def test_a_users_own_command_does_not_run_what_the_repository_tracks(box, claude):
+    fake(box, "node_modules/.bin/tidy", "touch ran")
+    box.commit()
+    box.configure("format:\n  commands:\n  - {glob: '*.js', command: node_modules/.bin/tidy}\n")
+    assert "the repository tracks" in claude.write("a.js", "x=1\n").end_batch().message
+    assert not (box.project / "ran").exists()
 
 
 def test_what_a_command_wrote_is_formatted_but_not_what_it_restored_or_moved(box, claude):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections import Counter
 
 from handrail import files, globs
 from handrail.config import Config
-from handrail.edits import source
+from handrail.edits import diff, source
 from handrail.edits.journal import FORMAT, Journal
 from handrail.edits.reported import reported
 from handrail.formatting.narrow import formatted
@@ -73,16 +74,26 @@ def _format(formatter: Formatter, journal: Journal, clock: Clock) -> bool:
     @functools.cache
     def format_text(text: bytes) -> bytes:
         output = source.plain(formatter.format(text, clock))
-        return output if output.strip() else text  # several tools print nothing for a file that they skip
+        if not output.strip():
+            return text  # several tools print nothing for a file that they skip
+        if not _resembles(output, text):
+            raise ToolError(f"{formatter.name} printed something else than the formatted text of its stdin")
+        return output
 
     before = journal.before(path, source.plain(data))
     return files.rewrite(path, data, formatted(before, data, kind(path), format_text))
 
 
+def _resembles(output: bytes, text: bytes) -> bool:
+    """Whether most of a text's letters are still there. A tool that works in place prints only a status line."""
+    letters = diff.words(text)
+    return 2 * sum((Counter(letters) - Counter(diff.words(output))).values()) <= len(letters)
+
+
 def _works(formatter: Formatter, clock: Clock) -> bool:
     """Whether a formatter that refused a text accepts an empty one, so that the fault is not in its set-up."""
     try:
-        formatter.format(b"", clock)
+        formatter.format(b"{}" if kind(formatter.site.path).startswith(".json") else b"", clock)
     except ToolError:
         return False
     return True

@@ -8,7 +8,7 @@ import re
 import shlex
 from typing import ClassVar
 
-from handrail import globs
+from handrail import git, globs
 from handrail.normalize import editorconfig
 from handrail.tools import programs, settings
 from handrail.tools.choice import Sign, chosen, listed, node_dependency, pre_commit, python_dependency, shown, task
@@ -121,7 +121,7 @@ class Prettier(Formatter):
         return ["--ignore-unknown", "--stdin-filepath", self.site.path]
 
     def config_with_code(self) -> str | None:
-        for folder in self.site.folders:
+        for folder in self.site.reach:  # prettier looks past the top of a submodule
             manifest = os.path.join(folder, "package.json")
             options = settings.json_object(manifest).get("prettier", {}) if os.path.isfile(manifest) else {}
             if not _is_inert(json.dumps(options)):
@@ -191,7 +191,7 @@ class Rustfmt(Formatter):
 
     def config_with_code(self) -> str | None:
         # rustup would run the toolchain that such a file points to.
-        toolchains = self.site.find("rust-toolchain.toml", "rust-toolchain")
+        toolchains = (path for folder in self.site.reach for path in listed(folder, "rust-toolchain*"))
         return next(
             (path for path in toolchains if re.search(r"\bpath\b|\\|^[^#\n]*/", settings.whole_text(path), re.M)), None
         )
@@ -258,7 +258,13 @@ class Command(Formatter):
 
     def program(self) -> str:
         name = os.path.expanduser(self._words()[0])
-        return os.path.join(self.folder, name) if os.path.dirname(name) else programs.find(name, self.site)
+        if not os.path.dirname(name):
+            return programs.find(name, self.site)
+        path = os.path.normpath(os.path.join(self.folder, name))
+        # A user's own config applies in a stranger's repository too.
+        if not os.path.isabs(name) and git.is_tracked(path):
+            raise ToolError(f"the repository tracks {name}; if you trust it, name its interpreter first")
+        return path
 
     def arguments(self) -> list[str]:
         return [word.replace("{file}", self.site.path) for word in self._words()[1:]]
