@@ -6,7 +6,7 @@ import pytest
 
 from handrail.config.schema import RULE_IDS
 from handrail.guard.commands import FAMILIES
-from handrail.guard.commands.reach.rows import ROWS
+from handrail.guard.commands.rows import ROWS
 
 # The commands that each rule stops, one a line. `↵` is a line break inside a command.
 STOPPED = {

@@ -143,6 +143,14 @@ def test_a_command_that_prints_a_secret_file_asks(box, command):
 
 
 @pytest.mark.parametrize(
+    ("command", "decision"),
+    [("Get-Content .\\.env | Select-Object -First 2", "ask"), ("$lines = gc .env; gc .env > copy.txt", None)],
+)
+def test_powershell_asks_only_if_it_prints_a_secret_file(box, command, decision):
+    assert call(box, "PowerShell", command=command).decision == decision
+
+
+@pytest.mark.parametrize(
     "command",
     [
         "cat .env.example missing.env",

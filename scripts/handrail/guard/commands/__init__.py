@@ -65,7 +65,7 @@ def other(call: Call) -> Steps:
 
 
 def _rows_for(name: str) -> list[tuple[str, str, str]]:
-    from handrail.guard.commands.reach.rows import ROWS
+    from handrail.guard.commands.rows import ROWS
 
     stem = name.partition(".")[0]  # as of `mkfs.ext4` and `manage.py`
     return [
@@ -86,7 +86,7 @@ def may_destroy(text: str) -> bool:
     """A rough test for text that cannot be followed: whether it holds a word that could lead to a loss."""
     import re
 
-    from handrail.guard.commands.reach.rows import ROWS
+    from handrail.guard.commands.rows import ROWS
 
     listed = {name for rows in ROWS.values() for pattern in rows for name in pattern.split()[0].split("|")}
     programs = (listed | _FAMILY_OF.keys()) - {*FAMILIES["printers"].split(), "mkdir", "touch", "mktemp"}

@@ -23,6 +23,17 @@ class Item(str):
     is_folder: bool | None = None
 
 
+class Line(str):
+    """A line that was read from a file."""
+
+    path: str
+
+    def __new__(cls, text: str, path: str) -> Line:
+        line = super().__new__(cls, text)
+        line.path = path
+        return line
+
+
 class Parameter:
     """`-Name`, or `-Name:value`."""
 

@@ -1,1 +1,1 @@
-"""Harm that is out of reach: to databases, volumes, clouds and devices. `rows` lists it, and `matching` reads that."""
+"""Reads the patterns of `rows`, and SQL, for harm that is out of reach."""

@@ -17,6 +17,7 @@ _WITH_VALUE = ("executionpolicy", "ep", "workingdirectory", "wd", "windowstyle",
 
 def powershell(call: Call) -> Steps:
     from handrail.guard.commands.windows.session import Session
+    from handrail.shell.powershell.values import Line
 
     session, rest = Session(call), list(call.args)
     mode = "command" if call.name == "powershell" else "file"
@@ -29,11 +30,13 @@ def powershell(call: Call) -> Steps:
             value = rest.pop(0)
             session.place.cwd = session.place.path(value) if given.startswith(("wo", "wd")) else session.place.cwd
     if rest in ([], ["-"]):
-        session.follow(call.stdin.text)
+        output = session.follow(call.stdin.text)
     elif mode == "file":
-        session.follow_file(rest[0], [[word] for word in rest[1:]])
+        output = session.follow_file(rest[0], [[word] for word in rest[1:]])
     else:
-        session.follow(_decoded(rest[0]) if mode == "encodedcommand" else " ".join(rest))
+        output = session.follow(_decoded(rest[0]) if mode == "encodedcommand" else " ".join(rest))
+    if shown := sorted({line.path for line in output if isinstance(line, Line)}):
+        yield Run(["cat", *shown])
     yield Unseen() if UNKNOWN in call.stdin.text + "".join(rest) else Opaque()
 
 

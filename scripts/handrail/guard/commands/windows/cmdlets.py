@@ -9,7 +9,7 @@ from handrail.guard.effects import Hazard, MakeFolder, Wipe
 from handrail.shell import UNKNOWN
 from handrail.shell.powershell import values
 from handrail.shell.powershell.parser import Node
-from handrail.shell.powershell.values import Item
+from handrail.shell.powershell.values import Item, Line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ def clear_content(session: Session, bound: Bound) -> None:
 def get_content(session: Session, bound: Bound) -> Values:
     paths = _paths(session, bound)
     session.read.update(map(os.path.normpath, paths))
-    return [line for path in paths for line in session.place.call.read(path).text.splitlines()]
+    return [Line(line, path) for path in paths for line in session.place.call.read(path).text.splitlines()]
 
 
 def new_item(session: Session, bound: Bound) -> Values:
