@@ -1,6 +1,6 @@
 from tests.support import require
 from tests.support.editing import RUFF
-from tests.support.host import Call
+from tests.support.host import Call, bash
 
 GATE = "Your edits leave"
 
@@ -31,6 +31,15 @@ def test_a_broken_caller_sends_claude_back_and_mending_it_ends_the_turn(box, hos
     assert GATE not in str(session.requests[2]["messages"])
     assert "app.py:2: arg-type" in session.context
     assert "app.py:3" not in session.context
+
+
+def test_a_module_that_a_command_moved_away_sends_claude_back(box, host):
+    require("mypy")
+    box.commit({"mypy.ini": "[mypy]\n", "pkg/__init__.py": "", "pkg/a.py": "n = 1\n", "app.py": "from pkg import a\n"})
+    session = host.run(
+        box.project, [bash("mv pkg/a.py pkg/b.py")], args=["--settings", '{"bashEditDiffEnabled": true}']
+    )
+    assert "app.py:1: attr-defined" in session.context
 
 
 def test_a_finding_that_claude_keeps_sends_it_back_only_once(box, host):

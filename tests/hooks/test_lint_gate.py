@@ -136,6 +136,17 @@ def test_eslint(box, claude):
     assert findings(claude.stop().reason) == ["-a b.js:1: no-unused-vars", "-a b.js:2: no-undef"]
 
 
+def test_eslint_starts_twice_however_many_files_were_edited(box, claude):
+    install(box, "eslint")
+    counted = (
+        'require("fs").appendFileSync("starts", "x"); console.log("hi"); module.exports = [{rules: {"no-undef": 2}}]'
+    )
+    lay_out(box, {"eslint.config.cjs": counted, "a.js": "\ufefflet x;\r\nold(x);\r\n", "b.js": "old;\n(1;\n"})
+    claude.edit("a.js", "let x", "let y").edit("b.js", "(1", "1").write("c.js", "typo;\n")
+    assert findings(claude.end_batch().context) == ["a.js:2: no-undef", "c.js:1: no-undef"]
+    assert claude.read("starts") == "xx"
+
+
 def test_biome(box, claude):
     require("biome")
     config = '{"vcs": {"enabled": true, "clientKind": "git", "useIgnoreFile": true}}'
@@ -199,6 +210,14 @@ def test_mypy_finds_a_broken_caller_at_stop(box, claude):
     assert claude.stop().silent
 
 
+def test_mypy_finds_the_importers_of_a_deleted_module(box, claude):
+    require("mypy")
+    box.commit({"mypy.ini": "[mypy]\n", "pkg/__init__.py": "", "pkg/gone.py": "n = 1\n", "pkg/a.py": "old\n"})
+    box.write("app.py", "from pkg import gone\nold_mistake\n")
+    claude.edit("pkg/a.py", "old", "typo\nold").command({"pkg/gone.py": None})
+    assert findings(claude.stop().reason) == ["app.py:1: attr-defined", "pkg/a.py:1: name-defined"]
+
+
 def test_mypy_falls_back_on_the_package_where_the_tree_cannot_be_checked_whole(box, claude):
     require("mypy")
     lay_out(
@@ -223,6 +242,41 @@ def test_tsc_follows_references_and_sees_a_deleted_file(box, claude):
     box.commit({**TSC, "tsconfig.app.json": TSC["tsconfig.json"], "tsconfig.json": references})
     assert findings(claude.command({"src/lib.ts": None}).stop().reason) == ["src/app.ts:1: TS2307"]
     assert box.git("status", "--short") == "D src/lib.ts"
+
+
+def test_tsc_finds_a_caller_in_another_edited_package_of_a_workspace(box, claude):
+    require("tsc")
+    config = TSC["tsconfig.json"]
+    lay_out(box, {"lib/tsconfig.json": config, "lib/index.ts": TSC["src/lib.ts"] + "old_mistake;\n"})
+    lay_out(box, {"app/tsconfig.json": config, "app/a.ts": 'import { f } from "@my/lib";\nf(1);\nf(2);\n'})
+    (box.project / "node_modules/@my").mkdir(parents=True)
+    (box.project / "node_modules/@my/lib").symlink_to("../../lib")
+    claude.edit("lib/index.ts", "number", "string").edit("app/a.ts", "f(1)", "f('1')")
+    assert findings(claude.stop().reason) == ["app/a.ts:3: TS2345"]
+
+
+def test_tsc_does_not_report_imports_that_it_cannot_know(box, claude):
+    require("tsc")
+    lay_out(box, TSC)
+    assert claude.write("src/a.ts", 'import App from "./App.vue";\n').stop().silent
+    box.write("package.json", '{"devDependencies": {"typescript": "5", "vue": "3"}}')
+    answer = claude.write("src/b.ts", 'import { ref } from "vue";\n').stop()
+    assert answer.decision is None
+    assert "dependencies are not installed" in answer.message
+
+
+@pytest.mark.parametrize(
+    ("tool", "config", "name"),
+    [
+        ("mypy", {"mypy.ini": "[mypy]\nlinecount_report = out\n"}, "a.py"),
+        ("tsc", {"tsconfig.json": TSC["tsconfig.json"].replace('"types"', '"generateTrace": "out", "types"')}, "a.ts"),
+    ],
+)
+def test_reports_that_a_config_asks_for_are_not_written(box, claude, tool, config, name):
+    require(tool)
+    lay_out(box, config)
+    assert claude.write(name, "1\n").stop().silent
+    assert sorted(os.listdir(box.project)) == [name, *config]
 
 
 def test_files_that_a_command_rewrote_are_checked_even_without_their_hunks(box, claude):

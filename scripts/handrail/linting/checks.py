@@ -15,7 +15,7 @@ from handrail.edits import source
 from handrail.linting.compare import Change, introduced
 from handrail.tools import precommit
 from handrail.tools.checkers import CHECKERS
-from handrail.tools.checkers.base import SYNTAX, Checker, Finding
+from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay
 from handrail.tools.programs import Clock, OutOfTimeError, ToolError
 from handrail.tools.site import Site, kind
 
@@ -76,14 +76,13 @@ def timed_out(results: list[Result]) -> list[str]:
 
 
 def _merged(checkers: Iterable[Checker], changes: Mapping[str, Change]) -> list[Checker]:
-    """One run for each file that exists, but one in all for each project."""
+    """One run for each file that exists or, where the checker can do that, for each config."""
     runs: dict[tuple[str, str], Checker] = {}
     for checker in checkers:
-        if checker.project_wide:
-            first = runs.setdefault((checker.name, checker.chosen_by), checker)
-            first.edited.append(checker.site.path)
-        elif changes[checker.site.path].after is not None:
-            runs[checker.name, checker.site.path] = checker
+        path = checker.site.path
+        if checker.project_wide or changes[path].after is not None:
+            scope = checker.chosen_by if checker.project_wide or checker.takes_many else path
+            runs.setdefault((checker.name, scope), checker).edited.append(path)
     return list(runs.values())
 
 
@@ -93,13 +92,21 @@ def _new_findings(checker: Checker, changes: Mapping[str, Change], clock: Clock)
         return []
     checker.flags = next(iter(covered.values()))
     after = checker.check({}, clock)
-    paths = list(changes) if checker.project_wide else [checker.site.path]
-    if not after or (not checker.project_wide and changes[checker.site.path].before is None):
-        return after
-    overlay = {path: _as_on_disk(changes[path].before, path) for path in paths}
-    findings = introduced(checker.check(overlay, clock), after, changes)
+    if not after:
+        return []
+    if checker.project_wide:
+        findings = introduced(checker.check(_earlier(changes, changes), clock), after, changes)
+    else:
+        paths = {finding.path for finding in after}
+        overlay = _earlier([path for path in paths if changes[path].before is not None], changes)
+        before = checker.check(overlay, clock) if overlay else []
+        findings = [new for path in paths for new in introduced(_in(path, before), _in(path, after), changes)]
     covered = _covered(checker, {finding.path for finding in findings})
     return [finding for finding in findings if finding.path in covered]
+
+
+def _in(path: str, findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.path == path]
 
 
 def _covered(checker: Checker, paths: Iterable[str]) -> dict[str, list[str]]:
@@ -109,5 +116,6 @@ def _covered(checker: Checker, paths: Iterable[str]) -> dict[str, list[str]]:
     return {path: given for path, given in flags.items() if given is not None}
 
 
-def _as_on_disk(text: bytes | None, path: str) -> bytes | None:
-    return text and source.styled(text, source.read(path) or b"")
+def _earlier(paths: Iterable[str], changes: Mapping[str, Change]) -> Overlay:
+    """The files' texts without Claude's edits, with the line endings and BOM that they have on the disk."""
+    return {path: (text := changes[path].before) and source.styled(text, source.read(path) or b"") for path in paths}

@@ -7,10 +7,11 @@ grow with the project.
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from handrail import files, places
 from handrail.edits import scratch
@@ -41,16 +42,36 @@ def mirrored(top: str, overlay: Mapping[str, bytes | None]) -> Iterator[Mirror]:
     with scratch.folder() as spare:
         mirror = Mirror(top, os.path.join(spare, os.path.basename(top)), spare)
         texts = {path: text for path, text in overlay.items() if places.is_within(path, top)}
-        real = {folder for path in texts for folder in places.ancestors(path)[1:] if places.is_within(folder, top)}
+        workspaces = _workspace_links(_folders_above(texts, top))
+        replaced = {*texts, *workspaces}
+        real = _folders_above(replaced, top)
         for folder in sorted(real):
             files.make_folder(mirror.inside(folder))
             for name in os.listdir(folder) if os.path.isdir(folder) else []:
-                if (path := os.path.join(folder, name)) not in real and path not in texts:
+                if (path := os.path.join(folder, name)) not in real and path not in replaced:
                     _link(path, mirror.inside(path))
+        for link, package in workspaces.items():
+            _link(mirror.inside(package), mirror.inside(link))
         for path, text in texts.items():
             if text is not None:
                 files.write(mirror.inside(path), text)
         yield mirror
+
+
+def _folders_above(paths: Iterable[str], top: str) -> set[str]:
+    return {folder for path in paths for folder in places.ancestors(path)[1:] if places.is_within(folder, top)}
+
+
+def _workspace_links(folders: set[str]) -> dict[str, str]:
+    """The links by which these folders import each other as packages. They must not lead out of the view."""
+    installed = (os.path.join(folder, "node_modules") for folder in folders)
+    packages = (
+        path
+        for folder in installed
+        for name in ("*", os.path.join("@*", "*"))
+        for path in glob.glob(os.path.join(glob.escape(folder), name))
+    )
+    return {path: target for path in packages if (target := os.path.realpath(path)) in folders and target != path}
 
 
 def _moved(path: str, old: str, new: str) -> str:

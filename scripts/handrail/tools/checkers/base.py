@@ -35,6 +35,7 @@ class Checker:
     hooks: tuple[str, ...] = ()  # its ids in a pre-commit config
     rule_flags = ""  # a pattern of the pre-commit arguments to pass on
     project_wide = False
+    takes_many = False  # one run checks all the edited files that share a config
     unfinished = ""  # a pattern of the codes that are normal in mid-work
 
     def __init__(self, site: Site, choice: Choice, cache: str) -> None:
@@ -43,7 +44,7 @@ class Checker:
         self.chosen_by = choice.file
         self.cache = cache
         self.flags: list[str] = []
-        self.edited = [site.path]  # the edited files that this run answers for
+        self.edited: list[str] = []  # the edited files that this run answers for
 
     @classmethod
     def choice(cls, site: Site) -> Choice | None:

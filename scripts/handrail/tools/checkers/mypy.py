@@ -10,6 +10,7 @@ from handrail.edits import scratch
 from handrail.tools import programs, settings
 from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay
 from handrail.tools.choice import PRE_COMMIT, Sign
+from handrail.tools.mirror import Mirror, mirrored
 from handrail.tools.programs import Clock, RefusedError
 from handrail.tools.site import PYTHON
 
@@ -19,6 +20,7 @@ _OPTIONS = (
 )
 _ERROR = r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?\r?$"
 _CODES = {"": "error", SYNTAX: "bad-comment"}  # where mypy goes on, its `syntax` is about a type comment
+_REPORTS = "any-exprs cobertura-xml html linecount linecoverage lineprecision txt xml xslt-html xslt-txt"
 _LOADS_CODE = r"""(?i)(^|[\s{,.])["']?(plugins|python_executable)["']?\s*[=:]|\\(u00|x[67])"""
 
 
@@ -39,36 +41,43 @@ class Mypy(Checker):
         return programs.find(self.name, self.site, code_in=self.chosen_by if has_code else None)
 
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
-        if not overlay:
-            return self._run([f"--cache-dir={files.make_folder(self.cache)}"], clock)
-        with scratch.folder() as folder:
-            # On a copy of the cache, which spares the real one both the earlier texts and a second rebuild.
-            options = [f"--cache-dir={shutil.copytree(self.cache, os.path.join(folder, 'cache'))}"]
-            for path, text in overlay.items():
-                if path.endswith(PYTHON) and os.path.exists(path):
-                    shadow = os.path.join(folder, places.name_for(path))
-                    # A shadow of the file's own size would pass for what is cached, whatever its date.
-                    padding = b"\n" * (len(text or b"") == os.path.getsize(path))
-                    files.write(shadow, (text or b"") + padding)
-                    options += ["--shadow-file", path, shadow]
-            return self._run(options, clock)
+        texts = {path: text or b"" for path, text in overlay.items() if path.endswith(PYTHON)}
+        # A shadow is seen by whichever path a file is imported, but it cannot bring back a deleted one.
+        deleted = {path: text for path, text in texts.items() if not os.path.exists(path)}
+        with scratch.folder() as spare, mirrored(self.site.top, deleted) as mirror:
+            cache = files.make_folder(self.cache)
+            if deleted:  # mypy would not notice that `from package import module` works again
+                cache = os.devnull
+            elif overlay:  # a copy spares the real cache both the earlier texts and a second rebuild
+                cache = shutil.copytree(cache, os.path.join(spare, "cache"))
+            options = [f"--cache-dir={cache}", *(f"--{kind}-report={spare}" for kind in self._reports())]
+            for path in texts.keys() - deleted.keys():
+                shadow = os.path.join(spare, places.name_for(path))
+                # A shadow of the file's own size would pass for what is cached, whatever its date.
+                files.write(shadow, texts[path] + b"\n" * (len(texts[path]) == os.path.getsize(path)))
+                options += ["--shadow-file", mirror.inside(path), shadow]
+            return self._run(options, mirror, clock)
 
-    def _run(self, options: list[str], clock: Clock) -> list[Finding]:
-        config = "" if self.chosen_by.endswith(PRE_COMMIT) else self.chosen_by
+    def _run(self, options: list[str], mirror: Mirror, clock: Clock) -> list[Finding]:
+        config = "" if self.chosen_by.endswith(PRE_COMMIT) else mirror.inside(self.chosen_by)
         command = [self.program(), f"--config-file={config}", *self.flags, *_OPTIONS, *self._imports(), *options]
         if re.search(r"(?m)^\s*(files|packages|modules)\s*[=:]", self._settings()):
-            return self._findings(command, clock)
+            return self._findings(command, mirror, clock)
         try:
-            return self._findings([*command, "."], clock)
+            return self._findings([*command, "."], mirror, clock)
         except RefusedError:
             # Many trees cannot be checked whole: they hold two modules of one name, or a broken sample.
-            return self._findings([*command, *filter(os.path.exists, sorted(set(map(_package, self.edited))))], clock)
+            packages = filter(os.path.exists, sorted({_package(mirror.inside(path)) for path in self.edited}))
+            return self._findings([*command, *packages], mirror, clock)
 
-    def _findings(self, command: list[str], clock: Clock) -> list[Finding]:
-        done = clock.run(command, self.folder, ok=(0, 1, 2))
+    def _findings(self, command: list[str], mirror: Mirror, clock: Clock) -> list[Finding]:
+        folder = mirror.inside(self.folder)
+        done = clock.run(command, folder, ok=(0, 1, 2))
         findings = [
-            Finding(os.path.realpath(os.path.join(self.folder, path)), int(line), _CODES.get(code, code), message)
-            for path, line, message, code in re.findall(_ERROR, done.stdout.decode(errors="replace"))
+            Finding(
+                os.path.realpath(mirror.outside(os.path.join(folder, path))), int(line), _CODES.get(code, code), why
+            )
+            for path, line, why, code in re.findall(_ERROR, done.stdout.decode(errors="replace"))
         ]
         if done.returncode == 2:  # it stopped early
             findings = [finding._replace(code=SYNTAX) for finding in findings if finding.path in self.edited]
@@ -82,6 +91,11 @@ class Mypy(Checker):
             return []
         python = programs.installed("python", self.site)
         return [f"--python-executable={python}"] if python else ["--ignore-missing-imports"]
+
+    def _reports(self) -> list[str]:
+        """The kinds of report that its config would have it write, to any folder."""
+        text = settings.text(self.chosen_by).lower().replace("_", "-")
+        return [kind for kind in _REPORTS.split() if re.search(rf"""\b{kind}-report["']?\s*[=:]""", text)]
 
     def _settings(self) -> str:
         text = settings.text(self.chosen_by)

@@ -7,15 +7,16 @@ from typing import ClassVar
 from handrail import files, places
 from handrail.tools import programs, settings
 from handrail.tools.checkers.base import SYNTAX, Checker, Finding, Overlay
-from handrail.tools.choice import Choice, Sign
+from handrail.tools.choice import Choice, Sign, chosen, node_dependency
 from handrail.tools.mirror import Mirror, mirrored
-from handrail.tools.programs import Clock
+from handrail.tools.programs import Clock, ToolError
 from handrail.tools.site import JAVASCRIPT, TYPESCRIPT, Site
 
 _ERROR = r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*?)\r?$"
 _GRAMMAR = r"TS(100[2-9]|101[0-2]|1109|1110|112[4-9]|113\d|114[0-6]|116[01]|118[015]|138[12]|143[4-9]|144\d|1700[28])"
 _NO_INPUTS = ("TS18002", "TS18003")
 _NOT_BUILT = "TS6305"  # an import from a referenced project that has no output yet
+_COMPONENT = r"Cannot find module '[^']*\.(vue|svelte|astro)'"  # only its framework's own checker can read one
 
 
 class Tsc(Checker):
@@ -31,6 +32,11 @@ class Tsc(Checker):
             return None
         return choice
 
+    def program(self) -> str:
+        if not programs.installed(self.name, self.site) and chosen((node_dependency("typescript"),), self.site):
+            raise ToolError("the project's dependencies are not installed, so no import of one would be found")
+        return super().program()
+
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
         with mirrored(self.site.reach[-1], overlay) as mirror:
             return [finding for config in _projects(self.chosen_by) for finding in self._run(config, mirror, clock)]
@@ -38,6 +44,7 @@ class Tsc(Checker):
     def _run(self, config: str, mirror: Mirror, clock: Clock) -> list[Finding]:
         cache = os.path.join(mirror.spare or files.make_folder(self.cache), places.name_for(config) + ".tsbuildinfo")
         options = ["--noEmit", "--pretty", "false", "--incremental", "--tsBuildInfoFile", cache]
+        options += ["--generateTrace", "null"]  # a config may name any folder for it
         folder = mirror.inside(self.folder)
         done = clock.run([self.program(), "-p", mirror.inside(config), *options], folder, ok=(0, 1, 2))
         errors = re.findall(_ERROR, done.stdout.decode(errors="replace"))
@@ -48,7 +55,7 @@ class Tsc(Checker):
         findings = [
             Finding(mirror.outside(os.path.join(folder, path)), int(line), code, mirror.unmentioned(message))
             for path, line, code, message in errors
-            if code not in (*_NO_INPUTS, _NOT_BUILT)
+            if code not in (*_NO_INPUTS, _NOT_BUILT) and not re.match(_COMPONENT, message)
         ]
         # While there are syntax errors it reports nothing else.
         if all(re.fullmatch(_GRAMMAR, finding.code) for finding in findings):
