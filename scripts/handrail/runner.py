@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
@@ -34,12 +33,15 @@ HOOKS: dict[str, Callable[[Config], bool]] = {
 }
 
 
-def run(hook: str, *, copied: bool = False) -> NoReturn:
-    status, stdout, stderr = answer(hook, sys.stdin.buffer.read(), copied=copied)
-    sys.stdout.buffer.write(stdout.encode())
-    sys.stderr.buffer.write(stderr.encode(errors="replace"))
-    gc.freeze()  # spares the interpreter a search for garbage on its way out
-    sys.exit(status)
+def run(hook: str) -> NoReturn:
+    leave(*answer(hook, sys.stdin.buffer.read()))
+
+
+def leave(status: int, stdout: str, stderr: str) -> NoReturn:
+    for stream, text in ((sys.stdout, stdout), (sys.stderr, stderr)):
+        stream.buffer.write(text.encode(errors="replace"))
+        stream.flush()
+    os._exit(status)  # taking the interpreter apart would cost a tenth of the whole run, and no file is open
 
 
 def answer(hook: str, data: bytes, *, copied: bool = False) -> tuple[int, str, str]:

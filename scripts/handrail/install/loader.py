@@ -90,11 +90,10 @@ def start(hook: str) -> None:
 
     from handrail import files, runner
 
+    reply = runner.answer(hook, sys.stdin.buffer.read(), copied=True)
     try:
-        runner.run(hook, copied=True)
-    finally:
-        try:
-            for entry, data in embedded.unsaved.items():
-                files.write(entry, data)
-        except OSError:
-            pass  # without a cache, the hook is slower but no less right
+        for entry, data in embedded.unsaved.items():
+            files.write(entry, data)
+    except OSError:
+        pass  # without a cache, the hook is slower but no less right
+    runner.leave(*reply)
