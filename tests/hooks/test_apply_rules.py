@@ -84,6 +84,13 @@ def test_the_projects_own_scripts_are_exempt(box):
     assert shell(box, "pnpm migrate").silent
 
 
+@pytest.mark.parametrize("start", ["sh ./setup.sh", "source ./setup.sh", 'sh ./setup.sh "$(date)"'])
+def test_a_script_is_exempt_however_it_is_started_and_what_follows_is_not(box, start):
+    box.write("setup.sh", "timeout 5 npm ci | cat; echo b > db/migrations/001.sql; pytest\n")
+    assert shell(box, start).silent
+    assert shell(box, f"{start}; npm ci").decision == "deny"
+
+
 @pytest.mark.parametrize(
     "command",
     [

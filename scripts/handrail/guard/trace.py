@@ -71,7 +71,6 @@ class Trace:
     # What the shell asks for
 
     def run(self, command: Command) -> Status:
-        command.is_stored = self._in_stored_script
         self.commands.append(command)
         call = Call(command, self)
         handler = commands.handler_for(command.argv[0], call)
@@ -119,6 +118,7 @@ class Trace:
 
     def perform(self, steps: Steps, parent: Command) -> Stream:
         command = Command(parent.argv[:1], parent.cwd, parent.environment, Stream(), Stream(), parent.branch)
+        command.is_stored = parent.is_stored
         with self._budget:
             self._take(steps, command)
         return command.stdout
@@ -148,6 +148,7 @@ class Trace:
         environment = {**({"HOME": "/~"} if run.on else parent.environment), **run.variables}
         cwd = run.cwd or ("/~" if run.on else parent.cwd)
         command = Command(run.argv, cwd, environment, run.stdin or parent.stdin, parent.stdout, parent.branch)
+        command.is_stored = parent.is_stored
         outer = self.disk, self._elsewhere, self._in_stored_script
         if run.on:
             self.disk, self._elsewhere = Disk(is_local=False), run
@@ -156,13 +157,14 @@ class Trace:
                 return self.run(command) if run.argv else "likely"
             self._in_stored_script |= run.is_stored and UNKNOWN not in "".join(run.argv)
             state = State(cwd, environment, run.argv)
+            state.is_stored = parent.is_stored or run.is_stored
             shell = Shell(self, state, self._budget, command.stdin, command.stdout, command.branch)
             return shell.main(parse(run.text, with_spans=not parent.argv))
         finally:
             self.disk, self._elsewhere, self._in_stored_script = outer
 
     def _record(self, effect: effects.Effect, command: Command) -> None:
-        effect.branch, effect.is_stored = command.branch, self._in_stored_script
+        effect.branch, effect.is_stored = command.branch, command.is_stored
         if isinstance(effect, effects.FileEffect):
             if effect.path == "/dev/null":
                 return

@@ -301,7 +301,9 @@ class Shell:
         environment = {**self.state.for_children(), **{name: self.state.value(name) for name in assigned}}
         # A program that is handed `<(...)` reads it much as it would its input.
         stdin = next((self.pipes[name] for name in argv if name in self.pipes), self.stdin)
-        return Command(argv, self.state.cwd, environment, stdin, self.stdout, self.branch)
+        command = Command(argv, self.state.cwd, environment, stdin, self.stdout, self.branch)
+        command.is_stored = self.state.is_stored
+        return command
 
     def _call(self, body: Node, arguments: list[str]) -> Status:
         outer_arguments, outer_locals = self.state.arguments, self.locals

@@ -56,11 +56,12 @@ class State:
         self.options: set[str] = set()
         self.folder_stack: list[str] = []
         self.exit_trap = ""
+        self.is_stored = False  # whether the commands come from a script in a file
 
     def copy(self) -> State:
         twin = State(self.cwd, self.environment)
         vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, _CONTAINERS)})
-        twin.exit_trap = self.exit_trap
+        twin.exit_trap, twin.is_stored = self.exit_trap, self.is_stored
         return twin
 
     def merge(self, other: State) -> None:
