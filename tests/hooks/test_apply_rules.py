@@ -240,3 +240,17 @@ def test_a_rule_that_cannot_work_is_reported(box):
     assert shell(box, "ls").silent
     box.configure("rules: [{path: a, rewrite: b}]")
     assert "with `rewrite` needs a `command`" in shell(box, "ls").message
+
+
+@pytest.mark.parametrize("command", ['npm login "$WORD"', 'source .env; git push "$OTHER"', 'sh -c "pytest $WORD"'])
+def test_a_reason_never_holds_the_value_of_a_variable(box, command):
+    box.write(".env", "OTHER=swordfish\n")
+    payload = box.payload("PreToolUse.Bash", tool_input={"command": command})
+    answer = box.hook("apply_rules", payload, env={"WORD": "swordfish"})
+    assert answer.decision
+    assert "swordfish" not in repr(answer) + "".join(path.read_text() for path in box.stored())
+
+
+def test_a_reason_stays_one_line_of_text(box):
+    box.configure('rules: [{command: make, deny: "Use\\n  just.\\e[2J\\n"}]', where="untrusted")
+    assert shell(box, "make").reason == "house-rule: Use just.\\x1b[2J (`make` matches this command)"

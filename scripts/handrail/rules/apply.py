@@ -5,7 +5,7 @@ from __future__ import annotations
 from handrail.protocol import Response
 from handrail.rules import patterns, subject
 from handrail.session import Session
-from handrail.shell import UNKNOWN, UnreadableError
+from handrail.shell import UnreadableError
 from handrail.text import printable
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from handrail.config.schema import Rule
     from handrail.protocol import Decision, Event
 
-    Met = dict[Rule, str]  # each rule, with the command or path that met it
+    Met = dict[Rule, str]  # each rule, with what met it
 
 
 def apply(event: Event, config: Config) -> Response | None:
@@ -55,18 +55,20 @@ def _name(rule: Rule) -> str:
     return f"`{rule.command or rule.path}`"
 
 
+def _shown(text: str) -> str:
+    from handrail.redact import redact
+
+    return printable(redact(text), 2000)
+
+
 def _stop(met: Met) -> Response | None:
     denying, asking = [rule for rule in met if rule.deny], [rule for rule in met if rule.ask]
-    lines = [f"{rule.deny or rule.ask} ({_why(rule, met[rule])})" for rule in denying or asking]
+    lines = [f"{rule.deny or rule.ask} ({_name(rule)} matches {met[rule]})" for rule in denying or asking]
     return _answer("deny" if denying else "ask", " ".join(lines)) if lines else None
 
 
-def _why(rule: Rule, what: str) -> str:
-    return f"{_name(rule)} matches {printable(what.replace(UNKNOWN, '…'), 100)}"
-
-
 def _answer(decision: Decision, reason: str) -> Response:
-    reason = f"house-rule: {reason}"
+    reason = f"house-rule: {_shown(' '.join(reason.split()))}"
     activity = {"action": "denied" if decision == "deny" else "asked", "rule": "house-rule", "reason": reason}
     return Response(decision=decision, reason=reason, activity=activity)
 
@@ -88,7 +90,7 @@ def _rewrite(event: Event, config: Config, call: subject.Subject, rules: list[Ru
         # The other handlers run at the same time, and see only the original.
         stops = [_stop(_met(subject.of_command(text, event, config.rules), config.rules))]
     except NoPlaceError as error:
-        return _answer("deny", f"run `{error.replacement}` in place of {_name(error.rule)}.")
+        return _answer("deny", f"run `{error.rule.rewrite}` on its own, in place of {_name(error.rule)}.")
     except UnreadableError as error:
         return _answer("deny", f"the rewrite for {_name(rules[0])} does not fit here ({error}). Run it on its own.")
     if config.guard.enabled and not (stops[0] and stops[0].decision == "deny"):
@@ -97,7 +99,7 @@ def _rewrite(event: Event, config: Config, call: subject.Subject, rules: list[Ru
         stops.append(respond(event, config, text))
 
     verdicts = [stop for stop in stops if stop and stop.decision]
-    shown = printable(text, 2000)
+    shown = _shown(text)
     if not verdicts:
         activity = next((stop.activity or {} for stop in stops if stop), {})
         response = Response(activity={**activity, "action": "rewrote", "command": text})
@@ -106,5 +108,5 @@ def _rewrite(event: Event, config: Config, call: subject.Subject, rules: list[Ru
         response.reason = "\n".join([f"A house rule turns this into: {shown}", *(stop.reason for stop in verdicts)])
     if response.decision != "deny":
         response.updated_input = {**event.tool.input, "command": text}
-        response.context = f"The house rule for {_name(used[0])} changed the command to: {shown}"
+        response.context = f"The house rule for {_shown(_name(used[0]))} changed the command to: {shown}"
     return response

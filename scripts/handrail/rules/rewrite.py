@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import shlex
 
 from handrail.rules import patterns
-from handrail.shell import UNKNOWN, UnreadableError, syntax
+from handrail.shell import UnreadableError, syntax
 from handrail.shell.parser import parse
 
 TYPE_CHECKING = False
@@ -18,12 +17,10 @@ if TYPE_CHECKING:
 
 
 class NoPlaceError(Exception):
-    """A command matches, but cannot be replaced where it stands. `replacement` is what should be run."""
+    """A command matches, but cannot be replaced where it stands."""
 
-    def __init__(self, rule: Rule, replacement: str) -> None:
-        super().__init__(replacement)
+    def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        self.replacement = replacement
 
 
 def rewrite(text: str, commands: list[Command], rules: list[Rule]) -> tuple[str, list[Rule]]:
@@ -71,11 +68,7 @@ def _edit(text: str, chain: list[Command], rule: Rule) -> tuple[Span, str]:
             replacement = typed[0] + replacement.removeprefix(os.path.basename(argv[0]))
         if not skipped or _is_simple(replacement, bare=True):
             return (spans[0][0], spans[-1][1]), replacement
-    quoted = [
-        ["..." if UNKNOWN in word else shlex.quote(word) for word in words]
-        for words in patterns.wildcards(rule.command, argv) or []
-    ]
-    raise NoPlaceError(rule, _fill(rule.rewrite, quoted))
+    raise NoPlaceError(rule)
 
 
 def _fill(template: str, carried: list[list[str]]) -> str:

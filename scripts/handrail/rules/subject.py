@@ -33,10 +33,9 @@ class Subject:
             self._paths = {path: tops[os.path.dirname(path)] for path in paths}
 
     def meets(self, rule: Rule) -> str:
-        """The first command or path that a rule matches, if any."""
+        """What a rule matches, if anything. Words are never quoted back: their variables may have held secrets."""
         if rule.command:
-            found = (command.argv for command in self.commands if patterns.matches(rule.command, command.argv))
-            return " ".join(next(found, []))
+            return "this command" * any(patterns.matches(rule.command, command.argv) for command in self.commands)
         if not self._paths:
             return ""
         from handrail import globs
