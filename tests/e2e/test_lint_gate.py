@@ -51,3 +51,15 @@ def test_a_finding_that_claude_keeps_sends_it_back_only_once(box, host):
     assert len(session.requests) == len(script)
     assert "app.py:1: F401" in session.context
     assert not list((host.root / "tmp").glob("handrail-*"))
+
+
+def test_a_subagent_is_sent_back_for_its_own_findings(box, host):
+    require("ruff")
+    box.commit(RUFF)
+    start = Call("Agent", {"description": "Write", "prompt": "Write app.py.", "run_in_background": False})
+    write = Call("Write", {"file_path": str(box.project / "app.py"), "content": "import os\nx=1\n"})
+    session = host.run(box.project, [start], subagent=[write, "Written.", "It stays."])
+    assert "app.py:1: F401" in str(session.side_requests[-1]["messages"])
+    assert "It stays." in session.results[0].text
+    assert GATE not in session.context
+    assert (box.project / "app.py").read_text() == "import os\n\nx = 1\n"

@@ -86,6 +86,15 @@ def test_a_finding_that_was_mended_does_not_stop_claude(box, claude):
     assert claude.stop().silent
 
 
+def test_the_edits_of_an_interrupted_turn_do_not_hold_up_a_mere_answer(box, claude):
+    lay_out(box, RUFF)
+    claude.write("a.py", "import os\n").end_batch()
+    claude.turn = "a question"
+    assert claude.stop().silent
+    claude.turn = "more work"
+    assert findings(claude.write("b.py", "x = 1\n").stop().reason) == ["a.py:1: F401"]
+
+
 def test_what_someone_else_changed_meanwhile_is_not_laid_on_claude(box, claude):
     lay_out(box, {**RUFF, "a.py": MESSY})
     claude.edit("a.py", "size = 1", "size = mine").end_batch()
@@ -145,6 +154,14 @@ def test_eslint_starts_twice_however_many_files_were_edited(box, claude):
     claude.edit("a.js", "let x", "let y").edit("b.js", "(1", "1").write("c.js", "typo;\n")
     assert findings(claude.end_batch().context) == ["a.js:2: no-undef", "c.js:1: no-undef"]
     assert claude.read("starts") == "xx"
+
+
+def test_an_eslintrc_without_a_parser_checks_only_javascript(box, claude):
+    install(box, "eslint")
+    claude.env["ESLINT_USE_FLAT_CONFIG"] = "false"
+    lay_out(box, {".eslintrc.json": '{"rules": {"no-undef": 2}}'})
+    claude.write("a.js", "typo;\n").write("b.vue", "<template></template>\n")
+    assert findings(claude.end_batch().context) == ["a.js:1: no-undef"]
 
 
 def test_biome(box, claude):

@@ -17,11 +17,12 @@ class Editor:
         self.box = box
         self.hooks = hooks
         self.fields = {"agent_id": agent} if agent else {}
+        self.turn = "first"
         self.env = {"RUSTUP_HOME": RUSTUP_HOME}
 
     def send(self, payload, **fields):
         """Call the hooks in turn, and give the last one's answer."""
-        event = self.box.payload(payload, **{**self.fields, **fields})
+        event = self.box.payload(payload, **{"prompt_id": self.turn, **self.fields, **fields})
         return [self.box.hook(hook, event, env=self.env) for hook in self.hooks][-1]
 
     def write(self, name, content):

@@ -20,7 +20,7 @@ def handle(event: Event, config: Config) -> Response | None:
 
         _await_formatting(event, config)
         return after_batch(event, config)
-    elif _is_stop(event) and Journal(event, LINT).paths:
+    elif _is_stop(event) and _has_edited(event):
         from handrail.linting.gate import at_stop
 
         return at_stop(event, config)
@@ -31,6 +31,14 @@ def handle(event: Event, config: Config) -> Response | None:
 
 def _is_stop(event: Event) -> bool:
     return event.name == "Stop" or (event.name == "SubagentStop" and bool(event.agent_type))  # compaction has no type
+
+
+def _has_edited(event: Event) -> bool:
+    """The edits of a turn that the user interrupted wait for the next turn with edits. A subagent may outlast turns."""
+    journal = Journal(event, LINT)
+    return bool(journal.paths) and (
+        bool(event.agent_id) or journal.notes.get("prompt") == event.fields.get("prompt_id")
+    )
 
 
 def _await_formatting(event: Event, config: Config) -> None:

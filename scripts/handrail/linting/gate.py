@@ -34,6 +34,7 @@ def record(event: Event, config: Config) -> None:
             for edit in edits:
                 journal.record(edit)
             journal.notes.pop("stopped", None)
+            journal.notes["prompt"] = event.fields.get("prompt_id")
 
 
 def after_batch(event: Event, config: Config) -> Response:

@@ -19,8 +19,12 @@ console.log = console.info = console.error;
   const api = require("module").createRequire(process.argv[1])("eslint");
   const eslint = new (api.loadESLint ? await api.loadESLint() : api.ESLint)();
   const results = {};
-  for (const [filePath, text] of Object.entries(JSON.parse(require("fs").readFileSync(0, "utf8"))))
-    results[filePath] = await eslint.lintText(text, { filePath });
+  for (const [filePath, text] of Object.entries(JSON.parse(require("fs").readFileSync(0, "utf8")))) {
+    // Unlike a flat config, an .eslintrc would read TypeScript or Vue as JavaScript where it names no parser.
+    const isScript = /\\.[cm]?jsx?$/.test(filePath);
+    if (isScript || (await eslint.calculateConfigForFile(filePath))?.parser !== null)
+      results[filePath] = await eslint.lintText(text, { filePath });
+  }
   process.stdout.write(JSON.stringify(results), () => process.exit());
 })().catch((error) => {
   console.error(error.message);
