@@ -72,7 +72,7 @@ def events_of(hook):
 
 def with_every_text(value, replacement):
     if isinstance(value, dict):
-        kept = ("hook_event_name", "tool_name", "cwd")
+        kept = ("hook_event_name", "tool_name", "cwd", "new_cwd", "file_path")
         return {key: item if key in kept else with_every_text(item, replacement) for key, item in value.items()}
     return [with_every_text(item, replacement) for item in value] if isinstance(value, list) else replacement
 
