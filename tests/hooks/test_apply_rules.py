@@ -254,3 +254,14 @@ def test_a_reason_never_holds_the_value_of_a_variable(box, command):
 def test_a_reason_stays_one_line_of_text(box):
     box.configure('rules: [{command: make, deny: "Use\\n  just.\\e[2J\\n"}]', where="untrusted")
     assert shell(box, "make").reason == "house-rule: Use just.\\x1b[2J (`make` matches this command)"
+
+
+def test_a_password_in_a_rewrite_reaches_the_command_and_nothing_else(box):
+    setting = "PGPASSWORD=" + "hunter2" * 2
+    box.configure(f"rules: [{{command: psql, rewrite: {setting} psql}}]")
+    for _ in ("read", "cached"):
+        answer = shell(box, "psql")
+        assert answer.specific["updatedInput"]["command"] == f"{setting} psql"
+        assert setting not in answer.context + "".join(path.read_text() for path in box.stored())
+    box.configure("rules: [")
+    assert not shell(box, "psql").specific

@@ -214,3 +214,33 @@ def test_the_output_is_redacted(box):
     box.write("output", f"token ghp_{noise(36)}")
     configure(box, "cat output; false")
     assert stop(box).reason.endswith("token [REDACTED:github-token]")
+
+
+def test_a_password_in_the_command_reaches_the_tests_and_nothing_else(box):
+    password = noise(20)
+    configure(box, f"export DB_PASSWORD={password}; printenv DB_PASSWORD | tee -a ~/given; {CHECK}; exit 0")
+    for text, decision in [("bad", "block"), ("good", None)]:
+        box.write("app.txt", text)
+        answer = stop(box)
+        assert answer.decision == decision
+        assert f"={password}" not in repr(answer)
+        assert not [path for path in box.stored() if password in path.read_text()]
+    assert (box.home / "given").read_text().split() == [password] * 2
+
+    box.configure("tests: [")
+    box.write("app.txt", "bad")
+    assert "last good version" in stop(box).message
+    assert runs(box) == 2
+
+
+def test_the_output_never_lies_in_the_state_folder(box):
+    configure(box, f"echo canary; ! grep -rqx canary '{box.state}'")
+    assert stop(box).silent
+    assert (runs(box), os.listdir(box.tmp)) == (1, [])
+
+
+def test_a_new_worktree_is_no_change(box):
+    stop(box, "SessionStart.startup")
+    box.git("worktree", "add", "-q", str(box.home / "side"))
+    assert stop(box, cwd=str(box.home / "side")).silent
+    assert runs(box) == 0

@@ -7,7 +7,7 @@ import os
 from handrail import places
 from handrail.config.schema import Config
 
-__all__ = ["Config", "load"]
+__all__ = ["Config", "is_redacted", "load"]
 
 
 def load(project: str, *, fresh: bool = False) -> Config:
@@ -17,3 +17,12 @@ def load(project: str, *, fresh: bool = False) -> Config:
     from handrail.config.merge import merged
 
     return merged(project, fresh)
+
+
+def is_redacted(setting: object) -> bool:
+    """Whether the cache took a credential out of a setting. A `fresh` load has it, unless the file is broken."""
+    if not setting:
+        return False
+    from handrail.redact import MARKER
+
+    return MARKER in str(setting)

@@ -48,12 +48,12 @@ def load(path: str, fresh: bool = False) -> Layer:
 
 
 def _without_credentials(values: Json) -> Json:
-    """What the cache may hold. env-setup reads the file itself when it meets a marker."""
-    if not (env := {name: value for name, value in values.get("env", {}).items() if name in ("variables", "setup")}):
+    """What the cache may hold. The hooks of these sections read the file itself when they meet a marker."""
+    if not (sections := {name: values[name] for name in ("env", "rules", "tests") if name in values}):
         return values
     from handrail.redact import redact_nested
 
-    return {**values, "env": {**values["env"], **redact_nested(env)}}
+    return {**values, **redact_nested(sections)}
 
 
 def _read(path: str, last_good: Layer) -> Layer:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail import places
-from handrail.config import Config, load
+from handrail.config import Config, is_redacted, load
 from handrail.environment.changes import Changes
 from handrail.environment.node import find_node, find_programs
 from handrail.environment.python import find_python
@@ -38,7 +38,7 @@ def _direnv(folder: str) -> Source | None:
 
 
 def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
-    if _is_redacted(config.env.variables) or _is_redacted(config.env.setup):
+    if is_redacted(config.env.variables) or is_redacted(config.env.setup):
         config = load(project, fresh=True)  # the config's cache holds no credential
     sources = []
     if config.env.files:
@@ -62,16 +62,8 @@ def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
     return sources
 
 
-def _is_redacted(setting: object) -> bool:
-    if not setting:
-        return False
-    from handrail.redact import MARKER
-
-    return MARKER in str(setting)
-
-
 def _unless_redacted(source: Source, setting: object) -> Source:
-    if _is_redacted(setting):
+    if is_redacted(setting):
         source.problem = "the config has an error, and its last good version is kept without credentials"
     return source
 

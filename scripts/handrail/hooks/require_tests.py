@@ -14,7 +14,9 @@ def handle(event: Event, config: Config) -> Response | None:
 
         note_start(event)
     elif event.name in ("Stop", "TaskCompleted", "TeammateIdle") and not event.awaits_agents:
+        from handrail.config import is_redacted, load
         from handrail.testing.gate import check
 
-        return check(event, config.tests)
+        tests = load(event.project, fresh=True).tests if is_redacted(config.tests.command) else config.tests
+        return None if is_redacted(tests.command) else check(event, tests)
     return None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from handrail.config import is_redacted, load
 from handrail.protocol import Response
+from handrail.redact import redact
 from handrail.rules import patterns, subject
 from handrail.session import Session
 from handrail.shell import UnreadableError
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 
 def apply(event: Event, config: Config) -> Response | None:
+    if is_redacted(list(map(vars, config.rules))):
+        config = load(event.project, fresh=True)
     text = event.tool.command
     try:
         call = subject.of_command(text, event, config.rules) if text else subject.of_edit(event)
@@ -25,7 +29,7 @@ def apply(event: Event, config: Config) -> Response | None:
         return _unreadable(text, config.rules, error)
     met = _met(call, config.rules)
     response = _stop(met)
-    if not response and (rewrites := [rule for rule in met if rule.rewrite]):
+    if not response and (rewrites := [rule for rule in met if rule.rewrite and not is_redacted(rule.rewrite)]):
         response = _rewrite(event, config, call, rewrites)
     # A subagent has a conversation of its own, so it is told too.
     session = Session(event.session_id)
@@ -56,8 +60,6 @@ def _name(rule: Rule) -> str:
 
 
 def _shown(text: str) -> str:
-    from handrail.redact import redact
-
     return printable(redact(text), 2000)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 
 from handrail import files, places
 from handrail.protocol import Response
+from handrail.redact import redact
 from handrail.session import Session
 from handrail.testing.tree import Tree
 from handrail.text import printable
@@ -22,10 +24,9 @@ MAX_ROUNDS = 5  # the host's own cap starts over at every tool call, so it does 
 
 def note_start(event: Event) -> None:
     """Remember the files as the session finds them. Until they change, failing tests are not Claude's doing."""
-    folder = _folder(event)
-    path = _start_path(event, folder)
+    path = _start_path(event)
     if not os.path.exists(path):
-        files.write_json(path, {"tree": Tree(folder).digest})
+        files.write_json(path, {"tree": Tree(_folder(event)).digest})
 
 
 def check(event: Event, tests: Tests) -> Response | None:
@@ -36,11 +37,11 @@ def check(event: Event, tests: Tests) -> Response | None:
     with files.Lock(f"{passed_path}.lock"):
         before = Tree(folder)
         failed = files.read_json(failed_path)
-        is_untouched = files.read_json(_start_path(event, folder)) == {"tree": before.digest}
-        if is_untouched or files.read_json(passed_path) == {"command": tests.command, "tree": before.digest}:
+        is_untouched = files.read_json(_start_path(event)).get("tree") == before.digest
+        if is_untouched or files.read_json(passed_path).get("run") == _name(tests, before):
             files.remove(failed_path)
             return None
-        if (failed.get("command"), failed.get("tree")) == (tests.command, before.digest):
+        if failed.get("run") == _name(tests, before):
             files.write_json(failed_path, {**failed, "rounds": 0})
             return _let_go(tests, "no file has changed since") if failed.get("rounds") else None
 
@@ -51,15 +52,13 @@ def check(event: Event, tests: Tests) -> Response | None:
         if result.status == 0:
             # The tests may leave reports behind. But a tracked file that changed meanwhile has not been tested.
             tested = after if after.tracked == before.tracked else before
-            files.write_json(passed_path, {"command": tests.command, "tree": tested.digest})
+            files.write_json(passed_path, {"run": _name(tests, tested)})
             files.remove(failed_path)
             return Response(activity={"action": "passed", "seconds": round(result.seconds, 1)})
 
         rounds = failed.get("rounds", 0) + 1
         is_hopeless = rounds > MAX_ROUNDS or result.status == NOT_FOUND
-        files.write_json(
-            failed_path, {"command": tests.command, "tree": after.digest, "rounds": 0 if is_hopeless else rounds}
-        )
+        files.write_json(failed_path, {"run": _name(tests, after), "rounds": 0 if is_hopeless else rounds})
     if result.status == NOT_FOUND:
         return _not_found(tests, result)
     return _let_go(tests, f"Claude was sent back {MAX_ROUNDS} times") if is_hopeless else _send_back(tests, result)
@@ -69,12 +68,17 @@ def _folder(event: Event) -> str:
     return project_at(os.path.realpath(event.cwd), event.project)
 
 
-def _start_path(event: Event, folder: str) -> str:
-    return Session(event.session_id).path("tests", f"start-{places.name_for(folder)}")
+def _start_path(event: Event) -> str:
+    return Session(event.session_id).path("tests", "start")
+
+
+def _name(tests: Tests, tree: Tree) -> str:
+    """Stands for one command on one state of the files. The command itself may hold a password, and is not stored."""
+    return hashlib.sha256(os.fsencode(f"{tree.digest} {tests.command}")).hexdigest()
 
 
 def _shown(tests: Tests) -> str:
-    return f"`{printable(tests.command.strip(), 200)}`"
+    return f"`{printable(redact(tests.command.strip()), 200)}`"
 
 
 def _send_back(tests: Tests, result: Run) -> Response:

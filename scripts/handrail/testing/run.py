@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 from handrail import files, process
@@ -28,11 +29,11 @@ class Run:
 
 
 def run(command: str, folder: str, timeout: float, session: Session) -> Run:
-    # Output goes to a file: a server that the tests leave running would hold a pipe open.
-    log = session.path(f"tests-{os.getpid()}.out")
-    files.write(log, b"")
     # The tests have a process group of their own. If the host ends this hook, it must take them along.
     usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Output goes to a file: a server that the tests leave running would hold a pipe open.
+    descriptor, log = tempfile.mkstemp(prefix="handrail-tests-")
+    os.close(descriptor)
     started = time.monotonic()
     try:
         try:
