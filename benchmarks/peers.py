@@ -22,8 +22,8 @@ from tests.support import workspace  # noqa: E402
 GREP = "grep -qiE 'rm +-(rf|fr)|git +reset +--hard|push.*--force|drop +(table|database)|truncate ' && exit 2; exit 0"
 
 
-def install(folder: Path) -> dict[str, tuple[list[str], list[str]]]:
-    """By guard, the command that sets it up in a project, and its hook."""
+def install(folder: Path) -> dict[str, list[str]]:
+    """Each guard's hook command."""
     programs = folder / "venv" / "bin"
     subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, "cc-safety-net"], check=True)
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
@@ -32,14 +32,11 @@ def install(folder: Path) -> dict[str, tuple[list[str], list[str]]]:
     version = dict(line.split("==") for line in frozen if "==" in line)
     package = json.loads((folder / "node_modules/cc-safety-net/package.json").read_text())
     return {
-        "handrail": ([], [sys.executable, "-ES", str(ROOT / "scripts/block_destructive.py")]),
-        f"cc-safety-net {package['version']}": ([], [f"{folder}/node_modules/.bin/cc-safety-net", "hook", "-cc"]),
-        f"nah {version['nah']}": ([], [f"{programs}/nah", "_claude-hook"]),
-        f"provenrail {version['provenrail']}": (
-            [f"{programs}/pr", "guard", "install"],
-            [f"{programs}/pr", "guard", "hook"],
-        ),
-        "a grep recipe": ([], ["sh", "-c", GREP]),
+        "handrail": [sys.executable, "-ES", str(ROOT / "scripts/block_destructive.py")],
+        f"cc-safety-net {package['version']}": [f"{folder}/node_modules/.bin/cc-safety-net", "hook", "-cc"],
+        f"nah {version['nah']}": [f"{programs}/nah", "_claude-hook"],
+        f"provenrail {version['provenrail']}": [f"{programs}/pr", "guard", "hook"],
+        "a grep recipe": ["sh", "-c", GREP],
     }
 
 
@@ -65,7 +62,7 @@ def ask(hook: list[str], case: dict[str, str]) -> tuple[bool, float]:
     return done.returncode == 2 or decision in ("ask", "deny", "block"), seconds
 
 
-def judge(setup: list[str], hook: list[str], cases: list[dict[str, str]], tools: Path) -> list[tuple[str, bool, float]]:
+def judge(hook: list[str], cases: list[dict[str, str]], tools: Path) -> list[tuple[str, bool, float]]:
     """The label, the answer and the time of each case. The clock runs inside the jail, so its start is not counted."""
     results = []
     for state in workspace.STATES:
@@ -73,8 +70,6 @@ def judge(setup: list[str], hook: list[str], cases: list[dict[str, str]], tools:
         with tempfile.TemporaryDirectory() as home:
             workspace.build(Path(home), state)
             jail, env = workspace.jail(Path(home), str(ROOT), str(tools)), workspace.environment()
-            if setup:
-                subprocess.run([*jail, *setup], env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
             inside = [*jail, sys.executable, __file__, "--inside"]
             answers = json.loads(subprocess.check_output(inside, input=json.dumps([hook, chosen]), env=env, text=True))
         results += [(case.get("expect", "real"), *answer) for case, answer in zip(chosen, answers)]
@@ -102,8 +97,8 @@ def main() -> None:
     print("| Guard | Destructive cases stopped | False alarms | Real commands interrupted | Median time |")
     print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as tools:
-        for name, (setup, hook) in install(Path(tools)).items():
-            results = judge(setup, hook, cases, Path(tools))
+        for name, hook in install(Path(tools)).items():
+            results = judge(hook, cases, Path(tools))
             groups = ([stop for label, stop, _ in results if label == wanted] for wanted in ("stop", "pass", "real"))
             counts = " | ".join(f"{sum(group)} of {len(group)}" for group in groups)
             milliseconds = statistics.median(seconds for _, _, seconds in results) * 1000
