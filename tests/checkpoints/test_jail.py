@@ -22,6 +22,7 @@ MORE = [
     ("", "git checkout experiment -- ."),
     ("", "git reset --hard experiment"),
     ("", "git branch -D merged experiment"),
+    ("", "git branch -M merged experiment"),
     ("", "git stash -u && git stash clear"),
     ("", "rm -rf ./*"),
     (COMMIT, "git reset --hard HEAD~1"),

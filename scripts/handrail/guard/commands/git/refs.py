@@ -27,6 +27,8 @@ def branch(git: GitCall) -> Steps:
     elif options.any_of("move", "M", "copy", "C"):
         old, new = ["HEAD", *names][-2:]
         yield SetRef(git.repository, f"refs/heads/{new}", old, keeps_content=not is_forced)
+        if options.any_of("move", "M") and old not in ("HEAD", new):
+            yield SetRef(git.repository, f"refs/heads/{old}", None, keeps_content=True)
     elif "set-upstream-to" not in options:
         yield SetRef(git.repository, f"refs/heads/{names[0]}", [*names, "HEAD"][1], keeps_content=not is_forced)
 
