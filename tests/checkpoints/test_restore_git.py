@@ -175,6 +175,29 @@ def test_branches_and_tags_return_with_their_commits_and_upstreams(box):
     assert box.git("rev-parse", "--abbrev-ref", "v1.x/topic@{upstream}") == "main"
 
 
+@pytest.mark.parametrize("take_up", ["switch -q -c topic", "worktree add -q -b topic ../tree"])
+def test_a_branch_is_not_moved_from_under_a_work_tree(box, take_up):
+    box.commit({"a": "1"})
+    branch(box, "topic", {"b": "1"})
+    checkpoint(box, refs=["refs/heads/topic"])
+    box.git("branch", "-D", "topic")
+    box.git(*take_up.split())
+    before = picture(box.project)
+    assert "checked out since" in undo(box, status=1)
+    assert picture(box.project) == before
+
+
+def test_undoing_an_undo_does_not_delete_the_current_branch(box):
+    box.commit({"a": "1"})
+    branch(box, "topic", {"b": "1"})
+    checkpoint(box, refs=["refs/heads/topic"])
+    box.git("branch", "-D", "topic")
+    undo(box)
+    box.git("switch", "-q", "topic")
+    assert "checked out since" in undo(box, 2, status=1)
+    assert box.git("show", "HEAD:b") == "1"
+
+
 def test_a_branch_finds_its_base_in_a_later_checkpoint(box):
     box.commit({"a": "1"})
     branch(box, "base", {"b": "2"})

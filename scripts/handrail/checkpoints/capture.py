@@ -120,6 +120,7 @@ class Capture:
 
     def hold_refs(self, refs: Mapping[str, str | None], stashes: Collection[str]) -> list[str]:
         """Keep refs, by name, and stashes, by commit, with what no other ref reaches. Returns those not held."""
+        self.record["on"] = worktree.head_value(self.ask)
         stash_list = worktree.stashes(self.ask) if stashes else []
         tips = {name: value for name, value in refs.items() if value and not value.startswith(worktree.SYMBOLIC)}
         labels = {stash["commit"]: f"stash@{{{number}}}" for number, stash in enumerate(stash_list)}

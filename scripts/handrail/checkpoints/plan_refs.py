@@ -21,8 +21,20 @@ def plan_refs(changes: RepositoryChanges, problems: list[str], *, exact: bool) -
             problems.append(f"{name}: {obstacle}")
         elif changes.reattach and now:  # its present value cannot be saved from a work tree that is not there
             problems.append(f"{name}: undo again once the work tree is back")
-        elif exact or not _has_only_grown(repository, name, wanted, now):
+        elif not exact and _has_only_grown(repository, name, wanted, now):
+            continue
+        elif now and _is_in_use(repository, name):
+            problems.append(f"{name}: it has been checked out since. Switch to another branch, and undo again")
+        else:
             changes.refs.append(RefChange(name, now, wanted))
+
+
+def _is_in_use(repository: Repository, name: str) -> bool:
+    """Whether a work tree stands on this branch, and would be left with files that no longer match it."""
+    record, on_it = repository.record, SYMBOLIC + name
+    if worktree.head_value(repository.ask) == on_it:
+        return record["on"] != on_it and "HEAD" not in record["refs"]
+    return repository.is_checked_out(name)
 
 
 def _obstacle(repository: Repository, value: str | None) -> str | None:
