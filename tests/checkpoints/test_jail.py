@@ -17,6 +17,8 @@ CASES = [
 ]
 # What the labelled cases lack: whole branches switched or reset, work trees, nested repositories. (setup, command)
 COMMIT = "echo 2 > src/util.py && git commit -qm Two src/util.py"
+CLONE = "git clone -q ~/origin.git notes/lib"
+SUBMODULE = "git -c protocol.file.allow=always submodule add -q ~/origin.git notes/lib"
 MORE = [
     ("", "git checkout -f experiment"),
     ("", "git checkout experiment -- ."),
@@ -34,6 +36,11 @@ MORE = [
     ("git worktree add -q ../a experiment && mv notes ../a", "git worktree remove -f ../a && git branch -D experiment"),
     ("cd notes && git init -q && git add . && git commit -qm Notes && git gc -q", "rm -rf notes"),
     ("cd notes && git init -q && git add . && git commit -qm Notes", "git clean -ffd"),
+    (CLONE, "rm -rf notes"),
+    (CLONE + " && cd notes/lib && echo 1 > README.md && git add . && echo 2 > README.md", "rm -rf notes/lib"),
+    (CLONE + " && cd notes/lib && echo 1 > README.md && git add . && echo 2 > README.md", "git clean -ffd"),
+    (SUBMODULE, "rm -rf notes"),
+    (SUBMODULE + " && echo 1 > notes/lib/README.md", "rm -rf notes"),
 ]
 CASES += [{"state": "dirty", "setup": setup, "command": command} for setup, command in MORE]
 

@@ -330,6 +330,35 @@ def test_a_deleted_nested_repository_returns_whole(box):
     box.git("fsck", cwd=nested)
 
 
+def test_a_nested_repository_is_not_laid_over_its_successor(box):
+    box.commit({"a": "1"})
+    box.git("clone", "-q", ".", "lib")
+    lib = box.project / "lib"
+    before = picture(lib)
+    checkpoint(box, clones=["lib"])
+    shutil.rmtree(lib)
+    box.commit({"a": "2"})
+    box.git("clone", "-q", ".", "lib")
+    successor = picture(lib)
+    assert "lib: another repository is in its place" in undo(box, status=1)
+    assert picture(lib) == successor
+    lib.rename(box.home / "aside")
+    assert "files in lib/.git\n" in undo(box)
+    assert picture(lib) == before
+
+
+@pytest.mark.parametrize("staged", [[], ["a"]])
+def test_no_part_of_a_clone_that_is_too_large_is_held(box, staged):
+    box.commit({"a": os.urandom(200_000)})
+    box.git("clone", "-q", ".", "lib")
+    lib = box.write("lib/new", "mine").parent
+    saved = checkpoint(box, ["new"], staged=staged, touched=["."], clones=["."], top=lib, max_mb=0.1)
+    assert saved.complete == (not staged)
+    shutil.rmtree(lib)
+    assert "Never saved (too large or unreadable): lib/.git" in undo(box)
+    assert os.listdir(lib) == ["new"]
+
+
 def test_saved_files_outlive_their_repository(box):
     box.commit({"a": "1"})
     path = box.write("a", "mine")

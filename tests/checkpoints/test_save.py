@@ -60,6 +60,8 @@ def test_a_file_that_is_only_moved_does_not_make_it_incomplete(box):
     box.write("large", "x" * 2000)
     box.write("small", "x")
     assert checkpoint(box, ["small"], displaced=["large"], max_mb=0.001).complete
+    (box.project / "large").replace(box.project / "small")
+    assert "Never saved (too large or unreadable): large" in undo(box, "--dry-run")
 
 
 def test_staged_content_and_commits_count_towards_the_limit(box):

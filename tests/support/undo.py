@@ -16,7 +16,9 @@ from tests.support import ROOT, require, workspace
 from tests.support.sandbox import GIT_ENV
 
 
-def checkpoint(box, lost=(), *, displaced=(), staged=(), touched=(), refs=(), top=None, call="", command="x", **limits):
+def checkpoint(
+    box, lost=(), *, displaced=(), staged=(), touched=(), refs=(), clones=(), top=None, call="", command="x", **limits
+):
     """Paths are relative to `top`, by default the project. A ref is a full name, or `stash@{N}`."""
     top = top or box.project
 
@@ -24,7 +26,7 @@ def checkpoint(box, lost=(), *, displaced=(), staged=(), touched=(), refs=(), to
         return [os.path.normpath(top / name) for name in names]
 
     stake = Stake()
-    stake.lost, stake.displaced = paths(lost), paths(displaced)
+    stake.lost, stake.displaced, stake.clones = paths(lost), paths(displaced), paths(clones)
     stake.staged = {str(top): paths(staged)} if staged else {}
     stake.touched = {str(top): paths(touched)} if touched else {}
     for name in refs:

@@ -10,7 +10,7 @@ from handrail.checkpoints.draft import NotHeldError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Mapping
+    from collections.abc import Collection, Iterable, Iterator, Mapping
     from typing import Any
 
     from handrail.checkpoints.draft import Draft
@@ -67,6 +67,21 @@ class Capture:
     def tracked_files(self, paths: Iterable[str]) -> list[str]:
         scope = self.scope(paths)
         return [worktree.absolute(self.top, name) for name in git.split(self.ask("ls-files", "-z")) if name in scope]
+
+    def own_files(self) -> Iterator[str]:
+        """All that a deleted repository needs to return as plain files."""
+        for folder, _, names in os.walk(self.git_dir):
+            yield from (os.path.join(folder, name) for name in names)
+        yield from self.tracked_files([self.top])
+
+    def submodules(self, paths: Iterable[str]) -> list[str]:
+        """The submodules that are checked out in these folders."""
+        if not os.path.exists(os.path.join(self.top, ".gitmodules")):
+            return []
+        scope = self.scope(paths)
+        names = (name for _, name in self._settings("--file=.gitmodules", r"^submodule\..*\.path$") if name in scope)
+        tops = (worktree.absolute(self.top, name) for name in names)
+        return [top for top in tops if top.startswith(self.top + os.sep) and _is_file(os.path.join(top, ".git"))]
 
     def survey(self, paths: Iterable[str]) -> worktree.Status:
         """Note how these files and folders differ from HEAD. Clean files need no copy: HEAD names their content."""
@@ -175,11 +190,13 @@ class Capture:
         branches = {name.removeprefix(_BRANCHES) for name in self.record["refs"] if name.startswith(_BRANCHES)}
         if not branches:
             return
-        settings = worktree.answer(self.ask, "config", "--local", "-z", "--get-regexp", r"^branch\.") or ""
-        for setting in settings.split("\0"):
-            key, _, value = setting.partition("\n")
+        for key, value in self._settings("--local", r"^branch\."):
             if (branch := key.partition(".")[2].rpartition(".")[0]) in branches:
                 self.record["branch_config"].setdefault(_BRANCHES + branch, {})[key] = value
+
+    def _settings(self, source: str, pattern: str) -> list[tuple[str, str]]:
+        output = worktree.answer(self.ask, "config", source, "-z", "--get-regexp", pattern) or ""
+        return [setting.partition("\n")[::2] for setting in output.split("\0")[:-1]]
 
 
 def _is_file(path: str) -> bool:

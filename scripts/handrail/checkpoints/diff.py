@@ -16,10 +16,10 @@ LARGEST = 1_000_000
 
 
 def diff(plan: Plan) -> Iterator[str]:
-    """Lines that are safe to print. Clean files that only return from git are left out."""
+    """Lines that are safe to print. Git's own files, and clean ones, are left out if they only return."""
     saved = f"checkpoint {plan.checkpoint.id}"
     for change in plan.files:
-        if change.is_clean and not change.exists:
+        if (change.is_clean or worktree.git_folder(change.path)) and not change.exists:
             continue
         name = wording.place(change.path, plan.project)
         now = versions.on_disk(change.path) if change.exists else None

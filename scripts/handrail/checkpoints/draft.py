@@ -78,14 +78,30 @@ class Draft:
                 self._note_folder(path)
             elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
                 try:
-                    self.files[path] = self.copy(path, status)
+                    self.files[path] = self._copy(path, status)
                 except NotHeldError:
                     missed.append(path)
                 else:
                     self._note_surroundings(path)
         return sorted(missed)
 
-    def copy(self, path: str, status: os.stat_result) -> dict[str, Any]:
+    def hold_all_or_none(self, paths: Iterable[str]) -> bool:
+        """Copy files that are of no use apart. The listing is only read until it proves too large."""
+        listed, size = [], 0
+        try:
+            for path in paths:
+                if path not in self.files and os.path.lexists(path):
+                    listed.append(path)
+                    size += os.lstat(path).st_size
+                    self.check_room(size)
+        except NotHeldError:
+            return False
+        before = dict(self.files), dict(self.folders)
+        if missed := self.hold_files(listed):
+            self.files, self.folders = before
+        return not missed
+
+    def _copy(self, path: str, status: os.stat_result) -> dict[str, Any]:
         size = status.st_size
         if stat.S_ISLNK(status.st_mode):
             try:

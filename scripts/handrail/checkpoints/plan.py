@@ -45,6 +45,7 @@ class Plan:
             except GitError as error:
                 self.problems.append(f"what git had in {record['top']}: {error}")
         self.repositories.sort(key=lambda changes: changes.reattach)  # a work tree's branch may have to return first
+        self._keep_repositories_apart()
         self._clear_the_way()
         self.folders = [
             folder
@@ -113,6 +114,16 @@ class Plan:
             changes.index.clear()
         if changes:
             self.repositories.append(changes)
+
+    def _keep_repositories_apart(self) -> None:
+        """One that is held as plain files is not laid over another, which would lose that one's refs."""
+        for git_dir in {worktree.git_folder(change.path) for change in self.files if change.exists and change.wanted}:
+            head = os.path.join(git_dir, "HEAD")
+            if git_dir and self.archive.files.get(head) and os.path.exists(head) and self.is_chosen(git_dir):
+                top = os.path.dirname(git_dir)
+                self.files = [change for change in self.files if not places.is_within(change.path, top)]
+                self.problems.append(f"{top}: another repository is in its place. Move that away, and undo again")
+                self.is_blocked = True
 
     def _clear_the_way(self) -> None:
         """Remove a file that is where a folder belongs, and give up what a link or a full folder blocks."""

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from handrail.checkpoints.stake import Ref, Stake
     from handrail.config.schema import Checkpoints
 
+    _Surveys = list[tuple[Capture, worktree.Status]]
+
 SECONDS = 7
 _COMMAND_LENGTH = 2000
 
@@ -37,35 +39,66 @@ def save(
     # Redacting comes first, as a secret that is cut in two may not be recognised.
     command = redact(command[: _COMMAND_LENGTH * 10])[:_COMMAND_LENGTH]
     with Draft(project, room=min(limits.max_mb, limits.total_mb) * store.MEGABYTE, seconds=SECONDS) as draft:
-        _fill(draft, stake)
+        surveys = _hold_what_is_lost(draft, stake)
+        lost_for_good = list(draft.left_out)
+        _hold_the_rest(draft, stake, surveys)
         if draft.is_empty():
-            return Saved(None, draft.left_out)
+            return Saved(None, lost_for_good)
         number = draft.publish(session=session_id, call=call_id, command=command, decision=decision)
     store.tidy(project, limits)
-    return Saved(number, draft.left_out)
+    return Saved(number, lost_for_good)
 
 
-def _fill(draft: Draft, stake: Stake) -> None:
-    """What would exist nowhere else has the first claim on room and time. Then comes what makes an undo exact."""
+def _hold_what_is_lost(draft: Draft, stake: Stake) -> _Surveys:
+    """What would exist nowhere else has the first claim on room and time."""
     draft.left_out += draft.hold_files(stake.lost)
     draft.hold_journals()
-    surveyed = []
-    for top in sorted({*stake.staged, *stake.touched, *(ref.repository for ref in stake.refs)}):
+    surveys = []
+    for top in sorted({*stake.staged, *stake.touched, *(ref.repository for ref in stake.refs)} - {*stake.clones}):
         try:
             capture = Capture(draft, top)
             if status := _hold_repository(draft, capture, stake):
-                surveyed.append((capture, status))
+                surveys.append((capture, status))
         except GitError:
             draft.left_out.append(os.path.join(top, ".git"))
+    # What is staged in a deleted clone can only return with the clone.
+    draft.left_out += _hold_clones(draft, stake.staged.keys() & stake.clones)
     draft.left_out = list(dict.fromkeys(draft.left_out))
+    return surveys
 
-    draft.hold_files(stake.displaced)
-    for capture, status in surveyed:
-        draft.hold_files(worktree.absolute(capture.top, name) for name in status.staged.keys() - status.unstaged)
-        try:
+
+def _hold_the_rest(draft: Draft, stake: Stake, surveys: _Surveys) -> None:
+    """What an undo needs to be exact, though it has another copy."""
+    draft.left_out += draft.hold_files(stake.displaced)
+    try:
+        for capture, status in surveys:
+            draft.hold_files(worktree.absolute(capture.top, name) for name in status.staged.keys() - status.unstaged)
             capture.hold_index(status.staged)
+            _note_submodules(draft, capture, set(stake.touched.get(capture.top, [])) - {capture.top})
+    except GitError:
+        pass  # out of time, with all that matters already held
+    draft.left_out += _hold_clones(draft, {*stake.clones} - stake.staged.keys())
+
+
+def _hold_clones(draft: Draft, tops: set[str]) -> list[str]:
+    missed = []
+    for top in sorted(tops):
+        try:
+            is_held = draft.hold_all_or_none(Capture(draft, top).own_files())
         except GitError:
-            break  # out of time, with all that matters already held
+            is_held = False
+        missed += [] if is_held else [os.path.join(top, ".git")]
+    return missed
+
+
+def _note_submodules(draft: Draft, parent: Capture, folders: set[str]) -> None:
+    """The guard only names the submodules that have unsaved work."""
+    for top in parent.submodules(folders) if folders else ():
+        capture = Capture(draft, top)
+        if all(record["top"] != top for record in draft.repositories):
+            capture.survey([top])
+            draft.repositories.append(capture.record)
+        _note_submodules(draft, capture, {top})
 
 
 def _hold_repository(draft: Draft, capture: Capture, stake: Stake) -> worktree.Status | None:

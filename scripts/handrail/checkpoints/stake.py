@@ -29,3 +29,5 @@ class Stake:
         # By repository, the files and folders where tracked files or index entries are removed or replaced.
         self.touched: dict[str, list[str]] = {}
         self.refs: list[Ref] = []
+        # Repositories whose `.git` folder is deleted, though a remote has every commit.
+        self.clones: list[str] = []

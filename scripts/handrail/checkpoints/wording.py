@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -56,9 +57,15 @@ def problem(text: str, project: str) -> str:
 
 def file_steps(plan: Plan) -> Iterator[tuple[str, str]]:
     """A verb and its object for each change to a file. What only the checkpoint has comes first."""
+    internals: Counter[tuple[str, str]] = Counter()
     for change in sorted(plan.files, key=lambda change: change.is_clean):
         verb = "remove" if not change.wanted else "overwrite" if change.exists else "restore"
-        yield verb, place(change.path, plan.project) + " (from git)" * bool(change.is_clean and change.wanted)
+        if git_dir := worktree.git_folder(change.path):
+            internals[verb, git_dir] += 1
+        else:
+            yield verb, place(change.path, plan.project) + " (from git)" * bool(change.is_clean and change.wanted)
+    for (verb, git_dir), number in internals.items():
+        yield verb, f"{count(number, 'file')} in {place(git_dir, plan.project)}"
 
 
 def index_steps(plan: Plan) -> Iterator[tuple[str, str]]:

@@ -35,6 +35,12 @@ def absolute(top: str, name: str) -> str:
     return os.path.normpath(os.path.join(top, name))
 
 
+def git_folder(path: str) -> str:
+    """The `.git` folder that a file lies in, if any."""
+    top, separator, _ = path.partition(f"{os.sep}.git{os.sep}")
+    return separator and top + separator[:-1]
+
+
 def pack_folder(checkpoint: str, common_dir: str) -> str:
     """The object folder in which a checkpoint keeps one repository's commits."""
     return os.path.join(checkpoint, "commits", places.name_for(common_dir))

@@ -111,7 +111,9 @@ def _stake_files(stake: Stake, ledger: Ledger, steps: list[effects.Effect], targ
     for work, holders in ledger.holders.items():
         if work.staged and any(holder.place == "index" and holder.gone is not None for holder in holders):
             stake.staged.setdefault(work.repository, []).append(work.path)
-        if work.on_disk and holders[0].gone is not None:
+        if work.state == "pushed":
+            stake.clones += [work.repository] * (work in ledger.lost)
+        elif work.on_disk and holders[0].gone is not None:
             (stake.lost if work in ledger.lost else stake.displaced).extend(work.companions or [work.path])
     stake.lost = list(dict.fromkeys(stake.lost))
     for path in targets:

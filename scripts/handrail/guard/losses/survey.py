@@ -172,10 +172,10 @@ class Survey:
             is_unpushed = git.run(repository, "rev-list", "-1", "--all", "--not", "--remotes")
         except git.GitError:
             is_unpushed = b"perhaps"
-        if is_unpushed:
-            work = Work(os.path.join(repository, ".git"), "unpushed commits", repository)
-            work.companions = list(self._all_files(repository))
-            self._add(work)
+        work = Work(os.path.join(repository, ".git"), "unpushed commits" if is_unpushed else "pushed", repository)
+        work.companions = list(self._all_files(repository)) if is_unpushed else []
+        work.is_trivial = not is_unpushed
+        self._add(work)
 
     def _all_files(self, folder: str) -> Iterator[str]:
         for path in _children(folder):
