@@ -117,6 +117,12 @@ def test_reading_a_secret_file_asks(box, name, content, decision):
     assert call(box, "Read", file_path=str(box.write(name, content))).decision == decision
 
 
+def test_a_secret_file_that_is_absent_or_only_written_asks_nothing(box):
+    assert call(box, "Read", file_path=".env.local").silent
+    assert call(box, "Bash", command="echo A=1 | tee -a .env").silent
+    assert call(box, "Bash", command="cat .env | tee copy").decision == "ask"
+
+
 def test_a_link_and_a_search_lead_to_the_file_too(box):
     (box.project / "settings").symlink_to(".env")
     assert "settings (an environment file)" in call(box, "Read", file_path="settings").reason

@@ -7,7 +7,7 @@ from collections import Counter
 
 from handrail import places
 from handrail.protocol import EDIT_TOOLS
-from handrail.redact import MARKER, find
+from handrail.redact import MARKER, find, new_deadline
 from handrail.secrecy import stop, stores
 from handrail.text import printable
 
@@ -38,11 +38,12 @@ def check_write(event: Event) -> Response | None:
 
 def _spoils(old: str, new: str) -> bool:
     """Whether a marker comes and a credential goes."""
-    return new.count(MARKER) > old.count(MARKER) and bool(_credentials(old) - _credentials(new))
+    deadline = new_deadline()
+    return new.count(MARKER) > old.count(MARKER) and bool(_credentials(old, deadline) - _credentials(new, deadline))
 
 
-def _credentials(text: str) -> Counter[str]:
-    return Counter(text[credential.start : credential.end] for credential in find(text))
+def _credentials(text: str, deadline: float) -> Counter[str]:
+    return Counter(text[credential.start : credential.end] for credential in find(text, deadline))
 
 
 def _before_and_after(tool: ToolCall, old: str) -> tuple[str, str]:
@@ -76,4 +77,5 @@ def _spoiled_by_command(event: Event) -> str:
         return ""
     kinds = (effects.Overwrite, effects.Edit, effects.Copy)
     written = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, kinds))
-    return next((path for path in written if find(stores.text_of(path))), "")
+    deadline = new_deadline()
+    return next((path for path in written if find(stores.text_of(path), deadline)), "")

@@ -26,7 +26,7 @@ _FILTERS = {
     **dict.fromkeys(("jq", "yq"), ""),
 }
 _PRINTERS = """
-    cat tac bat batcat less more head tail nl sort uniq cut tr rev fold column paste tee diff comm strings xxd od
+    cat tac bat batcat less more head tail nl sort uniq cut tr rev fold column paste diff comm strings xxd od
     hexdump base64
 """.split()
 
@@ -52,6 +52,8 @@ def printed_files(text: str, cwd: str, tool: str) -> list[str]:
 def _shown(command: Command) -> list[str] | None:
     """The files that a program prints from, besides its input. None if it prints no text that it reads."""
     name = program_name(command.argv[0])
+    if name == "tee":
+        return []
     if name in _PRINTERS:
         return command.argv[1:]
     if name not in _FILTERS:

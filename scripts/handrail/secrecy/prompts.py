@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from handrail.redact import find
+from handrail.redact import UNCHECKED, find, new_deadline
 from handrail.secrecy import stop, stores
 from handrail.text import listing, printable
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 OVERRIDE = "[allow-secrets]"
 MAX_ATTACHED = 500_000  # characters of an attached file that are searched
+MAX_MENTIONS = 1000
 
 
 def check_prompt(event: Event) -> Response | None:
@@ -21,10 +22,13 @@ def check_prompt(event: Event) -> Response | None:
     # A task's report is the model's own text, and nobody is there to send it again.
     if OVERRIDE in prompt or event.is_task_report:
         return None
-    credentials = find(prompt)
-    lines = {credential: prompt.count("\n", 0, credential.start) + 1 for credential in credentials[:5]}
-    found = [f"a credential ({credential.kind}) on line {line}" for credential, line in lines.items()]
-    found += [f"@{printable(name, 100)} ({kind})" for name in _mentions(prompt) if (kind := _kind(name, event.cwd))]
+    deadline = new_deadline()
+    found = _credentials(prompt, deadline)
+    for name in _mentions(prompt)[:MAX_MENTIONS]:
+        path = stores.absolute(name, event.cwd)
+        text = stores.text_of(path, MAX_ATTACHED)
+        if text and (what := stores.kind_of(path) or listing(_credentials(text, deadline), 1)):
+            found.append(f"@{printable(name, 100)} ({what})")
     if not found:
         return None
     response = stop(
@@ -37,14 +41,16 @@ def check_prompt(event: Event) -> Response | None:
     return response
 
 
+def _credentials(text: str, deadline: float) -> list[str]:
+    """Where the first few are, in words that give none away."""
+    credentials = find(text, deadline)[:5]
+    if credentials and credentials[0].kind == UNCHECKED:
+        return ["more text than could be searched"]
+    lines = [text.count("\n", 0, credential.start) + 1 for credential in credentials]
+    return [f"a credential ({credential.kind}) on line {line}" for credential, line in zip(credentials, lines)]
+
+
 def _mentions(prompt: str) -> list[str]:
     """The files that the host attaches to the prompt. No tool call reads them, so no other hook sees them."""
     found = re.findall(r'(?<!\S)@(?:"([^"\n]{1,500})"|([^\s#]{1,500}))', prompt) if "@" in prompt else []
     return list(dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in found))
-
-
-def _kind(name: str, cwd: str) -> str:
-    """What makes an attached file secret, if anything does."""
-    path = stores.absolute(name, cwd)
-    text = stores.text_of(path, MAX_ATTACHED)
-    return text and (stores.kind_of(path) or "a file with a credential" * bool(find(text)))

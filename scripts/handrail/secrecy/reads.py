@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from handrail import places
 from handrail.secrecy import stop, stores
 from handrail.text import listing, printable
@@ -31,8 +29,7 @@ def _paths(event: Event) -> list[str]:
     if tool.command:
         from handrail.secrecy.printing import printed_files
 
-        # An argument need not be a path at all, so here only a file that exists counts.
-        return list(filter(os.path.isfile, printed_files(tool.command, event.cwd, tool.name)))
+        return printed_files(tool.command, event.cwd, tool.name)
     name = tool.path
     if tool.name == "Grep" and tool.input.get("output_mode") == "content":
         name = str(tool.input.get("path") or "")

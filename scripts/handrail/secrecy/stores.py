@@ -20,7 +20,7 @@ def absolute(name: str, cwd: str) -> str:
 
 def kind_of(path: str) -> str:
     """What a file is, such as "a private key", if it is there to hold secrets. A link counts as what it leads to."""
-    if "\0" in path or os.path.isdir(path):
+    if not os.path.isfile(path):
         return ""
     return _by_name(path) or _by_name(os.path.realpath(path)) or "a private key" * _is_armoured_key(path)
 
