@@ -73,6 +73,13 @@ def test_a_long_turn_is_announced_once(box):
     assert not shown(box, "Notification", notification_type="idle_prompt")
 
 
+def test_a_turn_that_no_prompt_began_is_not_timed_from_an_earlier_one(box):
+    shown(box, "UserPromptSubmit")
+    assert shown(box, "Stop")
+    assert shown(box, "Stop.active")
+    assert not shown(box, "Stop")
+
+
 def test_a_short_turn_is_announced_only_when_claude_has_waited(box):
     box.configure("notify: {enabled: true, long_turn_seconds: 3600}")
     shown(box, "UserPromptSubmit")

@@ -42,6 +42,8 @@ def _news(event: Event, long_turn: float) -> str:
         return f"Failed: {event.last_message or event.error}"
     elif event.name == "Stop" and not event.awaits_agents:
         # The start is kept: another hook may send Claude back, and then the same turn ends again.
+        if turn.get("ended") and not event.stop_hook_active:
+            turn = {}  # no prompt began this turn, so its length is unknown
         seconds = time.time() - turn.get("started", float("inf"))
         files.write_json(path, {**turn, "ended": True, "announced": seconds >= long_turn})
         if seconds >= long_turn:
