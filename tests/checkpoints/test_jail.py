@@ -26,6 +26,7 @@ MORE = [
     ("", "git branch -D merged experiment"),
     ("", "git branch -M merged experiment"),
     ("", "git stash -u && git stash clear"),
+    ("", "git reflog delete --updateref --rewrite 'stash@{0}'"),
     ("", "rm -rf ./*"),
     (COMMIT, "git reset --hard HEAD~1"),
     (COMMIT, "git checkout -f -B main origin/main"),

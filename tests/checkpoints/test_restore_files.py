@@ -150,7 +150,8 @@ def test_a_folder_in_a_files_place_goes_only_if_it_is_empty(box):
     assert path.read_text() == "mine"
 
 
-def test_a_database_does_not_return_beside_the_journal_of_its_successor(box):
+@pytest.mark.parametrize("paths", [[], ["app.db"]])
+def test_a_database_does_not_return_beside_the_journal_of_its_successor(box, paths):
     path = box.project / "app.db"
     database = sqlite3.connect(path)
     database.executescript("pragma journal_mode=wal; create table t(x); insert into t values('old');")
@@ -161,7 +162,7 @@ def test_a_database_does_not_return_beside_the_journal_of_its_successor(box):
     crash = f"import os, sqlite3; d = sqlite3.connect('app.db'); d.executescript({script!r}); os._exit(0)"
     subprocess.run([sys.executable, "-c", crash], cwd=box.project, check=True)
     assert (box.project / "app.db-wal").exists()
-    undo(box)
+    undo(box, *paths)
     database = sqlite3.connect(path)
     assert database.execute("select x from t").fetchall() == [("old",)]
     database.close()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _UNLIMITED = float("inf")
 _SQLITE_MAGIC = b"SQLite format 3\0"
-_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
 class NotHeldError(Exception):
@@ -130,7 +130,7 @@ class Draft:
         """A SQLite database is only sound beside the journal that it had, or beside none if it had none."""
         for path, held in list(self.files.items()):
             if held and stat.S_ISREG(held["mode"]) and held["size"] % 512 == 0 and _is_sqlite(path):
-                companions = [path + suffix for suffix in _SQLITE_COMPANIONS]
+                companions = [path + suffix for suffix in SQLITE_COMPANIONS]
                 self.hold_files(companions)
                 self.files.update({each: None for each in companions if not os.path.lexists(each)})
 

@@ -13,6 +13,7 @@ from handrail import files, places
 from handrail.checkpoints import store, versions, worktree
 from handrail.checkpoints.archive import Archive
 from handrail.checkpoints.changes import FileChange, RepositoryChanges
+from handrail.checkpoints.draft import SQLITE_COMPANIONS
 from handrail.checkpoints.plan_refs import plan_refs, plan_stashes
 from handrail.checkpoints.plan_tracked import plan_tracked
 from handrail.checkpoints.repository import Repository
@@ -34,7 +35,8 @@ class Plan:
         self.project = project
         self.archive = archive
         self.checkpoint = archive.checkpoint
-        self.paths = paths
+        journals = (path + suffix for path in paths for suffix in SQLITE_COMPANIONS)
+        self.paths = [*paths, *filter(archive.files.__contains__, journals)]  # a database is corrupted by another's
         self.problems: list[str] = []  # what cannot be restored, and why
         self.is_blocked = False  # whether something that it holds is lost, and cannot return as things are
         self.repositories: list[RepositoryChanges] = []

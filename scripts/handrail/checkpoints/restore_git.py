@@ -81,6 +81,8 @@ def _set_stashes(changes: RepositoryChanges) -> None:
     for stash in reversed(changes.stashes_dropped):
         repository.change("stash", "drop", "--quiet", f"stash@{{{now.index(stash['commit'])}}}")
         now.remove(stash["commit"])
+    if not now:  # `git reflog delete` leaves the ref, and git logs nothing for a ref that keeps its value
+        repository.change("update-ref", "-d", STASH)
     pending = list(changes.stashes_wanted)
     while now and pending and now[-1] == pending[-1]["commit"]:
         del now[-1], pending[-1]
