@@ -210,3 +210,11 @@ def test_it_still_asks_with_nowhere_to_keep_state(project):
 
 def test_a_long_heredoc_is_ordinary(project):
     assert show(project, "cat > new.md <<END\n" + "never run rm -rf $HOME\n" * 9_000 + "END").silent
+
+
+def test_a_reason_gives_away_no_credential_that_a_variable_held(box):
+    token = "ghp_" + "a1B2" * 9
+    payload = box.payload("PreToolUse.Bash", tool_input={"command": "git push -f https://$TOKEN@example.com/a main"})
+    answer = box.hook("block_destructive", payload, env={"TOKEN": token})
+    assert answer.decision == "ask"
+    assert token not in answer.reason

@@ -77,7 +77,9 @@ def _save_and_answer(event: Event, config: Config, command: str, losses: Losses,
 
 
 def _answer(verdict: Verdict, decision: Decision | None, note: str = "", checkpoint: int | None = None) -> Response:
-    reason = verdict.reason(note)
+    from handrail.redact import redact
+
+    reason = redact(verdict.reason(note))  # it quotes words after expansion, which Claude has not seen
     action = {"ask": "asked", "deny": "denied", None: "saved"}[decision]
     activity = {"action": action, "rule": verdict.rule, "reason": reason, "checkpoint": checkpoint}
     return Response(decision=decision, reason=reason, activity=activity)
