@@ -31,6 +31,7 @@ COMMANDS = {
     "doubtful arithmetic": "rm " + "$((" * 30 + "a" + ") )" * 30,
     "40 brace groups": "rm " + "{a,b}" * 40,
     "200,000 commands": "true; " * 200_000 + "rm notes.md",
+    "50,000 operands": "rm notes.md " + " ".join(f"folder{number}/file" for number in range(50_000)),
     "recursive function": "f() { f; f; }; f; rm notes.md",
     "recursive script": "echo 'sh a.sh' > a.sh; sh a.sh; rm notes.md",
     "doubling variable": "x=a; " + "x=$x$x; " * 60 + "rm $x",

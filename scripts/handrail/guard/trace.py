@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.guard import commands, effects
-from handrail.guard.call import Call, Fail, Opaque, Print, Run, Script, Unseen
+from handrail.guard.call import Call, Fail, Opaque, Print, Run, Script, Succeed, Unseen
 from handrail.guard.disk import Disk
 from handrail.shell import UNKNOWN
 from handrail.shell.interp import Budget, Shell
@@ -68,6 +68,10 @@ class Trace:
         self.declined_to_look |= not self._is_thorough
         return self._is_thorough and self.disk.is_local
 
+    def may_decide(self) -> bool:
+        """Whether a test of files or of git would find them as they are now, and may be tried."""
+        return self.may_look() and self.disk.is_exact and not self.effects
+
     # What the shell asks for
 
     def run(self, command: Command) -> Status:
@@ -85,8 +89,8 @@ class Trace:
     def append(self, path: str, data: Stream, command: Command) -> None:
         self._record(effects.Edit(path, data), command)
 
-    def kind(self, path: str) -> str | None:
-        return self.disk.kind(path)
+    def kind(self, path: str, follow: bool = True) -> str | None:
+        return self.disk.kind(path, follow)
 
     def read(self, path: str) -> Stream:
         if path == os.devnull:
@@ -127,6 +131,7 @@ class Trace:
         status: Status = "likely"
         has_printed = False
         for step in steps:
+            self._budget.check()
             has_printed |= isinstance(step, (Print, Run))
             if isinstance(step, effects.Effect):
                 self._record(step, command)
@@ -134,6 +139,8 @@ class Trace:
                 command.stdout.add(step.data)
             elif isinstance(step, Run):
                 status = self.start(step, command)
+            elif isinstance(step, Succeed):
+                status = "ok"
             elif isinstance(step, Fail):
                 status = "failed" if self.disk.is_exact else "unsure"
             elif isinstance(step, Opaque):
@@ -173,8 +180,11 @@ class Trace:
         if self._elsewhere and not isinstance(effect, effects.Hazard):
             from handrail.guard.elsewhere import as_hazards
 
-            self.effects += [] if self._elsewhere.throwaway else as_hazards(effect, self._elsewhere.on)
-        elif not (self._in_stored_script and _is_vague(effect)):
+            if not self._elsewhere.throwaway:
+                self.effects += as_hazards(effect, self._elsewhere.on)
+        elif self._in_stored_script and _is_vague(effect):
+            self.is_in_doubt = True
+        else:
             self.effects.append(effect)
 
     def _resolve(self, effect: effects.FileEffect) -> None:
@@ -193,4 +203,6 @@ def _is_vague(effect: effects.Effect) -> bool:
     """
     if isinstance(effect, effects.Hazard):
         return effect.rule == "unknown-target"
-    return isinstance(effect, effects.FileEffect) and effect.path[:1] == UNKNOWN and effect.path[1:] not in ("/", "/\0")
+    if not isinstance(effect, effects.FileEffect):
+        return False
+    return effect.path.startswith(UNKNOWN) and effect.path not in (f"{UNKNOWN}/", f"{UNKNOWN}/{UNKNOWN}")

@@ -22,10 +22,10 @@ def handle(event: Event, config: Config) -> Response | None:
     if event.name != "PreToolUse":
         return None
     from handrail.secrecy.markers import check_write
-
-    refusal = check_write(event)
-    if refusal or event.tool.name in EDIT_TOOLS:
-        return refusal
     from handrail.secrecy.reads import check_read
+    from handrail.shell import UnreadableError
 
-    return check_read(event)
+    try:
+        return check_write(event) or (None if event.tool.name in EDIT_TOOLS else check_read(event))
+    except UnreadableError:
+        return None  # the guard speaks of such a command, and its output is still redacted

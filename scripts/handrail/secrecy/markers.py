@@ -69,12 +69,8 @@ def _spoiled_by_command(event: Event) -> str:
     """A file with credentials that the command changes. Even an appended line would override the real one."""
     from handrail.guard import effects
     from handrail.guard.trace import follow
-    from handrail.shell import UnreadableError
 
-    try:
-        trace = follow(event.tool.command, event.cwd, event.tool.name, thorough=True)
-    except UnreadableError:
-        return ""
+    trace = follow(event.tool.command, event.cwd, event.tool.name, thorough=True)
     kinds = (effects.Overwrite, effects.Edit, effects.Copy)
     written = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, kinds))
     deadline = new_deadline()

@@ -6,7 +6,7 @@ import os
 
 from handrail.guard.call import program_name
 from handrail.guard.trace import follow
-from handrail.shell import UNKNOWN, UnreadableError
+from handrail.shell import UNKNOWN
 from handrail.shell.state import absolute
 
 TYPE_CHECKING = False
@@ -32,12 +32,10 @@ _PRINTERS = """
 
 
 def printed_files(text: str, cwd: str, tool: str) -> list[str]:
-    try:
-        trace = follow(text, cwd, tool)
-        if trace.declined_to_look and any(UNKNOWN in name for c in trace.commands for name in _shown(c) or []):
-            trace = follow(text, cwd, tool, thorough=True)
-    except UnreadableError:
-        return []  # the output is still redacted
+    """Raises UnreadableError."""
+    trace = follow(text, cwd, tool)
+    if trace.declined_to_look and any(UNKNOWN in name for c in trace.commands for name in _shown(c) or []):
+        trace = follow(text, cwd, tool, thorough=True)
 
     carried: dict[Stream, list[str]] = {}
     for command in trace.commands:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 MAX_STEPS = 50_000
 MAX_NESTING = 100
 MAX_SECONDS = 3.0
-MAX_ROUNDS = 1_000
 
 _NEGATION: dict[Status, Status] = {"ok": "failed", "failed": "ok"}
 
@@ -39,9 +38,12 @@ class Budget:
         self.steps += 1
         if self.nesting >= MAX_NESTING:
             raise UnreadableError("it calls itself, or is nested too deeply")
+        self.check()
+        self.nesting += 1
+
+    def check(self) -> None:
         if self.steps > MAX_STEPS or time.monotonic() > self.deadline:
             raise UnreadableError("following it takes too many steps")
-        self.nesting += 1
 
     def __exit__(self, *exception: object) -> None:
         self.nesting -= 1
@@ -64,15 +66,15 @@ class Shell:
 
     def main(self, node: Node) -> Status:
         """Run a whole script, then its exit trap."""
-        status = self.until(("exit", "return", "break", "continue"), lambda: self.run(node))
+        status = self.run_until(("exit", "return", "break", "continue"), node)
         if trap := self.state.exit_trap:
             self.state.exit_trap = ""
             self.main(parse(trap))
         return status
 
-    def until(self, jumps: tuple[str, ...], work: Callable[[], Status]) -> Status:
+    def run_until(self, jumps: tuple[str, ...], node: Node) -> Status:
         try:
-            return work()
+            return self.run(node)
         except Jump as jump:
             if jump.kind not in jumps:
                 raise
@@ -88,8 +90,13 @@ class Shell:
 
     def run(self, node: Node) -> Status:
         with self.budget:
-            status: Status = getattr(self, f"_run_{type(node).__name__.lower()}")(node)
+            status: Status = getattr(self, f"_run_{type(node).__name__.lower()}", self._run_compound)(node)
         return status
+
+    def _run_compound(self, node: Node) -> Status:
+        from handrail.shell import compounds
+
+        return compounds.run(node, self)
 
     # Lists and conditions
 
@@ -113,12 +120,13 @@ class Shell:
         for command in feeders:
             source, flowing = flowing, Stream()
             self._subshell(command, source, flowing)
-        status = self._subshell(last, flowing, self.stdout) if feeders else self._test(last)
+        status = self._subshell(last, flowing, self.stdout) if feeders else self.test(last)
         if node.negated:
             status, self.missing_folder = _NEGATION.get(status, "unsure"), ""
         return status
 
-    def _test(self, node: Node) -> Status:
+    def test(self, node: Node) -> Status:
+        """Run a command whose failure is looked at."""
         was_tested, self._is_tested = self._is_tested, True
         try:
             return self.run(node)
@@ -127,14 +135,14 @@ class Shell:
 
     def _run_andor(self, node: syntax.AndOr) -> Status:
         branch, folder_if_failed = self.branch, ""
-        status = self._test(node.first)
+        status = self.test(node.first)
         try:
             for operator, command in node.rest:
                 hoped_for = self.missing_folder
                 if status == ("failed" if operator == "&&" else "ok"):
                     continue
                 if status in ("ok", "failed") or (status, operator) == ("likely", "&&"):
-                    status = self._test(command)
+                    status = self.test(command)
                 elif operator == "&&":
                     if hoped_for:
                         folder_if_failed, self.state.cwd = folder_if_failed or self.state.cwd, hoped_for
@@ -143,7 +151,7 @@ class Shell:
                 else:
                     self.branch = branch
                     self.state.cwd, folder_if_failed = folder_if_failed or self.state.cwd, ""
-                    if not self._either([command] if hoped_for else [command, syntax.Sequence([])])[0]:
+                    if not self.either([command] if hoped_for else [command, syntax.Sequence([])])[0]:
                         self.state.cwd = hoped_for or self.state.cwd
                     status = "likely"
         finally:
@@ -154,18 +162,18 @@ class Shell:
     def _doubted(self, node: Node) -> Status:
         """Run a command that is reached if all goes well, so that what it sets is kept."""
         try:
-            return "failed" if self._test(node) == "failed" else "unsure"
+            return "failed" if self.test(node) == "failed" else "unsure"
         except Jump:
             return "unsure"
 
-    def _either(self, choices: list[Node]) -> list[bool]:
+    def either(self, choices: list[Node]) -> list[bool]:
         """Follow each choice from the same state, and tell which ones come back."""
         start, branch = self.state, self.branch
         ends: list[State | None] = []
         for choice in choices:
             self.state, self.branch = start.copy(), (*branch, self.budget.steps)
             try:
-                self._test(choice)
+                self.test(choice)
                 ends.append(self.state)
             except Jump as jump:
                 ends.append(None if jump.kind == "exit" else self.state)
@@ -174,65 +182,6 @@ class Shell:
         for other in others:
             self.state.merge(other)
         return [end is not None for end in ends]
-
-    def _run_if(self, node: syntax.If) -> Status:
-        status = self._test(node.condition)
-        if status in ("ok", "failed"):
-            return self.run(node.then if status == "ok" else node.otherwise)
-        if self.missing_folder:
-            cwd, self.state.cwd = self.state.cwd, self.missing_folder
-            self._either([node.then])
-            self.state.cwd = cwd
-            return self.run(node.otherwise)
-        self._either([node.then, node.otherwise])
-        return "likely"
-
-    def _run_case(self, node: syntax.Case) -> Status:
-        from fnmatch import fnmatchcase
-
-        subject = expand.text(node.subject, self)
-        possible: list[Node] = []
-        for place, (words, _, _) in enumerate(node.clauses):
-            patterns = [expand.pattern(word, self) for word in words]
-            is_match = any(fnmatchcase(subject, pattern) for pattern in patterns)
-            if is_match or UNKNOWN in subject + "".join(patterns):
-                last = next((end for end in range(place, len(node.clauses)) if not node.clauses[end][2]), place)
-                possible.append(syntax.Sequence([body for _, body, _ in node.clauses[place : last + 1]]))
-            if is_match:
-                break
-        else:
-            possible.append(syntax.Sequence([]))
-        if len(possible) == 1:
-            return self.run(possible[0])
-        self._either(possible)
-        return "likely"
-
-    # Loops
-
-    def _run_while(self, node: syntax.While) -> Status:
-        def rounds() -> Status:
-            previous = None
-            for _ in range(MAX_ROUNDS):
-                status, now = self._test(node.condition), (self.stdin.text, vars(self.state.copy()))
-                if status == "failed" or now == previous:
-                    return "ok"
-                if status != "ok":
-                    self._either([node.body, syntax.Sequence([])])
-                    return "likely"
-                previous = now
-                self.until(("continue",), lambda: self.run(node.body))
-            raise UnreadableError(f"a loop runs more than {MAX_ROUNDS:,} times")
-
-        return self.until(("break",), rounds)
-
-    def _run_for(self, node: syntax.For) -> Status:
-        def rounds() -> Status:
-            for item in expand.fields(node.items, self):
-                self.state.variables[node.name] = [item]
-                self.until(("continue",), lambda: self.run(node.body))
-            return "likely"
-
-        return self.until(("break",), rounds)
 
     # Commands
 
@@ -272,12 +221,14 @@ class Shell:
     def assign(self, word: Word) -> str:
         name, last = syntax.assigned_name(word), word[-1]
         target, _, value = expand.text(word[:-1] if isinstance(last, syntax.Array) else word, self).partition("=")
+        appends = target.endswith("+")
         if "[" in target or target == UNKNOWN:
             items = [UNKNOWN]
         elif isinstance(last, syntax.Array):
-            items = (self.state.lookup(name) or []) * target.endswith("+") + expand.fields(last.items, self)
+            kept = self.state.lookup(name) if appends else None
+            items = [*(kept or []), *expand.fields(last.items, self)]
         else:
-            items = [self.state.value(name, "") * target.endswith("+") + value]
+            items = [self.state.value(name, "") + value if appends else value]
         self.state.variables[name] = items if sum(map(len, items)) + len(items) <= expand.MAX_VALUE else [UNKNOWN]
         return name
 
@@ -309,7 +260,7 @@ class Shell:
         outer_arguments, outer_locals = self.state.arguments, self.locals
         self.state.arguments, self.locals = [outer_arguments[0], *arguments], {}
         try:
-            return self.until(("return",), lambda: self.run(body))
+            return self.run_until(("return",), body)
         finally:
             for name, hidden in self.locals.items():
                 self.restore(name, hidden)
