@@ -56,7 +56,9 @@ def is_tracked(path: str) -> bool:
         return False
     # A tracked link on the way makes all that is reached through it the repository's own.
     links = [step for step in places.ancestors(path) if len(step) > len(top) and os.path.islink(step)]
+    # On macOS and Windows, a tracked `.VENV` is `.venv` too.
+    name = os.path.relpath(links[-1] if links else path, top)
     try:
-        return bool(run(top, "--literal-pathspecs", "ls-files", "-z", "--", links[-1] if links else path))
+        return bool(run(top, "ls-files", "-z", "--", f":(literal,icase){name}"))
     except GitError:
         return True

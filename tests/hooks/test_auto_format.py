@@ -247,6 +247,13 @@ def test_a_program_that_the_repository_tracks_is_never_run(box, claude, program)
     assert not (box.project / "ran").exists()
 
 
+def test_a_program_that_is_tracked_in_another_case_is_never_run(box, claude):
+    box.commit({**RUFF, ".VENV/bin/ruff": ""})
+    fake(box, ".venv/bin/ruff", "touch ran")  # on macOS, the same file
+    claude.write("a.py", "x=1\n").end_batch()
+    assert not (box.project / "ran").exists()
+
+
 @pytest.mark.parametrize(
     "config",
     [
