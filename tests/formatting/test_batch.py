@@ -5,12 +5,16 @@ from handrail.protocol import Event
 from tests.support.editing import RUFF, Editor, fake, lay_out
 
 
-def test_a_formatter_that_hangs_is_stopped_and_its_output_dropped(box, monkeypatch):
-    monkeypatch.setattr(batch, "SECONDS", 0.5)
+def test_a_formatter_that_hangs_is_stopped_and_not_started_again(box, monkeypatch):
+    monkeypatch.setattr(batch, "SECONDS", 2)
     lay_out(box, RUFF)
     fake(box, ".venv/bin/ruff", "printf 'x ='; exec sleep 60")
     claude = Editor(box, "auto_format").write("a.py", "x=1\n")
-    with Journal(Event(box.payload("PostToolBatch")), FORMAT) as journal:
-        batch.format_fresh(journal, str(box.project), Config())
-    assert claude.end_batch().message == "handrail: not formatted: ruff took more than 0.5 s"
+    event = Event(box.payload("PostToolBatch"))
+    with Journal(event, FORMAT) as journal:
+        batch.format_fresh(journal, event, Config())
+    assert claude.end_batch().message.startswith("handrail: not formatted: ruff took more than 2 s. It is left out")
     assert claude.read("a.py") == "x=1\n"
+    fake(box, ".venv/bin/ruff", "touch ran")
+    assert claude.write("b.py", "x=1\n").end_batch().silent
+    assert not (box.project / "ran").exists()

@@ -7,16 +7,17 @@ import os
 import re
 from collections import Counter
 
-from handrail import files, globs
+from handrail import files, globs, places
 from handrail.config import Config
 from handrail.edits import diff, source
 from handrail.edits.journal import FORMAT, Journal
 from handrail.edits.reported import reported
 from handrail.formatting.narrow import formatted
 from handrail.protocol import Event
+from handrail.session import Session
 from handrail.tools import formatters, precommit
 from handrail.tools.formatters import Formatter
-from handrail.tools.programs import Clock, RefusedError, ToolError
+from handrail.tools.programs import Clock, OutOfTimeError, RefusedError, ToolError
 from handrail.tools.site import Site, kind, relative
 
 SECONDS = 30
@@ -32,20 +33,30 @@ def record(event: Event, config: Config) -> None:
                 journal.record(edit)
 
 
-def format_fresh(journal: Journal, project: str, config: Config) -> None:
+def format_fresh(journal: Journal, event: Event, config: Config) -> None:
     """Format the journal's fresh files, and leave what came of it in its notes."""
     clock = Clock(SECONDS)
     while journal.fresh:
         path = journal.fresh.pop(0)
-        if formatter := _formatter(path, project, config):
+        formatter = _formatter(path, event.project, config)
+        if formatter and not os.path.exists(hung := _hung_mark(event, formatter)):
+            has_time = clock.left > SECONDS / 2  # else a timeout is down to the size of the batch
             try:
                 if _format(formatter, journal, clock):
-                    journal.notes.setdefault("formatted", {})[relative(path, project)] = formatter.name
+                    journal.notes.setdefault("formatted", {})[relative(path, event.project)] = formatter.name
             except (ToolError, OSError) as error:
                 if isinstance(error, RefusedError) and _works(formatter, clock):
                     continue  # a syntax error: the edit stays in the journal until a later one mends it
-                journal.notes.setdefault("problems", {})[formatter.name] = str(error)
+                problem = str(error)
+                if isinstance(error, OutOfTimeError) and has_time:
+                    files.write(hung, b"")
+                    problem += ". It is left out for the rest of this session."
+                journal.notes.setdefault("problems", {})[formatter.name] = problem
         journal.forget(path)
+
+
+def _hung_mark(event: Event, formatter: Formatter) -> str:
+    return Session(event.session_id).path("too-slow", "format", places.name_for(formatter.name))
 
 
 def _formatter(path: str, project: str, config: Config) -> Formatter | None:

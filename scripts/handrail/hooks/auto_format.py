@@ -20,7 +20,7 @@ def handle(event: Event, config: Config) -> Response | None:
         from handrail.formatting.batch import format_fresh
 
         with journal:
-            format_fresh(journal, event.project, config)  # unless lint-gate came first, and did
+            format_fresh(journal, event, config)  # unless lint-gate came first, and did
             outcome, journal.notes = journal.notes, {}
         return _report(event, outcome.get("formatted", {}), outcome.get("problems", {}))
     elif event.name == "SessionEnd":

@@ -50,4 +50,4 @@ def _await_formatting(event: Event, config: Config) -> None:
         from handrail.formatting.batch import format_fresh
 
         with journal:
-            format_fresh(journal, event.project, config)
+            format_fresh(journal, event, config)
