@@ -9,14 +9,14 @@ from handrail.shell.state import Stream, absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
     from typing import Union
 
     from handrail.guard.effects import Effect
     from handrail.guard.trace import Trace
     from handrail.shell.state import Command
 
-    Steps = Iterator[Union[Effect, "Run", "Print", "Fail", "Unseen", "Opaque"]]
+    Steps = Iterator[Union[Effect, "Run", "Print", "Succeed", "Fail", "Unseen", "Opaque"]]
     Handler = Callable[["Call"], Steps]
 
 
@@ -32,7 +32,9 @@ class Call:
         self.disk = trace.disk
         self.read = trace.read
         self.script = trace.script
+        self.glob = trace.glob
         self.may_look = trace.may_look
+        self.may_decide = trace.may_decide
         self.settings = trace.settings
         self._command, self._trace = command, trace
 
@@ -42,6 +44,13 @@ class Call:
 
     def path(self, argument: str) -> str:
         return absolute(argument, self.cwd)
+
+    def read_all(self, names: list[str]) -> Stream:
+        """The files of these names one after another, or else the input."""
+        whole = Stream()
+        for name in names or ["-"]:
+            whole.add(self.stdin if name == "-" or name.startswith("/dev/fd/") else self.read(self.path(name)))
+        return whole
 
     def kind(self, argument: str, follow: bool = True) -> str | None:
         return self.disk.kind(self.path(argument), follow) if argument else None
@@ -101,8 +110,17 @@ class Script(Run):
 class Print:
     """Write to standard output. A program that yields no Print and starts no other prints something unknown."""
 
-    def __init__(self, text: str = UNKNOWN, sources: dict[str, bool] | None = None) -> None:
-        self.data = Stream(text, sources)
+    def __init__(self, text: str = UNKNOWN, sources: dict[str, bool] | None = None, *, is_exact: bool = False) -> None:
+        self.data = Stream(text, sources, is_exact=is_exact)
+
+
+def lines(items: Iterable[str], sources: Iterable[str] = (), *, is_exact: bool = False) -> Print:
+    """`sources` are the files that the lines are a part of."""
+    return Print("".join(f"{item}\n" for item in items), dict.fromkeys(sources, False), is_exact=is_exact)
+
+
+class Succeed:
+    """The program would exit with success, beyond doubt."""
 
 
 class Fail:

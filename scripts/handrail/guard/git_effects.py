@@ -9,6 +9,10 @@ from handrail import places
 from handrail.guard.effects import Effect
 from handrail.shell import UNKNOWN
 
+# Made-up refs, for commits whose changes live on without a ref of their own.
+WORK_TREE = "work tree"  # as uncommitted changes
+HELD = "held/"  # merged or pushed
+
 
 class Pathspec:
     """The paths that a git command names. With no patterns, that is the whole repository."""
@@ -39,7 +43,7 @@ def _split_magic(pattern: str) -> tuple[set[str], str]:
 
 
 def _is_wild(path: str) -> bool:
-    return any(char in path for char in "*?[" + UNKNOWN) and not (UNKNOWN not in path and os.path.lexists(path))
+    return UNKNOWN in path or (any(char in path for char in "*?[") and not os.path.lexists(path))
 
 
 def _any_match(globs: list[str], path: str) -> bool:

@@ -55,7 +55,8 @@ class Lister:
         else:
             # zsh, the usual shell on macOS, needs no option for `**` to go deep.
             is_deep = part == "**"
-            yield from [prefix] * is_deep
+            if is_deep:
+                yield prefix
             for name in self.names(folder):
                 if fnmatchcase(name, part) and (name[0] != "." or part[0] == "." or "dotglob" in options):
                     is_folder = self._disk.kind(os.path.join(folder, name), follow=False) == "folder"
@@ -67,5 +68,6 @@ class Lister:
     def candidates(self, path: str) -> list[str]:
         """The paths that one with unknown parts could be, or lie in. An unknown part may be empty."""
         pattern = "*".join(expand.escape(part) for part in path.replace(os.sep, "/").split(UNKNOWN) if part)
-        pattern += "*" * path.endswith(UNKNOWN)
+        if path.endswith(UNKNOWN):
+            pattern += "*"
         return [self._disk.resolve(match, follow=False) for match in self.glob(pattern, os.sep, {"dotglob"})]

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 
+def without_leading(word: str, arguments: list[str]) -> list[str]:
+    return arguments[1:] if arguments[:1] == [word] else arguments
+
+
 class Options:
     """`spec` lists the options that matter or take a value, as in `"r|R|recursive t|target-directory="`.
 
@@ -14,8 +18,9 @@ class Options:
     def __init__(self, arguments: list[str], spec: str = "", *, in_order: bool = False) -> None:
         self._known: dict[str, tuple[str, str]] = {}
         for item in spec.split():
-            names = item.rstrip("=?").split("|")
-            self._known.update(dict.fromkeys(names, (names[-1], item[len(item.rstrip("=?")) :])))
+            spellings, equals, optional = item.partition("=")
+            names = spellings.split("|")
+            self._known.update(dict.fromkeys(names, (names[-1], equals + optional)))
         self._values: dict[str, list[str]] = {}
         self.operands: list[str] = []
         self.before_dashes: int | None = None  # how many of the operands came before `--`
@@ -39,6 +44,10 @@ class Options:
 
     def any_of(self, *names: str) -> bool:
         return any(name in self._values for name in names)
+
+    def only(self, *names: str) -> bool:
+        """Whether no option but these is given."""
+        return self._values.keys() <= set(names)
 
     def all(self, name: str) -> list[str]:
         return self._values.get(name, [])

@@ -81,7 +81,7 @@ def _set(shell: Shell, argv: list[str]) -> Status:
         names = {rest.pop(0) if letter == "o" and rest else _SET_LETTERS.get(letter, "") for letter in flags}
         state.options = state.options | names if flags[0] == "-" else state.options - names
     if rest:
-        state.arguments = [state.arguments[0], *rest[rest[0] == "--" :]]
+        state.arguments = [state.arguments[0], *(rest[1:] if rest[0] == "--" else rest)]
     return "ok"
 
 
@@ -122,12 +122,12 @@ def _read(shell: Shell, argv: list[str]) -> Status:
     if not shell.stdin.text:
         return "failed"
     line, _, rest = shell.stdin.text.partition("\n")
-    shell.stdin = Stream(rest or UNKNOWN * (line == UNKNOWN), shell.stdin.sources)
+    shell.stdin = Stream(UNKNOWN if line == UNKNOWN and not rest else rest, shell.stdin.sources)
     words = [word for word in expand.split_at(shell.state.value("IFS", " \t"), line) if word]
-    last = len(names) - 1
+    last, missing = len(names) - 1, UNKNOWN if UNKNOWN in line else ""
     for place, name in enumerate(names):
         value = " ".join(words[place : None if place == last else place + 1])
-        shell.state.variables[name] = [line if last == 0 else value or UNKNOWN * (UNKNOWN in line)]
+        shell.state.variables[name] = [line if last == 0 else value or missing]
     if any(flag[:1] == "-" and "a" in flag for flag in argv):
         shell.state.variables[names[0]] = words
     return "unsure" if line == UNKNOWN and not rest else "ok"
@@ -146,10 +146,6 @@ def _printf(shell: Shell, argv: list[str]) -> Status:
     shell.world.run(command)
     shell.state.variables["".join(argv[2:3])] = [command.stdout.text]
     return "ok"
-
-
-def _let(shell: Shell, argv: list[str]) -> Status:
-    return "unsure"
 
 
 def _test(shell: Shell, argv: list[str]) -> Status:
@@ -173,7 +169,7 @@ def _source(shell: Shell, argv: list[str]) -> Status:
     state.arguments, state.variables["BASH_SOURCE"] = [state.arguments[0], *(argv[2:] or state.arguments[1:])], [name]
     was_stored = state.is_stored
     state.is_stored |= not piped
-    shell.until(("return",), lambda: shell.run(parse(text)))
+    shell.run_until(("return",), parse(text))
     shell.state.arguments, shell.state.is_stored = outer_arguments, was_stored
     shell.restore("BASH_SOURCE", outer_source)
     return "likely"
@@ -202,7 +198,9 @@ def _bypass_functions(shell: Shell, argv: list[str]) -> Status:
 
 def _jump(shell: Shell, argv: list[str]) -> Status:
     code = "".join(argv[1:2])
-    raise Jump(argv[0], "ok" if code == "0" else "failed" if code.isdigit() else "unsure")
+    if not code.isdigit():
+        raise Jump(argv[0], "unsure")
+    raise Jump(argv[0], "ok" if code == "0" else "failed")
 
 
 BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
@@ -217,7 +215,7 @@ BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
     "false": lambda shell, argv: "failed",
     "eval": _eval,
     "getopts": _getopts,
-    "let": _let,
+    "let": lambda shell, argv: "unsure",
     "popd": _popd,
     "printf": _printf,
     "read": _read,

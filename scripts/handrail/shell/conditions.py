@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from handrail.shell.interp import Shell
     from handrail.shell.state import Status
 
-_KINDS = {"-e": ("file", "folder"), "-f": ("file",), "-d": ("folder",)}
+_ANYTHING = ("file", "folder", "device")
+_KINDS = {"-e": _ANYTHING, "-r": _ANYTHING, "-s": _ANYTHING, "-f": ("file",), "-d": ("folder",), "-L": ("link",)}
 
 
 def evaluate(words: list[str], globs: bool, shell: Shell) -> Status:
     truth = _truth(words, globs, shell) if len(words) < 100 else None
-    return "unsure" if truth is None else "ok" if truth else "failed"
+    if truth is None:
+        return "unsure"
+    return "ok" if truth else "failed"
 
 
 def _truth(words: list[str], globs: bool, shell: Shell) -> bool | None:
@@ -28,7 +31,9 @@ def _truth(words: list[str], globs: bool, shell: Shell) -> bool | None:
         for place, word in enumerate(words):
             if word in joints:
                 sides = [_truth(side, globs, shell) for side in (words[:place], words[place + 1 :])]
-                return deciding if deciding in sides else None if None in sides else not deciding
+                if deciding in sides:
+                    return deciding
+                return None if None in sides else not deciding
     if len(words) > 1 and words[0] == "!":
         truth = _truth(words[1:], globs, shell)
         return None if truth is None else not truth
@@ -47,8 +52,13 @@ def _examine(flag: str, operand: str, *, shell: Shell) -> bool | None:
     path = absolute(operand, shell.state.cwd)
     if flag not in _KINDS or UNKNOWN in path:
         return None
-    kind = shell.world.kind(path) if operand else None
-    return kind in _KINDS[flag] if kind or shell.world.is_exact else None
+    kind = shell.world.kind(path, follow=flag != "-L") if operand else None
+    if not kind and not shell.world.is_exact:
+        return None
+    if flag == "-s" and kind == "file":
+        text = shell.world.read(path).text
+        return bool(text) if UNKNOWN not in text and shell.world.may_decide() else None
+    return kind in _KINDS[flag]
 
 
 def _compare(left: str, relation: str, right: str, *, globs: bool) -> bool | None:

@@ -86,7 +86,8 @@ def _parameter(parameter: syntax.Parameter, shell: Shell) -> list[str]:
     items = shell.state.lookup(parameter.name)
     selection = parameter.index or parameter.name
     if items is not None and selection not in ("@", "*"):
-        items = items[:1]
+        position = int(parameter.index or 0)
+        items = items[position : position + 1]
     if parameter.operator:
         from handrail.shell.parameters import apply_operator
 

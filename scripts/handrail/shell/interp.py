@@ -81,6 +81,8 @@ class Shell:
             return jump.status
 
     def capture(self, node: Node) -> Stream:
+        if isinstance(node, syntax.Simple) and node.redirects and not node.words:  # `$(<file)`
+            node = syntax.Simple(node.assignments, [[syntax.Text("cat", False)]], node.redirects)
         output = Stream()
         self._subshell(node, self.stdin, output)
         return output

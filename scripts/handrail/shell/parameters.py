@@ -35,7 +35,9 @@ def apply_operator(parameter: Parameter, items: list[str] | None, shell: Shell) 
     if operator[-1] == "?":
         return items if is_set else None
     if operator[-1] == "+":
-        return None if items is None else [expand.text(parameter.operand, shell)] * is_set
+        if items is None:
+            return None
+        return [expand.text(parameter.operand, shell)] if is_set else []
     if is_set:
         return items
     default = [expand.text(parameter.operand, shell)]

@@ -251,8 +251,9 @@ class _Parser(WordReader):
             if assigned_name(word) and not command.words:
                 command.assignments.append(word)
             else:
-                command.spans += [(start, self.at)] * self._with_spans
                 command.words.append(word)
+                if self._with_spans:
+                    command.spans.append((start, self.at))
         if self.peek() == "(" and len(command.words) == 1 and self.peek(80)[1:].lstrip().startswith(")"):
             return self._function(command.words[0])
         if not (command.words or command.assignments or command.redirects):

@@ -36,7 +36,7 @@ class Redirections:
         if redirect.descriptor not in ("", "0"):
             return
         if redirect.operator.startswith("<<"):
-            self._shell.stdin = Stream(target + "\n" * (redirect.operator == "<<<"))
+            self._shell.stdin = Stream(target + "\n" if redirect.operator == "<<<" else target)
         else:
             self._shell.stdin = Stream(UNKNOWN) if redirect.operator == "<&" else self._shell.read(target)
 

@@ -29,18 +29,24 @@ if TYPE_CHECKING:
         def append(self, path: str, data: Stream, command: Command) -> None: ...
         def read(self, path: str) -> Stream: ...
         def script(self, path: str) -> str | None: ...
-        def kind(self, path: str) -> str | None: ...
+        def kind(self, path: str, follow: bool = True) -> str | None: ...
+        def may_decide(self) -> bool: ...
         def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str] | None: ...
 
 
 class Stream:
-    """Text on its way through a pipe. `sources` maps the files it came from to whether it holds all of each."""
+    """Text on its way through a pipe. `sources` maps the files it came from to whether it holds all of each.
 
-    def __init__(self, text: str = "", sources: dict[str, bool] | None = None) -> None:
+    Unless it `is_exact`, the real text may have only some of these lines, and in another order.
+    """
+
+    def __init__(self, text: str = "", sources: dict[str, bool] | None = None, *, is_exact: bool = False) -> None:
+        self.is_exact = is_exact
         self.text = text
         self.sources = sources or {}
 
     def add(self, more: Stream) -> None:
+        self.is_exact = more.is_exact and not self.text
         self.text += more.text
         self.sources.update(more.sources)
 

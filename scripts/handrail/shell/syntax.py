@@ -157,6 +157,6 @@ def assigned_name(word: Word) -> str:
         return ""
     target, equals, _ = first.value.partition("=")
     name, bracket, _ = target.removesuffix("+").partition("[")
-    if bracket and not equals:  # the index holds quotes or expansions
-        equals = "=" * any(isinstance(part, Text) and part.value.startswith(("]=", "]+=")) for part in word)
-    return name if equals and name.isidentifier() else ""
+    # After an index that holds quotes or expansions, the `=` stands in a later part.
+    is_later = bracket and any(isinstance(part, Text) and part.value.startswith(("]=", "]+=")) for part in word)
+    return name if (equals or is_later) and name.isidentifier() else ""

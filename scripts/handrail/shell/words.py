@@ -162,7 +162,7 @@ class WordReader:
         self.descend()
         prefix = "" if self.peek(2) in ("#}", "!}") else self.take("#", "!")
         name = self._name() or self.take(*_SPECIAL_PARAMETERS)
-        index = self.take("[@]", "[*]", "[0]")[1:2]
+        index = self.take(*(f"[{index}]" for index in "@*0123456789"))[1:2]
         operator = self.take(*_OPERATORS)
         operand = self.parts("}", quoted and operator[:1] not in "#%/")
         if not self.take("}"):

@@ -19,7 +19,8 @@ FAMILIES = {
     "databases": "psql pgcli usql mysql mariadb mycli sqlcmd clickhouse clickhouse-client snowsql snow cockroach cqlsh "
     "trino beeline hive spark-sql sqlplus sqlite3 sqlite duckdb redis-cli valkey-cli keydb-cli mongo mongosh prisma "
     "wrangler heroku bq turso wp manage.py",
-    "files": "rm unlink rimraf rmdir shred srm truncate fallocate tee dd mkdir touch mktemp sponge curl wget",
+    "files": "rm unlink rmdir shred srm truncate fallocate tee dd mkdir touch mktemp sponge curl wget",
+    "filters": "head tail sort uniq tr cut",
     "find": "find fd fdfind",
     "git": "git",
     "inline": "python py pypy pypy3 ipython node nodejs tsx ts-node deno perl ruby php",
@@ -27,16 +28,15 @@ FAMILIES = {
     "machine": "chmod chown chgrp crontab",
     "make": "make gmake",
     "own": "handrail handrail_cli.py claude",
-    "packages": "npm pnpm yarn bun npx bunx pnpx",
-    "printers": "echo printf cat pwd ls dirname basename realpath readlink seq grep egrep rg head tail sort uniq "
-    "tr cut",
+    "packages": "npm pnpm yarn bun npx bunx pnpx rimraf del-cli del npm-run-all run-s run-p concurrently",
+    "printers": "echo printf cat pwd ls dirname basename realpath readlink seq grep egrep rg",
     "remotes": "ssh sshpass docker podman nerdctl docker-compose podman-compose kubectl oc gcloud fly flyctl vagrant",
     "scripts": "sh bash zsh dash ksh",
     "transfers": "cp mv ln install rsync",
     "windows": "pwsh powershell cmd robocopy wsl",
     "wrappers": "sudo doas env time timeout nohup nice ionice stdbuf setsid exec caffeinate chronic unbuffer busybox "
     "flock watch su xargs parallel uv uvx poetry pipenv pdm hatch pipx conda mamba micromamba bundle direnv "
-    "dotenv cross-env mise",
+    "dotenv cross-env shx mise",
 }
 _FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names.split()}
 
@@ -89,7 +89,8 @@ def may_destroy(text: str) -> bool:
     from handrail.guard.commands.rows import ROWS
 
     listed = {name for rows in ROWS.values() for pattern in rows for name in pattern.split()[0].split("|")}
-    programs = (listed | _FAMILY_OF.keys()) - {*FAMILIES["printers"].split(), "mkdir", "touch", "mktemp"}
+    harmless = {*FAMILIES["printers"].split(), *FAMILIES["filters"].split(), "mkdir", "touch", "mktemp"}
+    programs = (listed | _FAMILY_OF.keys()) - harmless
     words = set(re.findall(r"[\w.-]+|>", text.lower()))
     verbs = re.compile(
         "delete|destroy|drop|truncate|remove|purge|prune|flush|reset|uninstall|format|mkfs|eval|source|>"

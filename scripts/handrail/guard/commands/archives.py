@@ -22,8 +22,10 @@ _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}
 
 def tar(call: Call) -> Steps:
     first, *rest = call.args or [""]
+    if not first.startswith("-"):  # in the old style, `f` takes the next argument wherever it stands
+        first = "-" + "".join(sorted(first, key=lambda letter: letter == "f"))
     options = Options(
-        [first if first.startswith("-") else f"-{first.replace('f', '')}{'f' * ('f' in first)}", *rest],
+        [first, *rest],
         "c|create r|append x|extract f|file= C|directory= exclude= k|keep-old-files|skip-old-files O|to-stdout "
         "remove-files strip-components=",
     )
@@ -33,7 +35,8 @@ def tar(call: Call) -> Steps:
     if options.any_of("create", "append"):
         packed = Print(UNKNOWN, dict.fromkeys(members, True))
         yield from [packed] if archive == "-" else write(call.path(archive), packed.data, append="append" in options)
-        yield from map(Delete, members * ("remove-files" in options))
+        if "remove-files" in options:
+            yield from map(Delete, members)
     elif "extract" in options and not options.any_of("skip-old-files", "to-stdout", "strip-components"):
         yield from _unpack(call, archive, folder, options.operands)
 
@@ -42,7 +45,8 @@ def zip_(call: Call) -> Steps:
     options = Options(call.args, "m|move x|exclude=")
     archive, *names = map(call.path, options.operands or ["-"])
     yield Edit(archive, Stream(UNKNOWN, dict.fromkeys(names, True)))
-    yield from map(Delete, names * ("move" in options))
+    if "move" in options:
+        yield from map(Delete, names)
 
 
 def unzip(call: Call) -> Steps:

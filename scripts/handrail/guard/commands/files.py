@@ -20,8 +20,8 @@ def rm(call: Call) -> Steps:
     options = Options(call.args, "r|R|recursive f|force help version")
     if options.any_of("help", "version"):
         return
-    is_recursive = "recursive" in options or call.name == "rimraf" or UNKNOWN in options
-    if is_recursive and options.operands and ("force" in options or call.name == "rimraf"):
+    is_recursive = "recursive" in options or UNKNOWN in options
+    if is_recursive and options.operands and "force" in options:
         yield Hazard("strict", "run a recursive forced delete")
     for name in filter(None, options.operands):
         if is_recursive or call.kind(name, follow=False) != "folder":
@@ -112,7 +112,7 @@ def download(call: Call) -> Steps:
 
 
 COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("rm", "unlink", "rimraf", "srm"), rm),
+    **dict.fromkeys(("rm", "unlink", "srm"), rm),
     **dict.fromkeys(("tee", "sponge"), tee),
     **dict.fromkeys(("curl", "wget"), download),
     **{function.__name__: function for function in (rmdir, shred, truncate, fallocate, dd, mkdir, touch, mktemp)},

@@ -6,7 +6,7 @@ import os
 import time
 from fnmatch import fnmatchcase
 
-from handrail.guard.call import Print, Run, Unseen
+from handrail.guard.call import Print, Run, Unseen, lines
 from handrail.guard.effects import Delete
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN, UnreadableError
@@ -201,13 +201,14 @@ def _act(call: Call, argv: list[str], reached: list[Found]) -> Steps:
             if found.kind != "folder" or not call.disk.names(call.path(found.name)):
                 yield Delete(call.path(found.name))
     elif action in _RUNNERS and rest[-1:] == ["+"]:
-        yield from [Run(rest[:-2] + names)] * bool(names)
+        if names:
+            yield Run(rest[:-2] + names)
     elif action in _RUNNERS:
         for name in names:
             folder, name = os.path.split(name) if action == "-execdir" else ("", name)
             yield Run([word.replace("{}", name) for word in rest[:-1]], cwd=folder and call.path(folder))
     elif rest in ([], ["%p\\n"], ["%p\\0"]):
-        yield Print("".join(f"{name}\n" for name in names))
+        yield lines(names)
     else:
         yield Unseen()
         yield Print()
@@ -221,12 +222,16 @@ def fd(call: Call) -> Steps:
     pattern, *roots = options.operands or ["."]
     words = pattern.replace("\\.", ".").strip("^$")
     glob = pattern if "glob" in options else f"*{words}*" if words.replace(".", "").isalnum() else "*"
-    terms = ["-mindepth", "1", "-iname", glob, *["!", "-path", "*/.*"] * ("hidden" not in options)]
-    terms += ["-type", options.get("type")[:1]] * (options.get("type")[:1] in _KINDS)
-    terms += ["-name", f"*.{options.get('extension')}"] * (len(options.all("extension")) == 1)
-    program = call.args[end + 1 :]
-    action = ["-exec", *program, *["{}"] * ("{}" not in program), ";"] if program else []
-    yield Run(["find", *(roots or ["."]), *terms, *action])
+    terms = ["-mindepth", "1", "-iname", glob]
+    if "hidden" not in options:
+        terms += ["!", "-path", "*/.*"]
+    if options.get("type")[:1] in _KINDS:
+        terms += ["-type", options.get("type")[:1]]
+    if len(options.all("extension")) == 1:
+        terms += ["-name", f"*.{options.get('extension')}"]
+    if program := call.args[end + 1 :]:
+        terms += ["-exec", *program, ";"] if "{}" in program else ["-exec", *program, "{}", ";"]
+    yield Run(["find", *(roots or ["."]), *terms])
 
 
 COMMANDS: dict[str, Handler] = {"find": find, "fd": fd, "fdfind": fd}

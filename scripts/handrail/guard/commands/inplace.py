@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from handrail.guard.call import Print
+import re
+
+from handrail.guard.call import lines
 from handrail.guard.effects import Copy, Edit, Overwrite
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
@@ -11,12 +13,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guard.call import Call, Handler, Steps
 
+_PRINTING_PROGRAM = (
+    r'(?:/(?P<pattern>[^/]+)/|\$(?P<tested>\d) *== *"(?P<text>[^"]*)"|NR *> *\d+)?'
+    r" *\{ *print *\$(?P<printed>\d|NF) *;? *\}"
+)
+
 
 def sed(call: Call) -> Steps:
     options = Options(call.args, "i|in-place=? e|expression= f|file= n|silent|quiet E|r|regexp-extended l=")
     operands = [operand for operand in options.operands if operand]  # BSD's `-i ''` leaves an empty one
     script = "\n".join(options.all("expression")) or ("" if "file" in options else "".join(operands[:1]))
-    names = operands[not options.any_of("expression", "file") :]
+    names = operands if options.any_of("expression", "file") else operands[1:]
     if "in-place" not in options:
         if not names and call.may_look():
             yield from _filter(call, options, script)
@@ -50,8 +57,7 @@ def _filter(call: Call, options: Options, script: str) -> Steps:
         pattern = expression(fields[0], is_extended="regexp-extended" in options)
         if pattern:
             new, count = fields[1].replace("&", r"\g<0>"), 0 if fields[2] else 1
-            text = "".join(pattern.sub(new, row, count) + "\n" for row in call.stdin.text.splitlines())
-            yield Print(text, dict.fromkeys(call.stdin.sources, False))
+            yield lines((pattern.sub(new, row, count) for row in call.stdin.text.splitlines()), call.stdin.sources)
 
 
 def awk(call: Call) -> Steps:
@@ -59,11 +65,26 @@ def awk(call: Call) -> Steps:
     program, *names = options.operands or [""]
     if options.get("include") == "inplace":
         yield from (Edit(call.path(name)) for name in names)
-    field = "".join(program.split()).removeprefix("{print$").removesuffix("}")
-    if not names and field in ("1", "2", "3", "NF") and UNKNOWN not in call.stdin.text:
-        rows = (row.split(options.get("F") or None) for row in call.stdin.text.splitlines())
-        picked = (row[-1:] if field == "NF" else row[int(field) - 1 :][:1] for row in rows)
-        yield Print("".join(f"{''.join(words)}\n" for words in picked), dict.fromkeys(call.stdin.sources, False))
+    if not names and UNKNOWN not in call.stdin.text:
+        yield from _pick_fields(call, program, options.get("F") or None)
+
+
+def _pick_fields(call: Call, program: str, separator: str | None) -> Steps:
+    """`/pattern/ {print $1}` or `$1 == "text" {print $2}`, as is used to make a list of names."""
+    from handrail.guard.commands.search import expression
+
+    parts = re.fullmatch(_PRINTING_PROGRAM, program.strip())
+    pattern = parts and expression(parts["pattern"] or "", is_extended=True)
+    if not parts or not pattern:
+        return
+
+    def field(row: str, name: str) -> str:
+        fields = [row, *row.split(separator)]
+        return fields[-1] if name == "NF" else "".join(fields[int(name) :][:1])
+
+    rows = (row for row in call.stdin.text.splitlines() if pattern.search(row))
+    chosen = (row for row in rows if not parts["tested"] or field(row, parts["tested"]) == parts["text"])
+    yield lines((field(row, parts["printed"]) for row in chosen), call.stdin.sources)
 
 
 COMMANDS: dict[str, Handler] = {"sed": sed, "gsed": sed, "awk": awk, "gawk": awk}

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import fnmatch
 import json
 import os
 
 from handrail import places
-from handrail.guard.call import Run, Script, Unseen
+from handrail.guard.call import Run, Script
 from handrail.guard.commands import other
-from handrail.guard.options import Options
+from handrail.guard.options import Options, without_leading
+from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guard.call import Call, Handler, Steps
 
 _OPTIONS = "C|dir|cwd|prefix= F|filter|workspace= p|package= c|call="
+_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _NPM_SHORTHANDS = ("test", "start", "stop", "restart")
 
 
@@ -34,7 +37,6 @@ def manager(call: Call) -> Steps:
         verb = ""
     folder, scripts = _nearest_scripts(call, call.path(options.get("prefix", ".")))
     yield from other(call)
-    yield Unseen()
     if verb in scripts and "workspace" not in options:
         for name in (f"pre{verb}", verb, f"post{verb}"):
             line = f'{scripts[name]} "$@"' if name == verb and rest else scripts.get(name, "")
@@ -63,10 +65,45 @@ def _execute(arguments: list[str]) -> Steps:
         yield Script(options.get("call"))
     elif options.operands:
         program, *rest = options.operands
-        yield Run([program[:1] + program[1:].partition("@")[0], *rest[rest[:1] == ["--"] :]])
+        unversioned = program[:1] + program[1:].partition("@")[0]
+        yield Run([unversioned, *without_leading("--", rest)])
+
+
+def rimraf(call: Call) -> Steps:
+    """It expands globs itself, so that scripts can quote them. `del` also takes `!` for what to spare."""
+    options = Options(call.args, "d|dry-run help version")
+    if options.any_of("dry-run", "help", "version"):
+        return
+    spared = {name for word in options.operands if word[:1] == "!" for name in _matching(call, word[1:])}
+    names = (name for word in options.operands if word[:1] != "!" for name in _matching(call, word))
+    yield Run(["rm", "-rf", "--", *(name for name in names if name not in spared)])
+
+
+def _matching(call: Call, pattern: str) -> list[str]:
+    if "*" not in pattern or UNKNOWN in pattern:
+        return [pattern]
+    names = call.glob(pattern, call.cwd, set())
+    return [pattern.replace("*", UNKNOWN)] if names is None else names
+
+
+def run_all(call: Call) -> Steps:
+    """`npm-run-all` and its short forms take the names of scripts, with wildcards."""
+    _, scripts = _nearest_scripts(call, call.cwd)
+    for task in Options(call.args, "max-parallel=").operands:
+        pattern, *arguments = task.split() or [""]
+        yield from (Run(["npm", "run", name, *arguments]) for name in fnmatch.filter(scripts, pattern))
+
+
+def concurrently(call: Call) -> Steps:
+    for line in Options(call.args, "n|names= c|prefix-colors= p|prefix= s|success=").operands:
+        runner, _, script = line.partition(":")
+        yield Run(["run-s", script]) if runner in _MANAGERS else Script(line)
 
 
 COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), manager),
+    **dict.fromkeys(_MANAGERS, manager),
+    **dict.fromkeys(("rimraf", "del", "del-cli"), rimraf),
+    **dict.fromkeys(("npm-run-all", "run-s", "run-p"), run_all),
+    "concurrently": concurrently,
     **dict.fromkeys(("npx", "bunx", "pnpx"), npx),
 }

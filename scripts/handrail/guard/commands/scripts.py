@@ -37,7 +37,7 @@ def shell(call: Call) -> Steps:
     first, *rest = options.operands or [""]
     if options.any_of("n", "version", "help"):
         return
-    prelude = "set -e\n" * ("e" in options)
+    prelude = "set -e\n" if "e" in options else ""
     if "c" in options:
         yield from _given(prelude + first, rest)
     elif "s" in options or first in ("", "-") or first.startswith(("/dev/fd/", "/dev/stdin")):

@@ -33,23 +33,26 @@ def expression(pattern: str, *, is_extended: bool) -> re.Pattern[str] | None:
 
 def _toggle_escape(match: re.Match[str]) -> str:
     token = match.group()
-    return token if token[-1] not in "|+?(){}" else token[1:] or "\\" + token
+    if token[-1] not in "|+?(){}":
+        return token
+    return token[1:] if token.startswith("\\") else "\\" + token
 
 
-def _matches(call: Call, options: Options, patterns: list[str], text: str) -> bool | None:
+def matches(call: Call, options: Options, patterns: list[str], text: str) -> bool | None:
+    """None where that cannot be decided."""
     is_extended = options.any_of("extended-regexp", "fixed-strings", "P") or call.name != "grep"
     sources = [re.escape(pattern) if "fixed-strings" in options else pattern for pattern in patterns]
     compiled = [expression(source, is_extended=is_extended) for source in sources]
     if UNKNOWN in text or not compiled or None in compiled or options.any_of("w", "file", "files"):
         return None
     flags = re.MULTILINE | (re.IGNORECASE if "ignore-case" in options else 0)
-    search = re.fullmatch if "line-regexp" in options else re.search
-    return any(search(found.pattern, text, flags) for found in compiled if found)
+    form = "^(?:{})$" if "line-regexp" in options else "{}"
+    return any(re.search(form.format(found.pattern), text, flags) for found in compiled if found)
 
 
 def matching_lines(call: Call, options: Options, patterns: list[str], lines: list[str]) -> list[str]:
     unwanted = "invert-match" in options
-    return [line for line in lines if _matches(call, options, patterns, line) is not unwanted]
+    return [line for line in lines if matches(call, options, patterns, line) is not unwanted]
 
 
 def matching_files(call: Call, options: Options, patterns: list[str], names: list[str]) -> list[str]:
@@ -63,7 +66,7 @@ def matching_files(call: Call, options: Options, patterns: list[str], names: lis
         return [f"{name}/{UNKNOWN}" for name in names if call.kind(name) == "folder"]
     unwanted = "files-without-match" in options
     texts = ((path, call.disk.text(call.path(path))) for path in paths)
-    return [path for path, text in texts if _matches(call, options, patterns, text) is not unwanted]
+    return [path for path, text in texts if matches(call, options, patterns, text) is not unwanted]
 
 
 def _files(call: Call, options: Options, lister: Lister, name: str) -> Iterator[str]:

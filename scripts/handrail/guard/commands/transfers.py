@@ -101,7 +101,8 @@ def cp(call: Call) -> Steps:
 
 def ln(call: Call) -> Steps:
     options = Options(call.args, _SHARED + "s|symbolic-link|symbolic n|h|no-dereference")
-    options.operands += ["."] * (len(options.operands) == 1 and "target-directory" not in options)
+    if len(options.operands) == 1 and "target-directory" not in options:
+        options.operands.append(".")
     for name, (source, link) in zip(options.operands, _pairs(call, options, "no-dereference" not in options)):
         existing = call.disk.kind(link, follow=False)
         if existing == "folder" or (existing and "force" not in options):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from handrail.guard.call import Run, Script, Unseen
-from handrail.guard.options import Options
+from handrail.guard.options import Options, without_leading
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 
@@ -34,7 +34,7 @@ WRAPPERS = {
     "mise exec _": "",
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec"), ""),
     **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "n|name= p|prefix= cwd|chdir="),
-    **dict.fromkeys(("nohup", "setsid", "chronic", "unbuffer", "busybox", "cross-env"), ""),
+    **dict.fromkeys(("nohup", "setsid", "chronic", "unbuffer", "busybox", "cross-env", "shx"), ""),
 }
 
 
@@ -44,11 +44,11 @@ def wrapper(call: Call) -> Steps:
     for expected in [*usage.split()[1:], ""]:
         options = Options(rest, WRAPPERS[usage], in_order=True)
         cwd = call.path(options.get("chdir")) if "chdir" in options else cwd
-        line, rest = options.get("command", line), options.operands[options.operands[:1] == ["-"] :]
+        line, rest = options.get("command", line), without_leading("-", options.operands)
         if expected not in ("", "_", *rest[:1]):
             yield Unseen()
             return
-        rest = rest[bool(expected) :]
+        rest = rest[1:] if expected else rest
     variables = {}
     while rest and rest[0].partition("=")[0].isidentifier() and "=" in rest[0]:
         name, _, variables[name] = rest.pop(0).partition("=")
@@ -60,12 +60,12 @@ def watch(call: Call) -> Steps:
 
 
 def xargs(call: Call) -> Steps:
-    from handrail.guard.commands.printers import read_all
-
     spec = "0|null d|delimiter= I= J= i|replace=? n|max-args= L= P|max-procs= s= E= a|arg-file= r"
     options = Options(call.args, spec, in_order=True)
-    text = read_all(call, options.all("arg-file")).text
-    placeholder = options.get("I") or options.get("J") or (options.get("replace") or "{}") * ("replace" in options)
+    text = call.read_all(options.all("arg-file")).text
+    placeholder = options.get("I") or options.get("J")
+    if "replace" in options:
+        placeholder = options.get("replace") or "{}"
     by_line = placeholder or options.any_of("null", "delimiter")
     items = [line.strip() for line in text.splitlines() if line] if by_line else _words(text)
     argv = options.operands or ["echo"]
@@ -74,7 +74,7 @@ def xargs(call: Call) -> Steps:
     elif options.get("max-args") == "1":
         runs = [[*argv, item] for item in items]
     else:
-        runs = [argv + items] * bool(items)
+        runs = [argv + items] if items else []
     yield from (Run(run, stdin=Stream()) for run in runs)
 
 

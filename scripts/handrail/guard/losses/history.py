@@ -9,6 +9,7 @@ from handrail import git
 from handrail.checkpoints.stake import Ref
 from handrail.guard import git_effects
 from handrail.guard.effects import Hazard
+from handrail.guard.git_effects import HELD, WORK_TREE
 from handrail.guard.losses.ledger import leads_to
 from handrail.shell import UNKNOWN
 from handrail.text import count
@@ -100,12 +101,10 @@ class History:
 
     def abandoned_head(self) -> list[Ref]:
         """Where an undo has to switch back to."""
-        is_left = self._switched_to and self._first_head not in ("HEAD", self._switched_to)
-        return (
-            [Ref(self.repository, "HEAD", commit, lost=False)]
-            if is_left and (commit := self._resolve("HEAD", {}))
-            else []
-        )
+        if not self._switched_to or self._first_head in ("HEAD", self._switched_to):
+            return []
+        commit = self._resolve("HEAD", {})
+        return [Ref(self.repository, "HEAD", commit, lost=False)] if commit else []
 
     def moved_refs(self) -> tuple[list[tuple[Ref, str]], list[Hazard]]:
         """Each ref that is deleted or moved, with what it alone holds, and the remote branches that should stay."""
@@ -142,22 +141,25 @@ class History:
             elif isinstance(effect, git_effects.DeleteRemoteBranch):
                 hazards += self._remote_hazards(effect, tips)
             elif isinstance(effect, git_effects.Discard) and "worktree" in effect.flags:
-                tips.pop("work tree", None)
+                tips.pop(WORK_TREE, None)
             elif isinstance(effect, git_effects.SetRef) and (effect.destroys or leads_to(effect.branch, last)):
-                name = head if effect.name == "HEAD" else effect.name
-                if effect.keeps_content and name in tips:
-                    tips["work tree"] = tips[name]
-                if UNKNOWN in name and effect.destroys:
+                if UNKNOWN in effect.name and effect.destroys:
                     hazards.append(Hazard("unknown-target", "delete or move a ref whose name cannot be worked out"))
-                elif effect.revision is None and name != head:
-                    tips.pop(name, None)
-                elif effect.revision and (
-                    commit := self._resolve(effect.revision, {"HEAD": tips.get(head, ""), **tips})
-                ):
-                    tips[name] = commit
-                elif effect.revision and (UNKNOWN in effect.revision or "FETCH_HEAD" in effect.revision):
-                    tips.pop(name, None)
+                else:
+                    self._set(effect, head, tips)
         return hazards
+
+    def _set(self, effect: git_effects.SetRef, head: str, tips: dict[str, str]) -> None:
+        name = head if effect.name == "HEAD" else effect.name
+        if effect.keeps_content and name in tips:
+            tips[WORK_TREE] = tips[name]
+        if effect.revision is None:
+            if name != head:  # git refuses to delete the current branch
+                tips.pop(name, None)
+        elif commit := self._resolve(effect.revision, {"HEAD": tips.get(head, ""), **tips}):
+            tips[name] = commit
+        elif UNKNOWN in effect.revision or "FETCH_HEAD" in effect.revision:
+            tips.pop(name, None)
 
     def _resolve(self, revision: str, tips: dict[str, str]) -> str:
         name = revision.partition("~")[0].partition("^")[0]
@@ -176,7 +178,7 @@ class History:
     def _is_merged(self, tip: str, tips: dict[str, str]) -> bool:
         """Whether a main line has these changes: as they are, rebased, or squashed into one commit."""
         ends = tuple(f"/{name}" for name in (*_MAINLINES, "HEAD"))
-        for mainline in {commit for name, commit in tips.items() if name.endswith(ends) and "/kept/" not in name}:
+        for mainline in {tips[name] for name in tips if name.endswith(ends) and not name.startswith(HELD)}:
             base = self._git("merge-base", mainline, tip)
             if base == tip:
                 return True

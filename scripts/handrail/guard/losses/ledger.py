@@ -7,7 +7,9 @@ from fnmatch import fnmatchcase
 
 from handrail import places
 from handrail.guard import effects
+from handrail.guard.disk import Disk
 from handrail.shell import UNKNOWN
+from handrail.shell.state import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,8 +35,9 @@ class Holder:
         self.gone: Branch | None = None
         self.repository = work.repository
         self.is_whole = True  # a filter's output is not, unless it replaces the file that it was made from
-        is_tracked = work.state in ("modified", "staged", "conflicted") and not work.is_new
-        self.status = "tracked" if is_tracked else "ignored" if work.state == "ignored" else "untracked"
+        self.status = "ignored" if work.state == "ignored" else "untracked"
+        if work.state in ("modified", "staged", "conflicted") and not work.is_new:
+            self.status = "tracked"
 
     def may_exist(self, branch: Branch) -> bool:
         return self.gone is None or not leads_to(self.gone, branch)
@@ -49,8 +52,10 @@ class Ledger:
         self.holders: dict[Work, list[Holder]] = {}
         self._below: dict[str, list[Holder]] = {}
         for work in works:
-            for place in ["disk"] * work.on_disk + ["index"] * work.staged:
-                self._file(Holder(work, place, work.path))
+            if work.on_disk:
+                self._file(Holder(work, "disk", work.path))
+            if work.staged:
+                self._file(Holder(work, "index", work.path))
 
     def _file(self, holder: Holder) -> None:
         self.holders.setdefault(holder.work, []).append(holder)
@@ -78,13 +83,20 @@ class Ledger:
         if isinstance(effect, effects.Copy):
             self._transfer(effect)
         elif isinstance(effect, effects.Edit):
-            for source, is_whole in effect.added.sources.items() if effect.added else []:
-                for holder in self.at(source, "disk", effect.branch):
-                    self._land(holder, effect.path, effect.branch, is_whole)
+            self._append(effect.added or Stream(), effect.path, effect.branch)
         elif isinstance(effect, effects.Delete):
             self.remove(self._inside(effect), effect)
         elif isinstance(effect, effects.Overwrite):
             self.remove([holder for holder in self._inside(effect) if _is_at(holder, effect.path)], effect)
+
+    def _append(self, added: Stream, path: str, branch: Branch) -> None:
+        for source, is_whole in added.sources.items():
+            for holder in self.at(source, "disk", branch):
+                self._land(holder, path, branch, is_whole)
+        for work in {holder.work for holder in self._below.get(path, []) if holder.work.path == path}:
+            is_undone = work in self.lost and leads_to(branch, self.lost[work][0].branch)
+            if is_undone and work.on_disk and _repeats(added.text, path):
+                self._land(self.holders[work][0], path, branch, True)
 
     def _inside(self, effect: effects.FileEffect) -> list[Holder]:
         known, unknown, _ = effect.path.partition(UNKNOWN)
@@ -95,13 +107,13 @@ class Ledger:
 
     def _transfer(self, effect: effects.Copy) -> None:
         source, target, branch = effect.source, effect.path, effect.branch
-        replaced = self.at(target, "disk", branch)
+        replaced = [] if UNKNOWN in target else self.at(target, "disk", branch)
         taken = self.at(source, "disk", branch)
         for holder in taken:
             twin = self._land(holder, target + holder.path[len(source) :], branch, True)
             if holder.repository and places.is_within(holder.repository, source):
                 twin.repository, twin.status = target + holder.repository[len(source) :], holder.status
-        self.remove(replaced + taken * isinstance(effect, effects.Move), effect)
+        self.remove(replaced + taken if isinstance(effect, effects.Move) else replaced, effect)
 
     def _land(self, holder: Holder, path: str, branch: Branch, is_whole: bool) -> Holder:
         twin = self.copy(holder, "disk", path, branch)
@@ -114,6 +126,12 @@ class Ledger:
             loose = [other.status for other in self._below[path] if other.work.path == path]
             twin.status = (loose or ["tracked" if os.path.lexists(path) else "untracked"])[0]
         return twin
+
+
+def _repeats(text: str, path: str) -> bool:
+    """Whether text holds every line of a file, as after `echo "$(cat f)" > f`."""
+    old = Disk().text(path).strip("\n")
+    return UNKNOWN not in old and f"\n{old}\n" in f"\n{text}\n"
 
 
 def _is_at(holder: Holder, path: str) -> bool:

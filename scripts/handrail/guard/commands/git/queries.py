@@ -1,8 +1,10 @@
-"""What git would print when asked for a list of files or branches."""
+"""What git would print when asked for a list of files or branches, or for a patch."""
 
 from __future__ import annotations
 
-from handrail.guard.call import Print
+import os
+
+from handrail.guard.call import Fail, Print, Succeed
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
 
@@ -23,14 +25,40 @@ _LISTING_OPTIONS = {
 }
 
 
+# With only these, `git diff` prints a patch that can be applied again.
+_PATCH_OPTIONS = {"--binary", "--no-color", "--no-ext-diff", "--full-index", "-p", "--patch"}
+
+
+def _flags(git: GitCall) -> set[str]:
+    return {word.partition("=")[0] for word in git.args if word.startswith("-") and word != "--"}
+
+
 def listing(git: GitCall) -> Steps:
-    allowed = _LISTING_OPTIONS[git.subcommand].split()
-    flags = [word.partition("=")[0] for word in git.args if word.startswith("-") and word != "--"]
-    is_listing = set(flags) <= set(allowed) and (git.subcommand != "diff" or "--name-only" in flags)
-    if is_listing and git.call.may_look():
+    if _flags(git) <= set(_LISTING_OPTIONS[git.subcommand].split()) and git.call.may_look():
         yield Print(git.ask("-c", "core.quotepath=off", "-c", "color.ui=never", git.subcommand, *git.args))
-    elif git.subcommand == "diff" and "--name-only" not in flags:
-        yield Print(UNKNOWN, dict.fromkeys(git.pathspec(Options(git.args).operands).roots(), False))
 
 
-SUBCOMMANDS: dict[str, Subcommand] = dict.fromkeys(_LISTING_OPTIONS, listing)
+def diff(git: GitCall) -> Steps:
+    flags, operands = _flags(git), Options(git.args).operands
+    if "--name-only" in flags:
+        yield from listing(git)
+    elif "--quiet" in flags and flags <= {"--quiet", "--exit-code", "--cached", "--staged"} and git.call.may_decide():
+        changed = git.ask("diff", "--name-only", *(word for word in git.args if word not in ("--quiet", "--exit-code")))
+        if changed != UNKNOWN:
+            yield Fail() if changed else Succeed()
+    else:
+        paths = [operand for operand in operands if operand != "HEAD"]
+        sources = dict.fromkeys(git.pathspec(paths).roots(), False)
+        if flags <= _PATCH_OPTIONS and all(git.call.disk.kind(git.path(path)) for path in paths):
+            sources.update(dict.fromkeys(_patched_files(git, "--binary" in flags), True))
+        yield Print(UNKNOWN, sources)
+
+
+def _patched_files(git: GitCall, with_binaries: bool) -> list[str]:
+    arguments = [word for word in git.args if word not in _PATCH_OPTIONS]
+    counts = git.ask("-c", "diff.relative=false", "diff", "--numstat", "--no-renames", "-z", *arguments)
+    rows = (line.split("\t", 2) for line in counts.splitlines() if "\t" in line)
+    return [os.path.normpath(os.path.join(git.repository, row[-1])) for row in rows if with_binaries or row[0] != "-"]
+
+
+SUBCOMMANDS: dict[str, Subcommand] = {**dict.fromkeys(_LISTING_OPTIONS, listing), "diff": diff}

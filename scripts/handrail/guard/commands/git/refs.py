@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from handrail.guard.commands.git.queries import listing
 from handrail.guard.effects import Hazard
-from handrail.guard.git_effects import DeleteRemoteBranch, DropStash, SetRef
+from handrail.guard.git_effects import HELD, WORK_TREE, DeleteRemoteBranch, DropStash, SetRef
 from handrail.guard.options import Options
 
 TYPE_CHECKING = False
@@ -56,20 +56,25 @@ def update_ref(git: GitCall) -> Steps:
 
 
 def merge(git: GitCall) -> Steps:
-    """What is merged or rebased onto lives on in the current branch."""
+    """What is merged or rebased onto lives on in the current branch, or until a commit in the work tree."""
     options = Options(git.args, "m|message= s|strategy= X= onto= squash no-commit")
-    if not options.any_of("squash", "no-commit"):
-        yield from (_held(git, revision) for revision in options.operands)
+    for revision in options.operands:
+        if options.any_of("squash", "no-commit"):
+            yield SetRef(git.repository, WORK_TREE, revision, keeps_content=True)
+        else:
+            yield _held(git, revision)
 
 
 def _held(git: GitCall, revision: str) -> SetRef:
-    return SetRef(git.repository, f"refs/remotes/kept/{revision}", revision, keeps_content=True)
+    return SetRef(git.repository, HELD + revision, revision, keeps_content=True)
 
 
 def fetch(git: GitCall) -> Steps:
     options = Options(git.args, "f|force dry-run depth=")
     remote, *refspecs = options.operands or [""]
-    for refspec in refspecs * ("dry-run" not in options):
+    if "dry-run" in options:
+        return
+    for refspec in refspecs:
         source, _, target = refspec.removeprefix("+").partition(":")
         if target and ("force" in options or refspec[0] == "+") and not target.startswith("refs/remotes/"):
             name = target if target.startswith("refs/") else f"refs/heads/{target}"
