@@ -92,8 +92,11 @@ def _keep_records(hook: str, event: Event, config: Config, response: Response) -
 
         record_activity(event, config, hook, response.activity)
     if event.name == "SessionStart" and event.source != "compact":
+        from handrail.checkpoints.store import expire
+
         Session(event.session_id).begin()
         forget_old_sessions()
+        expire()
 
 
 def _unchecked(error: Exception) -> Response:

@@ -143,6 +143,29 @@ def test_old_checkpoints_expire_and_their_ids_are_not_used_again(box, monkeypatc
     assert checkpoint(box, ["a"]).id == 4
 
 
+def test_a_session_in_any_project_removes_what_has_expired(box):
+    box.write("a")
+    checkpoint(box, ["a"])
+    checkpoint(box, ["a"])
+    about = folder(box) / "1/about.json"
+    about.write_text(json.dumps({**json.loads(about.read_text()), "expires": time.time() - 1}))
+    box.env["CLAUDE_PROJECT_DIR"] = str(box.write("../other/file").parent)
+    box.hook("audit_log", box.payload("SessionStart.startup"))
+    assert ids(box) == [2]
+
+
+def test_a_huge_way_back_does_not_cost_the_other_checkpoints(box):
+    box.configure("checkpoints: {total_mb: 1}")
+    for name in ("a", "b"):
+        box.write(name, "mine")
+        checkpoint(box, [name])
+    box.write("b", os.urandom(2_000_000))
+    undo(box)
+    assert ids(box) == [1, 2, 3]
+    checkpoint(box, ["b"], total_mb=1)
+    assert ids(box) == [1, 2, 4]
+
+
 def test_the_oldest_go_when_the_total_is_exceeded(box):
     for _ in range(4):
         box.write("a", os.urandom(400_000))
@@ -193,8 +216,9 @@ run()
     assert list(folder(box).glob("tmp-*"))
     for path in paths:
         path.unlink()
-    later = time.time() + 7200
+    later = time.time() + 2 * store.DAY
     monkeypatch.setattr(time, "time", lambda: later)
+    store.expire()
     undo(box)
     assert [path.read_text() for path in paths] == ["a", "b"]
     assert len(list(folder(box).glob("tmp-*"))) == 0

@@ -1,9 +1,12 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from handrail.checkpoints import store
+from tests.support import ROOT
+from tests.support.terminal import on_terminal
 from tests.support.undo import checkpoint, files_in, handrail, undo
 
 
@@ -46,6 +49,14 @@ def test_nothing_changes_unless_confirmed(box, arguments, stdin, status, message
     assert message in handrail(box, "undo", *arguments, stdin=stdin, status=status)
     assert not path.exists()
     assert store.ids(str(box.project)) == [1]
+
+
+def test_a_terminal_shows_progress(box):
+    path = lose(box, "a")
+    command = [sys.executable, ROOT / "scripts/handrail_cli.py", "undo", "--yes"]
+    with on_terminal(command, env=box.env, cwd=box.project) as screen:
+        assert "Restoring" in screen.read()
+    assert path.exists()
 
 
 def test_with_no_checkpoints(box):

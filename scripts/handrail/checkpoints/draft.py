@@ -51,7 +51,7 @@ class Draft:
             store.discard(self.folder)
 
     def seconds_left(self) -> float:
-        return min(self._deadline - time.monotonic(), 86400)
+        return min(self._deadline - time.monotonic(), store.DAY)
 
     def check_room(self, size: int) -> None:
         if size > self.room or self.seconds_left() <= 0:
@@ -162,7 +162,7 @@ class Draft:
             return False
         return bool(self.left_out) or not (self.folders or any(each["touched"] for each in self.repositories))
 
-    def publish(self, **about: object) -> int:
+    def publish(self, keep_days: float, **about: object) -> int:
         contents = os.path.join(self.folder, store.CONTENTS)
         files.write_json(contents, {"files": self.files, "folders": self.folders, "repositories": self.repositories})
         files.write_json(
@@ -170,6 +170,7 @@ class Draft:
             {
                 "format": store.FORMAT,
                 "time": time.time(),
+                "expires": time.time() + keep_days * store.DAY,
                 **about,
                 "held": self._held(),
                 "left_out": self.left_out,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from handrail import files, places
 from handrail.checkpoints import restore_git, store, versions
@@ -16,7 +16,7 @@ from handrail.checkpoints.plan import Plan
 from handrail.git import GitError
 
 
-def save_what_it_replaces(plan: Plan) -> int:
+def save_what_it_replaces(plan: Plan, keep_days: float) -> int:
     """Make the checkpoint that undoes this undo. No size limit applies: it is complete, or UndoError is raised."""
     with Draft(plan.project) as draft:
         missed = draft.hold_files(
@@ -34,7 +34,7 @@ def save_what_it_replaces(plan: Plan) -> int:
             raise UndoError(f"cannot save {missed[0]} before replacing it, so nothing was changed.")
         number = plan.checkpoint.id
         return draft.publish(
-            session="", call="", command=f"handrail undo {number}", decision=store.BY_UNDO, undoes=number
+            keep_days, session="", call="", command=f"handrail undo {number}", decision=store.BY_UNDO, undoes=number
         )
 
 
@@ -58,7 +58,7 @@ def _hold_repository(draft: Draft, changes: RepositoryChanges) -> list[str]:
     return missed + capture.hold_index({change.name: change.now for change in changes.index})
 
 
-def restore(plan: Plan) -> list[str]:
+def restore(plan: Plan, progress: Callable[[list[FileChange]], Iterable[FileChange]]) -> list[str]:
     """Do as much as can be done. Returns what failed, and why."""
     failures: list[str] = []
 
@@ -84,7 +84,7 @@ def restore(plan: Plan) -> list[str]:
     for folder in plan.folders:
         with attempt(folder):
             _make_folder(folder, plan, made)
-    for change in plan.files:
+    for change in progress(plan.files):
         if change.wanted:
             with attempt(change.path):
                 _write(change, plan, made)

@@ -44,7 +44,7 @@ def save(
         _hold_the_rest(draft, stake, surveys)
         if draft.is_empty():
             return Saved(None, lost_for_good)
-        number = draft.publish(session=session_id, call=call_id, command=command, decision=decision)
+        number = draft.publish(limits.keep_days, session=session_id, call=call_id, command=command, decision=decision)
     store.tidy(project, limits)
     return Saved(number, lost_for_good)
 

@@ -18,14 +18,16 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MEGABYTE = 1_000_000
+DAY = 86400
 ABOUT = "about.json"
 CONTENTS = "contents.json"
 UNDONE = "undone"
 # The `decision` of a checkpoint that an undo made of what it replaced.
 BY_UNDO = "undo"
 
+_FOLDER = "checkpoints"
 _TEMPORARY = "tmp-"
-_ABANDONED_SECONDS = 3600
+_DAMAGED_DAYS = 14
 
 
 class Checkpoint:
@@ -36,6 +38,7 @@ class Checkpoint:
         self.id = int(os.path.basename(folder))
         self.format: int = about["format"]
         self.time: float = about["time"]
+        self.expires: float = about["expires"]
         self.session_id: str = about["session"]
         self.call_id: str = about["call"]
         self.command: str = about["command"]
@@ -52,7 +55,7 @@ class Checkpoint:
 
 
 def root(project: str) -> str:
-    return places.project_state(project, "checkpoints")
+    return places.project_state(project, _FOLDER)
 
 
 def checkpoints(project: str) -> list[Checkpoint]:
@@ -74,15 +77,23 @@ def find(project: str, number: int) -> Checkpoint | None:
 
 
 def ids(project: str) -> list[int]:
+    return sorted(int(name) for name in _names(root(project)) if name.isdecimal())
+
+
+def _names(folder: str) -> list[str]:
     try:
-        return sorted(int(name) for name in os.listdir(root(project)) if name.isdecimal())
+        return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
 
 
 def temporary_name(project: str) -> str:
-    """A path for work in progress. If its process is killed, `tidy` removes it later."""
-    return os.path.join(root(project), _TEMPORARY + os.urandom(6).hex())
+    """A path for work in progress. If its process is killed, it is removed a day later."""
+    return _temporary_in(root(project))
+
+
+def _temporary_in(store: str) -> str:
+    return os.path.join(store, _TEMPORARY + os.urandom(6).hex())
 
 
 def publish(project: str, draft: str) -> int:
@@ -96,34 +107,52 @@ def publish(project: str, draft: str) -> int:
 
 
 def tidy(project: str, limits: Checkpoints) -> None:
-    """Remove what has expired, what exceeds the total, and what killed processes left. The newest always stays."""
-    now = time.time()
-    oldest = now - limits.keep_days * 86400
-    own_bytes = 0
-    shared_bytes: dict[str, int] = {}
-    for age, number in enumerate(reversed(ids(project))):
-        folder = os.path.join(root(project), str(number))
-        if checkpoint := find(project, number):
-            own_bytes += checkpoint.own_bytes
-            shared_bytes.update(checkpoint.shared_bytes)
-        is_too_much = own_bytes + sum(shared_bytes.values()) > limits.total_mb * MEGABYTE
-        if age and (is_too_much or (checkpoint.time if checkpoint else _changed(folder)) < oldest):
-            _retire(project, folder)
-    for name in os.listdir(root(project)):
-        folder = os.path.join(root(project), name)
-        if name.startswith(_TEMPORARY) and _changed(folder) < now - _ABANDONED_SECONDS:
-            discard(folder)
+    """Keep what is not expired and fits in the total, from the newest back. The newest always stays."""
+    room = limits.total_mb * MEGABYTE
+    shared: set[str] = set()
+    for age, checkpoint in enumerate(reversed(checkpoints(project))):
+        unshared = {blob: size for blob, size in checkpoint.shared_bytes.items() if blob not in shared}
+        size = checkpoint.own_bytes + sum(unshared.values())
+        if age and (size > room or checkpoint.expires < time.time()):
+            _retire(checkpoint.folder)
+        else:
+            room -= size
+            shared.update(unshared)
+    _sweep(root(project))
 
 
-def _changed(folder: str) -> float:
+def expire() -> None:
+    """Remove the expired checkpoints of every project, as some will never save again."""
+    for name in _names(places.state("projects")):
+        _sweep(places.state("projects", name, _FOLDER))
+
+
+def _sweep(store: str) -> None:
+    """Remove the oldest checkpoints up to the first that has not expired, and what killed processes left."""
+    names = _names(store)
+    for name in sorted(filter(str.isdecimal, names), key=int):
+        if not _has_expired(os.path.join(store, name)):
+            break
+        _retire(os.path.join(store, name))
+    for name in names:
+        if name.startswith(_TEMPORARY) and _age(os.path.join(store, name)) > DAY:
+            discard(os.path.join(store, name))
+
+
+def _has_expired(folder: str) -> bool:
+    expires = files.read_json(os.path.join(folder, ABOUT)).get("expires")
+    return expires < time.time() if isinstance(expires, (int, float)) else _age(folder) > _DAMAGED_DAYS * DAY
+
+
+def _age(folder: str) -> float:
     try:
-        return os.stat(folder).st_mtime
+        return time.time() - os.stat(folder).st_mtime
     except FileNotFoundError:
-        return time.time()
+        return 0
 
 
-def _retire(project: str, folder: str) -> None:
-    doomed = temporary_name(project)
+def _retire(folder: str) -> None:
+    doomed = _temporary_in(os.path.dirname(folder))
     try:
         os.rename(folder, doomed)
     except OSError:

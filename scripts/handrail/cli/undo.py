@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import click
 
 from handrail.checkpoints import choice, restore, store
+from handrail.checkpoints.changes import FileChange
 from handrail.checkpoints.plan import Plan, planned
 from handrail.cli import here, plans
 from handrail.text import printable
@@ -80,12 +81,18 @@ def _confirm() -> None:
 
 
 def _carry_out(plan: Plan) -> list[str]:
-    limits = here.config().checkpoints  # read first, as the undo may replace the config
-    way_back = restore.save_what_it_replaces(plan)
-    failures = restore.restore(plan)
+    way_back = restore.save_what_it_replaces(plan, here.config().checkpoints.keep_days)
+    failures = restore.restore(plan, _with_progress)
     plans.warn(plan, failures)
     is_whole = not failures and not plan.problems
     click.echo(f"{'Restored' if is_whole else 'Partly restored'}. To take this back: handrail undo {way_back}")
-    if is_whole and not plan.paths:  # otherwise the checkpoint is still needed, however old it is
-        store.tidy(plan.project, limits)
     return failures
+
+
+def _with_progress(changes: list[FileChange]) -> Iterable[FileChange]:
+    if not sys.stderr.isatty():
+        return changes
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(changes, "Restoring", console=Console(stderr=True), transient=True)
