@@ -27,6 +27,7 @@ class Disk:
     def __init__(self, *, is_local: bool = True) -> None:
         self.is_local = is_local  # of another machine's disk, only what the command itself makes is known
         self.is_exact = is_local  # false once a program has run whose effects are not known
+        self.was_listed = False  # whether names have come from a folder or from git, and not only from the command
         self._changes: dict[str, Entry] = {}
 
     def entry(self, path: str) -> Entry:
@@ -75,7 +76,7 @@ class Disk:
         return self.entry(self.resolve(path, follow)).kind
 
     def names(self, folder: str) -> list[str]:
-        folder = self.resolve(folder)
+        folder, self.was_listed = self.resolve(folder), True
         try:
             names = set(os.listdir(self.entry(folder).origin))
         except OSError:

@@ -46,6 +46,10 @@ class Wipe(Overwrite):
     """Overwrite a file by a means whose whole purpose is to destroy what it holds."""
 
 
+class Checkout(Overwrite):
+    """Git writes a file over one that it does not track."""
+
+
 class Edit(FileEffect):
     """Create a file or change it, keeping what it holds. `added` is appended; None is any other change."""
 

@@ -13,6 +13,8 @@ from handrail.shell import UnreadableError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config.schema import Guard
+    from handrail.guard.effects import Effect
+    from handrail.guard.targets import Targets
     from handrail.guard.trace import Trace
 
 
@@ -24,7 +26,7 @@ def examine(text: str, tool: str, cwd: str, project: str, config: Guard) -> Find
         if commands.may_destroy(text):
             findings.hazards.append(Hazard("unreadable-command", f"run unchecked, because {error}", "simplify it"))
         return findings
-    findings.effects, findings.matched = trace.effects, trace.matched
+    findings.effects, findings.has_listed = trace.effects, trace.disk.was_listed
     findings.hazards += [effect for effect in trace.effects if isinstance(effect, Hazard)]
     if any(effect.destroys or isinstance(effect, FileEffect) for effect in trace.effects):
         _look(findings, trace, config)
@@ -32,18 +34,17 @@ def examine(text: str, tool: str, cwd: str, project: str, config: Guard) -> Find
 
 
 def _look(findings: Findings, trace: Trace, config: Guard) -> None:
-    from handrail.guard import protection
+    from handrail.guard.self_protection import command_hazards
     from handrail.guard.targets import Targets
     from handrail.guard.zones import Zones
 
     zones = Zones(findings.project)
     targets = Targets(trace.effects, trace.disk, zones)
-    findings.hazards += targets.hazards + protection.command_hazards(trace, findings.text, findings.project)
+    findings.hazards += targets.hazards + command_hazards(trace, findings.text, findings.project)
     if "catastrophe" not in config.disable and any(hazard.rule == "catastrophe" for hazard in findings.hazards):
         return
-    by_git = any(effect.destroys and not isinstance(effect, (FileEffect, Hazard)) for effect in trace.effects)
     paths = list(dict.fromkeys(targets.destroyed + targets.moved))
-    if targets.destroyed or by_git or (targets.moved and sum(effect.destroys for effect in trace.effects) > 1):
+    if _may_lose(trace.effects, targets):
         from handrail.git import GitError
         from handrail.guard.losses import assess
 
@@ -54,4 +55,13 @@ def _look(findings: Findings, trace: Trace, config: Guard) -> None:
         except GitError as error:
             findings.hazards.append(Hazard("unknown-target", f"discard what cannot be listed ({error})"))
     if config.protected:
-        findings.hazards += protection.protected_hazards(paths, config.protected, zones)
+        from handrail.guard.protected import protected_hazards
+
+        findings.hazards += protected_hazards(paths, config.protected, zones)
+
+
+def _may_lose(effects: list[Effect], targets: Targets) -> bool:
+    destroying = [effect for effect in effects if effect.destroys]
+    by_git = any(not isinstance(effect, (FileEffect, Hazard)) for effect in destroying)
+    after_a_move = bool(targets.moved) and len(destroying) > 1
+    return bool(targets.destroyed) or by_git or after_a_move

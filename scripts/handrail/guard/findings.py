@@ -13,6 +13,6 @@ class Findings:
         self.text = text
         self.project = project
         self.effects: list[Effect] = []
-        self.matched: set[str] = set()  # the paths that a glob or a listing gave
+        self.has_listed = False  # whether a glob or a listing may have given some of the paths
         self.hazards: list[Hazard] = []
         self.losses: Losses | None = None

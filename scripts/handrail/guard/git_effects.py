@@ -58,6 +58,11 @@ class GitEffect(Effect):
         self.repository = repository
 
 
+def chosen(**flags: object) -> list[str]:
+    """The names of the flags that are true, for a PathEffect."""
+    return [flag for flag, is_set in flags.items() if is_set]
+
+
 class PathEffect(GitEffect):
     def __init__(self, repository: str, pathspec: Pathspec, *flags: str) -> None:
         self.repository = repository
@@ -93,7 +98,7 @@ class Clean(PathEffect):
 
 
 class Stage(PathEffect):
-    """Flags: `untracked` and `ignored` add such files too."""
+    """Flags: `untracked` and `ignored` add such files too. With `intent`, git tracks them and keeps no copy."""
 
     def paths(self) -> list[str]:
         return []

@@ -39,6 +39,11 @@ class Options:
                 self.operands.append(argument)
         self.operands += reversed(rest)
 
+    @property
+    def first(self) -> str:
+        """The first operand, or nothing."""
+        return self.operands[0] if self.operands else ""
+
     def __contains__(self, name: str) -> bool:
         return name in self._values
 

@@ -35,7 +35,7 @@ def losses(found: Losses, zones: Zones) -> str:
     if found.files:
         verbs = {_verb(loss.effect) for loss in found.files}
         verb = verbs.pop() if len(verbs) == 1 else "destroy"
-        deeds.append(f"{verb} {'at least ' * found.is_cut_short}{files(found.files, zones)}")
+        deeds.append(f"{verb} {'at least ' if found.is_cut_short else ''}{files(found.files, zones)}")
     elif found.is_cut_short:
         deeds.append("destroy more files than can be checked")
     if found.commits:

@@ -31,7 +31,7 @@ def respond(event: Event, config: Config, command: str) -> Response | None:
 
 
 def respond_to_edit(event: Event, config: Config) -> Response | None:
-    from handrail.guard.protection import edit_hazards
+    from handrail.guard.self_protection import edit_hazards
 
     began = _session_start(event)
     hazards = edit_hazards(event.tool, event.cwd, event.project)

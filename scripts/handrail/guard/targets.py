@@ -6,14 +6,9 @@ import os
 
 from handrail import places
 from handrail.guard import effects, zones
+from handrail.guard.disk import MAX_READ, Disk
 from handrail.guard.effects import Hazard
 from handrail.shell import UNKNOWN
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guard.disk import Disk
-
-_NAME_IT = "write the path out"
 
 
 class Targets:
@@ -34,14 +29,23 @@ class Targets:
         elif UNKNOWN in path and isinstance(effect, (effects.Delete, effects.Wipe)):
             self._bound(path)
         elif effect.destroys and UNKNOWN not in path and not _is_needless(effect):
-            is_folder_write = os.path.isdir(path) and not isinstance(effect, effects.Delete)
-            if not is_folder_write and (vital := self._zones.vital(path)):
-                self.hazards.append(Hazard("catastrophe", f"destroy {vital}"))
-            self.destroyed += [path] * (not is_folder_write and self._matters(path))
+            self._destroy(effect)
         if isinstance(effect, effects.Move) and UNKNOWN not in effect.source:
-            if zones.is_system(effect.source) or effect.source == self._zones.home:
-                self.hazards.append(Hazard("catastrophe", f"move {self._zones.vital(effect.source)} away"))
-            self.moved += [effect.source] * self._matters(effect.source)
+            self._move(effect.source)
+
+    def _destroy(self, effect: effects.FileEffect) -> None:
+        if os.path.isdir(effect.path) and not isinstance(effect, effects.Delete):
+            return  # nothing can be written over a folder
+        if vital := self._zones.vital(effect.path):
+            self.hazards.append(Hazard("catastrophe", f"destroy {vital}"))
+        if self._matters(effect.path):
+            self.destroyed.append(effect.path)
+
+    def _move(self, source: str) -> None:
+        if zones.is_system(source) or source == self._zones.home:
+            self.hazards.append(Hazard("catastrophe", f"move {self._zones.vital(source)} away"))
+        if self._matters(source):
+            self.moved.append(source)
 
     def _matters(self, path: str) -> bool:
         return (
@@ -52,30 +56,17 @@ class Targets:
 
     def _bound(self, path: str) -> None:
         """An unknown part is taken to name something inside the folder before it."""
-        from handrail.guard.disk import Disk
-        from handrail.guard.listing import Lister, TooManyFilesError
-
         if zones.ends_rebuildable(path):
             return
-        known, _, rest = path.partition(UNKNOWN)
-        try:
-            candidates = Lister(Disk()).candidates(known + UNKNOWN + rest.partition(os.sep)[0]) if known else None
-        except TooManyFilesError:
-            candidates = None
-        is_narrowed = bool(rest.strip(UNKNOWN + os.sep))
-        if (
-            candidates is None
-            or (zones.is_system(known) and not zones.is_temporary(known))
-            or (not is_narrowed and any(map(self._zones.vital, candidates)))
-        ):
-            what = (
-                "a path that cannot be worked out"
-                if path == UNKNOWN
-                else f"{self._zones.shown(path)}, which cannot be worked out"
-            )
-            self.hazards.append(Hazard("unknown-target", f"destroy {what}", _NAME_IT))
+        candidates = _candidates(path)
+        takes_them_whole = not path.partition(UNKNOWN)[2].strip(UNKNOWN + os.sep)
+        if candidates is None or (takes_them_whole and any(map(self._zones.vital, candidates))):
+            what = "a path that" if path == UNKNOWN else f"{self._zones.shown(path)}, which"
+            self.hazards.append(Hazard("unknown-target", f"destroy {what} cannot be worked out", "write the path out"))
         else:
-            self.destroyed += [path for path in candidates if self._matters(path) and path != self._zones.git_folder]
+            self.destroyed += [
+                found for found in candidates if self._matters(found) and found != self._zones.git_folder
+            ]
 
     def _check_emptied(self, deleted: list[str], final: Disk) -> None:
         """`rm -rf ~/*` names no vital folder, and leaves nothing of one."""
@@ -86,14 +77,23 @@ class Targets:
                 self.hazards.append(Hazard("catastrophe", f"empty {self._zones.vital(folder)}"))
 
 
+def _candidates(path: str) -> list[str] | None:
+    """What a path could lie in, up to its first unknown part. None if that could be anywhere, or too much."""
+    from handrail.guard.listing import Lister, TooManyFilesError
+
+    known, _, rest = path.partition(UNKNOWN)
+    if not known or (zones.is_system(known) and not zones.is_temporary(known)):
+        return None
+    try:
+        return Lister(Disk()).candidates(known + UNKNOWN + rest.partition(os.sep)[0])
+    except TooManyFilesError:
+        return None
+
+
 def _is_needless(effect: effects.FileEffect) -> bool:
     """Whether a copy would only write the bytes that are there already."""
-    if (
-        type(effect) is not effects.Copy
-        or not os.path.isfile(effect.path)
-        or not os.path.isfile(effect.source.strip(UNKNOWN))
-    ):
+    if type(effect) is not effects.Copy or not all(map(os.path.isfile, (effect.source, effect.path))):
         return False
     import filecmp
 
-    return os.path.getsize(effect.path) < 1_000_000 and filecmp.cmp(effect.source, effect.path, shallow=False)
+    return os.path.getsize(effect.path) < MAX_READ and filecmp.cmp(effect.source, effect.path, shallow=False)

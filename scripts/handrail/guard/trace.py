@@ -30,6 +30,8 @@ def follow(text: str, cwd: str, tool: str = "Bash", *, thorough: bool = False) -
     something destructive in doubt does a thorough pass follow.
     """
     trace = Trace(thorough)
+    if not text.isascii():  # the shell is given U+FFFD for a lone surrogate
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     environment = {name: value for name, value in os.environ.items() if name not in _HOOK_ONLY}
     environment.setdefault("HOME", os.path.expanduser("~"))
     command = Command([], trace.disk.resolve(cwd), environment, Stream(), trace.output, ())
@@ -48,7 +50,6 @@ class Trace:
     def __init__(self, thorough: bool) -> None:
         self.effects: list[effects.Effect] = []
         self.commands: list[Command] = []
-        self.matched: set[str] = set()  # the paths that a glob gave
         self.output = Stream()  # what Claude gets to see
         self.settings: dict[str, str] = {}  # what programs have been told to remember, such as a git alias
         self.disk = Disk()
@@ -112,11 +113,9 @@ class Trace:
         from handrail.guard.listing import Lister, TooManyFilesError
 
         try:
-            matches = Lister(self.disk).glob(pattern, cwd, options)
+            return Lister(self.disk).glob(pattern, cwd, options)
         except TooManyFilesError:
             return None
-        self.matched.update(os.path.normpath(os.path.join(cwd, match)) for match in matches)
-        return matches
 
     # What a program yields
 

@@ -7,13 +7,12 @@ import os
 from handrail import places
 from handrail.guard import effects, reasons
 from handrail.guard.zones import Zones, is_precious
-from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config.schema import Guard
     from handrail.guard.findings import Findings
-    from handrail.guard.losses import Loss
+    from handrail.guard.losses import Loss, Losses
     from handrail.protocol import Decision
 
 _ALWAYS_DENIED = ("catastrophe", "strict")
@@ -47,28 +46,21 @@ class Verdict:
 
 def decide(findings: Findings, config: Guard, session_began: float) -> Verdict:
     stop: Decision = "deny" if config.level == "unattended" else "ask"
-    off = {*config.disable, *["strict"] * (config.level != "strict")}
-    losses, zones = findings.losses, Zones(findings.project)
-    files = losses.files if losses else []
-    is_losing = bool(losses and (files or losses.commits or losses.is_cut_short))
+    off = set(config.disable) if config.level == "strict" else {*config.disable, "strict"}
+    zones = Zones(findings.project)
+    losses = findings.losses if findings.losses and not findings.losses.is_empty else None
 
     hazards = list(findings.hazards)
-    if vague := [loss for loss in files if UNKNOWN in getattr(loss.effect, "path", "")]:
+    if losses and (vague := [loss for loss in losses.files if loss.is_vague]):
         what = f"destroy a path that cannot be worked out, which may hold {reasons.files(vague, zones)}"
         hazards.append(effects.Hazard("unknown-target", what, "write the path out"))
-    hazards = sorted((h for h in hazards if h.rule not in off), key=lambda hazard: hazard.rule not in _ALWAYS_DENIED)
-    if hazards:
-        first = min(hazards, key=lambda hazard: hazard.rule != "catastrophe")
-        decision = "deny" if first.rule in _ALWAYS_DENIED else stop
-        besides = [hazard.what for hazard in hazards if hazard.rule != "strict" and decision == stop]
-        besides += [reasons.losses(losses, zones)] if losses and is_losing and not vague else []
-        what = reasons.joined([first.what, *besides])
-        return Verdict(decision, first.rule, what, first.safer, saves=is_losing and decision == "ask")
-    if not losses or not is_losing:
+    if hazards := [hazard for hazard in hazards if hazard.rule not in off]:
+        return _for_hazards(hazards, losses, zones, stop)
+    if not losses:
         return Verdict()
 
     is_only_files = not losses.commits and not losses.is_cut_short
-    is_scratch = is_only_files and all(_is_scratch(loss, findings, session_began) for loss in files)
+    is_scratch = is_only_files and all(_is_scratch(loss, findings, session_began) for loss in losses.files)
     is_silent = is_scratch or config.level == "unattended" or "unsaved-work" in off
     return Verdict(
         None if is_silent else "ask",
@@ -81,15 +73,24 @@ def decide(findings: Findings, config: Guard, session_began: float) -> Verdict:
     )
 
 
+def _for_hazards(hazards: list[effects.Hazard], losses: Losses | None, zones: Zones, stop: Decision) -> Verdict:
+    """The gravest hazard gives the rule. Whoever is asked is told of the others too."""
+    denied = [hazard for rule in _ALWAYS_DENIED for hazard in hazards if hazard.rule == rule]
+    first = (denied or hazards)[0]
+    deeds = [first.what] if denied else [hazard.what for hazard in hazards]
+    if losses and not any(loss.is_vague for loss in losses.files):  # those have a hazard of their own
+        deeds.append(reasons.losses(losses, zones))
+    decision = "deny" if denied else stop
+    return Verdict(decision, first.rule, reasons.joined(deeds), first.safer, saves=bool(losses) and decision == "ask")
+
+
 def _is_scratch(loss: Loss, findings: Findings, began: float) -> bool:
     """Whether Claude is only tidying up after itself."""
-    from handrail.guard.losses import Checkout
-
     work, effect = loss.work, loss.effect
-    if not isinstance(effect, effects.FileEffect) or isinstance(effect, Checkout) or effect.path != loss.path:
+    if not isinstance(effect, effects.FileEffect) or isinstance(effect, effects.Checkout) or effect.path != loss.path:
         return False
     if isinstance(effect, effects.Delete) and work.state not in ("untracked", "ignored"):
         return False
-    is_named = loss.path not in findings.matched or os.path.basename(loss.path) in findings.text
+    is_named = not findings.has_listed or os.path.basename(loss.path) in findings.text
     is_ours = places.is_within(work.path, findings.project) and not is_precious(work.path)
     return is_named and is_ours and os.path.isfile(work.path) and os.lstat(work.path).st_mtime >= began

@@ -209,4 +209,8 @@ def unescape(text: str) -> str:
             return chr(int(code[1:], 16)).replace("\0", "\n")
         return dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"")).get(code, match.group())
 
-    return re.sub(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|.)", character, text) if "\\" in text else text
+    return (
+        re.sub(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)", character, text)
+        if "\\" in text
+        else text
+    )

@@ -92,7 +92,7 @@ def touch(call: Call) -> Steps:
 
 def mktemp(call: Call) -> Steps:
     options = Options(call.args, "d|directory p= tmpdir=? suffix=")
-    template = "".join(options.operands[:1])
+    template = options.first
     folder = options.get("p") or options.get("tmpdir") or call.environment.get("TMPDIR", "/tmp")
     is_as_given = template and not options.any_of("t", "p", "tmpdir")
     name = f"{template or 'tmp.'}{os.urandom(4).hex()}".replace(UNKNOWN, "")

@@ -14,7 +14,6 @@ from handrail.shell import UNKNOWN
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config.schema import Guard
-    from handrail.guard.losses.changes import Changes
     from handrail.guard.losses.history import History
     from handrail.guard.losses.survey import Work
     from handrail.guard.zones import Zones
@@ -27,6 +26,7 @@ class Loss:
         self.work = work
         self.effect = effect
         self.path = path
+        self.is_vague = isinstance(effect, effects.FileEffect) and UNKNOWN in effect.path  # it may not be hit at all
 
 
 class Losses:
@@ -37,6 +37,10 @@ class Losses:
         self.is_cut_short = False  # there may be more files than these
         self.stake = Stake()
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.commits or self.is_cut_short)
+
 
 def assess(traced: list[effects.Effect], targets: list[str], zones: Zones, config: Guard) -> Losses:
     """`targets` are the existing paths that the effects on files destroy or move. Raises GitError."""
@@ -44,22 +48,13 @@ def assess(traced: list[effects.Effect], targets: list[str], zones: Zones, confi
     survey = Survey(zones, config)
     survey.collect(_wanted(steps, targets))
     ledger = Ledger(survey.works.values())
-    repositories: dict[str, tuple[History, Changes]] = {}
-    for effect in steps:
-        if isinstance(effect, effects.FileEffect):
-            ledger.apply(effect)
-        elif isinstance(effect, git_effects.GitEffect):
-            from handrail.guard.losses.changes import Changes
-            from handrail.guard.losses.history import History
-
-            history = History(effect.repository)
-            repositories.setdefault(effect.repository, (history, Changes(ledger, history)))[1].apply(effect)
+    histories = _replay(steps, ledger)
 
     losses = Losses()
     losses.is_cut_short = survey.is_cut_short
     lost = sorted(ledger.lost.items(), key=lambda item: item[0].path)
     losses.files = [Loss(work, *cause) for work, cause in lost if not work.is_trivial]
-    for history, _ in repositories.values():
+    for history in histories:
         refs, hazards = history.moved_refs()
         refs += history.dropped_stashes()
         losses.hazards += hazards
@@ -69,37 +64,48 @@ def assess(traced: list[effects.Effect], targets: list[str], zones: Zones, confi
     return losses
 
 
+def _replay(steps: list[effects.Effect], ledger: Ledger) -> list[History]:
+    """Apply the steps to the ledger. Returns what they do to the refs of each repository."""
+    histories: dict[str, History] = {}
+    for step in steps:
+        if isinstance(step, effects.FileEffect):
+            ledger.apply(step)
+        elif isinstance(step, git_effects.GitEffect):
+            from handrail.guard.losses.changes import Changes
+            from handrail.guard.losses.history import History
+
+            history = histories.setdefault(step.repository, History(step.repository))
+            Changes(ledger, history).apply(step)
+    return list(histories.values())
+
+
 def _with_consequences(effect: effects.Effect, zones: Zones) -> list[effects.Effect]:
     if isinstance(effect, git_effects.GitEffect) and zones.is_disposable(effect.repository):
-        return [effect] * isinstance(effect, git_effects.DeleteRemoteBranch)
+        return [effect] if isinstance(effect, git_effects.DeleteRemoteBranch) else []
     if not isinstance(effect, git_effects.Discard):
         return [effect]
     from handrail.guard.losses.changes import newcomers
 
-    overwrites: list[effects.Effect] = [Checkout(path) for path in newcomers(effect)]
+    overwrites: list[effects.Effect] = [effects.Checkout(path) for path in newcomers(effect)]
     for overwrite in overwrites:
         overwrite.branch = effect.branch
     return [effect, *overwrites]
 
 
-class Checkout(effects.Overwrite):
-    """Git writes a file over one that it does not track."""
-
-
 def _wanted(steps: list[effects.Effect], targets: list[str]) -> dict[str, frozenset[str]]:
-    wanted = dict.fromkeys([*targets, *(step.path for step in steps if isinstance(step, Checkout))], EVERYTHING)
+    """The kinds of file to look for, by path."""
+    checked_out = [step.path for step in steps if isinstance(step, effects.Checkout)]
+    wanted = dict.fromkeys(targets + checked_out, EVERYTHING)
+    restaged: set[str] = set()
     for step in steps:
         if isinstance(step, (git_effects.Discard, git_effects.Clean, git_effects.Stash)):
             from handrail.guard.losses.changes import kinds_reached
 
-            # A file that the command stages or unstages first is reached though it is of another kind now.
-            restages = any(
-                isinstance(other, git_effects.Stage) or _unstages(other) for other in steps[: steps.index(step)]
-            )
-            kinds = kinds_reached(step) | ({"tracked", "untracked"} if restages else set())
             for root in step.pathspec.roots():
                 if places.is_within(root, step.repository):
-                    wanted[root] = wanted.get(root, frozenset()) | kinds
+                    wanted[root] = wanted.get(root, frozenset()) | kinds_reached(step) | restaged
+        if isinstance(step, git_effects.Stage) or _unstages(step):
+            restaged = {"tracked", "untracked"}  # a later step reaches files that are of the other kind now
     return wanted
 
 
@@ -112,18 +118,18 @@ def _stake_files(stake: Stake, ledger: Ledger, steps: list[effects.Effect], targ
         if work.staged and any(holder.place == "index" and holder.gone is not None for holder in holders):
             stake.staged.setdefault(work.repository, []).append(work.path)
         if work.state == "pushed":
-            stake.clones += [work.repository] * (work in ledger.lost)
+            if work in ledger.lost:
+                stake.clones.append(work.repository)
         elif work.on_disk and holders[0].gone is not None:
             (stake.lost if work in ledger.lost else stake.displaced).extend(work.companions or [work.path])
     stake.lost = list(dict.fromkeys(stake.lost))
     for path in targets:
-        if repository := places.repository(
-            path if os.path.isdir(path) and not os.path.islink(path) else os.path.dirname(path)
-        ):
+        is_folder = os.path.isdir(path) and not os.path.islink(path)
+        if repository := places.repository(path if is_folder else os.path.dirname(path)):
             stake.touched.setdefault(repository, []).append(path)
-    for inner in {work.repository for work in ledger.lost if work.repository} - stake.touched.keys():
+    for inner in {work.repository for work in ledger.lost if work.repository}:
         if any(places.is_within(inner, path) for path in targets):
-            stake.touched[inner] = [inner]
+            stake.touched.setdefault(inner, []).append(inner)
     for step in steps:
         if isinstance(step, (git_effects.Discard, git_effects.Stash)) and UNKNOWN not in step.repository:
             stake.touched.setdefault(step.repository, []).extend(step.pathspec.roots())

@@ -84,10 +84,10 @@ class Changes:
             is_absent = "overlay" in effect.flags and effect.source == "HEAD" and work.is_new
             return is_resolved or is_absent or ("staged" in effect.flags and not work.staged)
 
-        files = self._files(effect) * ("worktree" in effect.flags)
+        files = self._files(effect) if "worktree" in effect.flags else []
         entries = self._named(effect, "index")
-        doomed = [holder for holder in files + entries * ("index" in effect.flags) if not is_spared(holder)]
-        self._ledger.remove(doomed, effect)
+        replaced = files + entries if "index" in effect.flags else files
+        self._ledger.remove([holder for holder in replaced if not is_spared(holder)], effect)
         if not effect.source:
             self._keep(entries, "disk", effect)
 
@@ -100,17 +100,24 @@ class Changes:
             is_excluded = any(fnmatchcase(name, glob.strip("/")) for glob in effect.spared for name in names)
             return is_excluded and "untracked" in effect.flags
 
-        if "ignored" in effect.flags:  # git takes an ignored folder whole when it is given any path inside it
-            ignored = (h for h in self._ledger.at(effect.repository, "disk", effect.branch) if h.status == "ignored")
-            roots = [root for root in effect.pathspec.included if root != effect.repository]
-            whole = {h.work.listed_as for h in ignored if any(places.is_within(r, h.work.listed_as) for r in roots)}
-            effect.pathspec.included += sorted(whole)
+        if "ignored" in effect.flags:
+            effect.pathspec.included += self._ignored_folders_around(effect)
         files = self._files(effect)
         if "repositories" in effect.flags:
             files += [holder for holder in self._named(effect, "disk") if holder.repository != effect.repository]
         self._ledger.remove([holder for holder in files if not is_spared(holder)], effect)
 
+    def _ignored_folders_around(self, effect: git_effects.Clean) -> list[str]:
+        """Git takes an ignored folder whole when it is given any path inside it."""
+        holders = self._ledger.at(effect.repository, "disk", effect.branch)
+        ignored = {holder.work.listed_as for holder in holders if holder.status == "ignored"}
+        return [folder for root in effect.pathspec.included for folder in places.ancestors(root) if folder in ignored]
+
     def _stage(self, effect: git_effects.Stage) -> None:
+        if "intent" in effect.flags:
+            for holder in self._files(effect):
+                holder.status = "tracked"
+            return
         # An entry whose file the command has just deleted or overwritten was the last copy. Replacing an entry by a
         # later version of its file is what staging is for.
         stale = [

@@ -60,9 +60,8 @@ class Survey:
                 if set(paths.values()) != {EVERYTHING}:
                     raise
             for path in (path for path, kinds in paths.items() if "untracked" in kinds):
-                inside = places.is_within(path, self._zones.project)
-                state = "git cannot tell" if repository else "untracked" if inside else "outside the project"
-                self._walk(path, Work(path, state, ""), set())
+                state = "untracked" if places.is_within(path, self._zones.project) else "outside the project"
+                self._walk(path, Work(path, "git cannot tell" if repository else state, ""), set())
 
     def _status(self, repository: str, wanted: dict[str, frozenset[str]]) -> None:
         kinds = frozenset().union(*wanted.values())
@@ -99,9 +98,12 @@ class Survey:
         elif fields[0] == "u":
             self._add(Work(path, "conflicted", repository))
         else:
-            is_staged = index != "D" and fields[6] != fields[7]
-            found = [Work(path, "staged", repository, on_disk=worktree == ".", staged=True)] * is_staged
-            found += [Work(path, "modified", repository)] * (worktree not in ".D")
+            committed_blob, staged_blob = fields[6:8]
+            found = []
+            if index != "D" and staged_blob != committed_blob:
+                found.append(Work(path, "staged", repository, on_disk=worktree == ".", staged=True))
+            if worktree not in ".D":
+                found.append(Work(path, "modified", repository))
             for work in found:
                 work.is_new = index == "A"
                 self._add(work)

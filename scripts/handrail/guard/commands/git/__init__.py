@@ -1,4 +1,4 @@
-"""`git`: finds the repository and the subcommand, which `worktree`, `refs` or `queries` then knows."""
+"""`git`: finds the repository and the subcommand, which one of the modules here then knows."""
 
 from __future__ import annotations
 
@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     Subcommand = Callable[["GitCall"], Steps]
 
 _QUERIES = "status diff ls-files rev-parse for-each-ref"
-_WORKTREE = "add apply checkout checkout-index clean clone commit init mv read-tree reset restore rm stash switch"
-_WORKTREE += " submodule worktree"
+_DISCARDING = "apply checkout checkout-index clean read-tree reset restore rm switch"
+_SAVING = "add commit mv stash"
+_REPOSITORIES = "clone init submodule worktree"
 _REFS = "branch fetch filter-branch filter-repo merge push rebase reflog tag update-ref"
 _HARMLESS = "log show grep blame config remote pull cherry-pick revert describe shortlog bisect gc fsck help version"
 _HARMLESS += " cat-file ls-tree ls-remote rev-list merge-base symbolic-ref show-ref check-ignore am format-patch"
@@ -67,8 +68,12 @@ def git(call: Call) -> Steps:
     invocation = GitCall(call, _folder(call, options), subcommand, args)
     if subcommand in _QUERIES.split():
         from handrail.guard.commands.git.queries import SUBCOMMANDS
-    elif subcommand in _WORKTREE.split():
-        from handrail.guard.commands.git.worktree import SUBCOMMANDS
+    elif subcommand in _DISCARDING.split():
+        from handrail.guard.commands.git.discarding import SUBCOMMANDS
+    elif subcommand in _SAVING.split():
+        from handrail.guard.commands.git.saving import SUBCOMMANDS
+    elif subcommand in _REPOSITORIES.split():
+        from handrail.guard.commands.git.repositories import SUBCOMMANDS
     elif subcommand in _REFS.split():
         from handrail.guard.commands.git.refs import SUBCOMMANDS
     else:

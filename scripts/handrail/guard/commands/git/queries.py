@@ -35,6 +35,7 @@ def _flags(git: GitCall) -> set[str]:
 
 def listing(git: GitCall) -> Steps:
     if _flags(git) <= set(_LISTING_OPTIONS[git.subcommand].split()) and git.call.may_look():
+        git.call.disk.was_listed = True
         yield Print(git.ask("-c", "core.quotepath=off", "-c", "color.ui=never", git.subcommand, *git.args))
 
 

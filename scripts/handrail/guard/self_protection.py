@@ -1,4 +1,4 @@
-"""Changes to handrail itself, and to the paths that the config protects."""
+"""Changes to handrail itself: its config, state and code, and the settings that keep it running."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from handrail.guard.disk import Disk
     from handrail.guard.trace import Trace
-    from handrail.guard.zones import Zones
     from handrail.protocol import ToolCall
 
 _SETTINGS = ("settings.json", "settings.local.json")
@@ -78,6 +78,10 @@ def _safeguards(text: str) -> set[str]:
     return found | {name for name, holds in checks.items() if holds} | {f"state in {variables.get('HANDRAIL_HOME')}"}
 
 
+def _weakens(path: str, new_text: str) -> bool:
+    return bool(_safeguards(_read(path)) - _safeguards(new_text))
+
+
 def _changing(part: str) -> Hazard:
     return Hazard("self-protection", f"change handrail's own {part}")
 
@@ -90,16 +94,20 @@ def edit_hazards(call: ToolCall, cwd: str, project: str) -> list[Hazard]:
     """For the Write and Edit tools."""
     given = os.path.normpath(os.path.join(cwd, os.path.expanduser(call.path)))
     for path in {given, os.path.realpath(given)}:
-        if part := _own_part(path) or "config" * (path in _linked_configs(project)):
+        if part := "config" if path in _linked_configs(project) else _own_part(path):
             return [_changing(part)]
-        if _is_settings(path):
-            old = new = _read(path)
-            for edit in call.input.get("edits") or [call.input]:
-                replaced = new.replace(edit.get("old_string", UNKNOWN), edit.get("new_string", ""))
-                new = edit.get("content", replaced)
-            if _safeguards(old) - _safeguards(new):
-                return [_switching_off(path)]
+        if _is_settings(path) and _weakens(path, _edited(_read(path), call)):
+            return [_switching_off(path)]
     return []
+
+
+def _edited(text: str, call: ToolCall) -> str:
+    for edit in call.input.get("edits") or [call.input]:
+        if "content" in edit:
+            text = edit["content"]
+        elif "old_string" in edit:
+            text = text.replace(edit["old_string"], edit.get("new_string", ""))
+    return text
 
 
 def _linked_configs(project: str) -> list[str]:
@@ -112,35 +120,28 @@ def command_hazards(trace: Trace, text: str, project: str) -> list[Hazard]:
     changed = {path for effect in changes for path in effect.paths() if UNKNOWN not in path}
     if not changed:
         return []
-    hazards = [_changing(part) for part in map(_own_part, changed) if part]
     configs = _linked_configs(project)
-    hazards += [_changing("config")] * any(path in changed for path in configs)
+    parts = ["config" if path in configs else _own_part(path) for path in changed]
+    owned = [*configs, os.path.realpath(places.state()), os.path.realpath(_installed())]
+    if any(_is_removed(path, trace.disk) for path in owned):
+        parts.append("files")
 
     folders = (places.claude_home(), os.path.join(project, ".claude"))
-    settings = [os.path.realpath(os.path.join(folder, name)) for folder in folders for name in _SETTINGS]
-    owned = [*configs, os.path.realpath(places.state()), os.path.realpath(_installed())]
-    hazards += [_changing("files") for path in owned if os.path.lexists(path) and not trace.disk.entry(path).kind]
-    for path in {*settings, *filter(_is_settings, changed)}:
-        entry = trace.disk.entry(path)
-        if path in changed or (not entry.kind and os.path.exists(path)):
-            new = UNKNOWN if entry.origin == path else trace.disk.text(path) if entry.kind else ""
-            is_suspect = UNKNOWN in new and any(word in text.lower() for word in _SWITCHES)
-            if is_suspect or (UNKNOWN not in new and _safeguards(_read(path)) - _safeguards(new)):
-                hazards.append(_switching_off(path))
-    return hazards
+    settings = {os.path.realpath(os.path.join(folder, name)) for folder in folders for name in _SETTINGS}
+    settings.update(filter(_is_settings, changed))
+    touched = (path for path in settings if path in changed or _is_removed(path, trace.disk))
+    weakened = [path for path in touched if _may_weaken(path, trace.disk, text)]
+    return [*map(_changing, filter(None, parts)), *map(_switching_off, weakened)]
 
 
-def protected_hazards(paths: list[str], patterns: list[str], zones: Zones) -> list[Hazard]:
-    """For paths that would be destroyed or moved, whether or not git holds them."""
-    import itertools
+def _is_removed(path: str, final: Disk) -> bool:
+    return os.path.lexists(path) and not final.entry(path).kind
 
-    from handrail import globs
-    from handrail.guard.listing import MAX_LISTED
 
-    inside = (
-        os.path.join(top, name) for path in paths for top, folders, files in os.walk(path) for name in folders + files
-    )
-    for path in itertools.chain(paths, itertools.islice(inside, MAX_LISTED)):
-        if any(globs.matches(pattern, path, zones.project) for pattern in patterns):
-            return [Hazard("protected-path", f"destroy {zones.shown(path)}, which the config protects")]
-    return []
+def _may_weaken(path: str, final: Disk, command: str) -> bool:
+    """Where the new settings cannot be worked out, the words of the command have to tell."""
+    entry = final.entry(path)
+    new_text = final.text(path) if entry.kind else ""
+    if entry.origin == path or UNKNOWN in new_text:
+        return any(word in command.lower() for word in _SWITCHES)
+    return _weakens(path, new_text)
