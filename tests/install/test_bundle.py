@@ -1,12 +1,16 @@
+import ast
 import json
 import re
-import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from handrail import places
 from handrail.install import bundle, wiring
 from handrail.runner import HOOKS
 from tests.support import ROOT, require
@@ -28,12 +32,9 @@ def guard(box):
     return box.write(".claude/hooks/block_destructive.py", bundle.render("block_destructive"))
 
 
-def test_the_modules_come_out_as_they_went_in(guard, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    embedded = runpy.run_path(str(guard))["Embedded"]()
-    for name in bundle.modules("handrail.runner", "handrail.hooks.block_destructive"):
-        source = (ROOT / "scripts" / embedded.path(name)).read_text(encoding="utf-8")
-        assert embedded.get_source(name).rstrip("\n") == source.rstrip("\n")
+@given(st.text("'\"\\\n xé"))
+def test_any_source_survives_as_a_literal(source):
+    assert ast.literal_eval(bundle.literal(source)) == source
 
 
 def test_a_projects_formatter_and_linter_leave_it_alone(box, guard):
@@ -103,6 +104,14 @@ def test_an_edit_to_the_file_beats_the_cache(box, guard):
     fire(box, guard, {})
     guard.write_bytes(guard.read_bytes().replace(b"guard-error: ", b"edited: "))
     assert fire(box, guard, {}).reason.startswith("edited: ")
+
+
+@pytest.mark.parametrize("env", [{}, {"HANDRAIL_HOME": "~/own"}, {"XDG_STATE_HOME": "~/xdg"}])
+def test_the_cache_is_in_the_state_folder(box, guard, monkeypatch, env):
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    fire(box, guard, catastrophe(box), **env)
+    assert [path.parent for path in box.home.rglob("code-*")] == [Path(places.state("cache"))]
 
 
 def test_it_works_without_a_state_folder(box, guard):

@@ -18,33 +18,30 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any
 
+SOURCES: "dict[str, str]" = {}
+
 
 class Embedded:
     def __init__(self) -> None:
-        with open(SCRIPT, "rb") as file:
-            text = file.read()
-        self.sources: dict[str, memoryview] = {}
-        # A search for one rare byte, the last of a section sign, is many times faster than one for the whole heading.
-        end, at = len(text), text.rfind(b"\xa7")
-        while at > 0:
-            if text.endswith(b"\n#\xc2", 0, at):
-                begin = text.index(b"\n", at) + 1
-                self.sources[text[at + 1 : begin].decode().strip()] = memoryview(text)[begin:end]
-                end = at - 2
-            at = text.rfind(b"\xa7", 0, at)
-        self.cache = ""
+        # The same folder as `places.state`, which would have to be compiled at every start to tell where its cache is.
+        variable, usual = (
+            ("LOCALAPPDATA", r"~\AppData\Local") if os.name == "nt" else ("XDG_STATE_HOME", "~/.local/state")
+        )
+        state = os.environ.get("HANDRAIL_HOME") or os.path.join(os.environ.get(variable) or usual, "handrail")
+        folders = ("cache", f"code-{sys.hexversion:x}", f"{zlib.crc32(os.fsencode(SCRIPT)):08x}")
+        self.cache = os.path.join(os.path.abspath(os.path.expanduser(state)), *folders)
         self.unsaved: dict[str, bytes] = {}
 
     def path(self, name: str) -> str:
         stem = name.replace(".", "/")
-        return stem + ".py" if stem + ".py" in self.sources else stem + "/__init__.py"
+        return stem + ".py" if stem + ".py" in SOURCES else stem + "/__init__.py"
 
     def get_source(self, name: str) -> str:
-        return "".join(line[2:].decode() + "\n" for line in bytes(self.sources[self.path(name)]).splitlines())
+        return SOURCES[self.path(name)]
 
     def find_spec(self, name: str, *_: object) -> "Any":
         path = self.path(name)
-        if path not in self.sources:
+        if path not in SOURCES:
             return None
         # As in a zip file, the origin lies below a file, where nothing on the disk can pose as the source.
         origin = os.path.join(SCRIPT, path)
@@ -57,13 +54,11 @@ class Embedded:
         return None
 
     def exec_module(self, module: "ModuleType") -> None:
-        name = module.__name__
-        # The few modules that find the cache run from source: the first call of `compile` takes milliseconds.
-        exec(self.code(name, str(module.__file__)) if self.cache else self.get_source(name), vars(module))
+        exec(self.code(module.__name__, str(module.__file__)), vars(module))
 
     def code(self, name: str, origin: str) -> "CodeType":
         entry = os.path.join(self.cache, name)
-        seed = zlib.crc32(self.sources[self.path(name)])  # so that the checksum also finds an outdated entry
+        seed = zlib.crc32(self.get_source(name).encode())  # so that the checksum also finds an outdated entry
         try:
             with open(entry, "rb") as file:
                 checksum, data = file.read(8), file.read()
@@ -83,10 +78,6 @@ def start(hook: str) -> None:
         sys.exit("handrail needs Python 3.9 or later. This is " + sys.version.split()[0] + ".")
     embedded = Embedded()
     sys.meta_path.insert(0, embedded)
-
-    from handrail import places
-
-    embedded.cache = places.state("cache", f"code-{sys.hexversion:x}", places.name_for(SCRIPT))
 
     from handrail import files, runner
 
