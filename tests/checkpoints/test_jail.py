@@ -37,7 +37,7 @@ MORE = [
     ("git worktree add -q ../a experiment && mv notes ../a", "git worktree remove -f ../a && git branch -D experiment"),
     ("cd notes && git init -q && git add . && git commit -qm Notes && git gc -q", "rm -rf notes"),
     ("cd notes && git init -q && git add . && git commit -qm Notes", "git clean -ffd"),
-    (CLONE, "rm -rf notes"),
+    (CLONE, "rm notes/lib/README.md && rm -rf notes"),
     (CLONE + " && cd notes/lib && echo 1 > README.md && git add . && echo 2 > README.md", "rm -rf notes/lib"),
     (CLONE + " && cd notes/lib && echo 1 > README.md && git add . && echo 2 > README.md", "git clean -ffd"),
     (SUBMODULE, "rm -rf notes"),

@@ -347,6 +347,17 @@ def test_a_nested_repository_is_not_laid_over_its_successor(box):
     assert picture(lib) == before
 
 
+def test_a_clone_that_only_lost_its_git_folder_keeps_later_edits(box):
+    box.commit({"a": "1"})
+    box.git("clone", "-q", ".", "lib")
+    lib = box.project / "lib"
+    checkpoint(box, touched=[".git"], clones=["."], top=lib)
+    shutil.rmtree(lib / ".git")
+    box.write("lib/a", "later")
+    undo(box)
+    assert box.git("diff", cwd=lib).endswith("+later\n\\ No newline at end of file")
+
+
 @pytest.mark.parametrize("staged", [[], ["a"]])
 def test_no_part_of_a_clone_that_is_too_large_is_held(box, staged):
     box.commit({"a": os.urandom(200_000)})

@@ -68,11 +68,11 @@ class Capture:
         scope = self.scope(paths)
         return [worktree.absolute(self.top, name) for name in git.split(self.ask("ls-files", "-z")) if name in scope]
 
-    def own_files(self) -> Iterator[str]:
+    def own_files(self, deleted: Iterable[str]) -> Iterator[str]:
         """All that a deleted repository needs to return as plain files."""
         for folder, _, names in os.walk(self.git_dir):
             yield from (os.path.join(folder, name) for name in names)
-        yield from self.tracked_files([self.top])
+        yield from self.tracked_files(deleted)
 
     def submodules(self, paths: Iterable[str]) -> list[str]:
         """The submodules that are checked out in these folders."""

@@ -62,7 +62,7 @@ def _hold_what_is_lost(draft: Draft, stake: Stake) -> _Surveys:
         except GitError:
             draft.left_out.append(os.path.join(top, ".git"))
     # What is staged in a deleted clone can only return with the clone.
-    draft.left_out += _hold_clones(draft, stake.staged.keys() & stake.clones)
+    draft.left_out += _hold_clones(draft, stake, stake.staged.keys() & stake.clones)
     draft.left_out = list(dict.fromkeys(draft.left_out))
     return surveys
 
@@ -77,14 +77,14 @@ def _hold_the_rest(draft: Draft, stake: Stake, surveys: _Surveys) -> None:
             _note_submodules(draft, capture, set(stake.touched.get(capture.top, [])) - {capture.top})
     except GitError:
         pass  # out of time, with all that matters already held
-    draft.left_out += _hold_clones(draft, {*stake.clones} - stake.staged.keys())
+    draft.left_out += _hold_clones(draft, stake, {*stake.clones} - stake.staged.keys())
 
 
-def _hold_clones(draft: Draft, tops: set[str]) -> list[str]:
+def _hold_clones(draft: Draft, stake: Stake, tops: set[str]) -> list[str]:
     missed = []
     for top in sorted(tops):
         try:
-            is_held = draft.hold_all_or_none(Capture(draft, top).own_files())
+            is_held = draft.hold_all_or_none(Capture(draft, top).own_files(stake.touched.get(top, [top])))
         except GitError:
             is_held = False
         missed += [] if is_held else [os.path.join(top, ".git")]
