@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from handrail import files, git
 from handrail.checkpoints import worktree
@@ -59,7 +59,7 @@ class Repository:
             try:
                 status, output, errors = Git(folder).execute(
                     ["git", *options, f"core.hooksPath={os.devnull}", *arguments],
-                    istream=source,
+                    istream=cast(BinaryIO, source),  # on Windows it is a wrapper
                     env=environment,
                     with_extended_output=True,
                     with_exceptions=False,
