@@ -41,7 +41,7 @@ _VAGUE = ("_key", "_auth", "_sig", "_signature", "_cookie", "_key_data", "_pat",
 _STAGES = ("_prod", "_production", "_staging", "_dev", "_test", "_old", "_new", "_value")
 _ABOUT = ("_file", "_path", "_dir", "_url", "_uri", "_name", "_id", "_type", "_arn", "_env", "_header", "_field")
 _LABELS = ("_password", "_secret", "_key", "_passphrase")
-_NOT_SECRET = ("public_key", "publickey", "page_token", "next_token", "cache_key", "idempotency_key")
+_NOT_SECRET = ("public_key", "publickey", "page_token", "next_token", "max_token", "cache_key", "idempotency_key")
 
 # Types, switches, and the words that follow a flag in a sentence.
 _ORDINARY_WORDS = (
