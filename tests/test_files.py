@@ -1,8 +1,10 @@
+import errno
 import os
 import stat
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
@@ -49,6 +51,18 @@ def test_rewrite_keeps_hard_links(box, new):
     os.link(path, box.project / "two")
     assert files.rewrite(str(path), b"old", new)
     assert (box.project / "two").read_bytes() == new
+
+
+@pytest.mark.parametrize(("number", "result"), [(errno.EBUSY, b"new"), (errno.EPERM, b"new"), (errno.ENOSPC, b"old")])
+def test_rewrite_of_a_file_that_cannot_be_replaced(box, monkeypatch, number, result):
+    def fail(*_):
+        raise OSError(number, os.strerror(number))
+
+    path = box.write("file", "old")
+    monkeypatch.setattr(os, "replace", fail)
+    with pytest.raises(OSError, match="No space") if result == b"old" else nullcontext():
+        files.rewrite(str(path), b"old", b"new")
+    assert (list(box.project.iterdir()), path.read_bytes()) == ([path], result)
 
 
 @pytest.mark.parametrize(("old", "new"), [(b"now", b"now"), (b"earlier", b"new")])

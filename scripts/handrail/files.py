@@ -58,10 +58,16 @@ def rewrite(path: str, old: bytes, new: bytes) -> bool:
     if old == new or read(path) != old:
         return False
     status = os.stat(path)
-    if status.st_nlink == 1:
-        write(path, new, like=status)
-        return True
-    # A rename would part the file from its other names.
+    if status.st_nlink == 1:  # a rename would part the file from its other names
+        try:
+            write(path, new, like=status)
+            return True
+        except OSError as error:
+            import errno
+
+            # It belongs to another user, its folder is read-only, or it is mounted into a container on its own.
+            if error.errno not in (errno.EPERM, errno.EACCES, errno.EROFS, errno.EBUSY):
+                raise
     with open(path, "r+b", buffering=0) as file:
         overwrite(file, old, new)
     return True
