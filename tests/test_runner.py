@@ -1,4 +1,8 @@
 import json
+import os
+import re
+import subprocess
+import sys
 
 import pytest
 
@@ -61,3 +65,26 @@ def test_a_verdict_stands_when_it_cannot_be_logged(box, monkeypatch):
     monkeypatch.setattr(runner, "_work", lambda *_: Response(decision="deny", activity={"action": "denied"}))
     monkeypatch.setenv("HANDRAIL_HOME", str(box.write("a file") / "state"))
     assert answer(runner.GUARD, box.payload("PreToolUse.Bash"))["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+def test_the_command_in_a_notice_works_with_nothing_on_path(box):
+    box.configure("tests: {command: 'true'}", where="untrusted")
+    message = box.hook("notify", box.payload("Stop")).message
+    subprocess.run(re.search("run `(.*)`", message)[1], shell=True, cwd=box.project, env=box.env, check=True)
+    assert box.hook("notify", box.payload("Stop", session_id="next")).silent
+
+
+def test_an_old_python_is_named_as_the_cause(box, crashing, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "version_info", (3, 8, 10))
+        verdict = answer(runner.GUARD, box.payload("PreToolUse.Bash"))["hookSpecificOutput"]
+    assert "needs Python 3.9" in verdict["permissionDecisionReason"]
+
+
+def test_old_sessions_go_quietly_while_another_hook_removes_some(box, monkeypatch):
+    monkeypatch.setattr(runner, "_work", lambda *_: Response())
+    old = box.write(box.state / "sessions/old/began").parent
+    os.utime(old, (0, 0))
+    old.with_name("listed-but-gone").symlink_to("nowhere")
+    assert answer("env_setup", box.payload("SessionStart.startup")) == {}
+    assert not old.exists()

@@ -91,6 +91,14 @@ def private_python() -> str:
     return state("venv", "Scripts", "python.exe") if sys.platform == "win32" else state("venv", "bin", "python")
 
 
+def command(arguments: str) -> str:
+    """A call of the CLI for the user to type. The plugin puts nothing on PATH, but has a script beside its hooks."""
+    import shlex
+
+    script = os.path.join(os.path.dirname(os.path.abspath(sys.argv[0])), "handrail_cli.py")
+    return f"python3 {shlex.quote(script)} {arguments}" if os.path.exists(script) else f"handrail {arguments}"
+
+
 def name_for(text: str) -> str:
     """A short file name that stands for a path or any other text, and hints at it."""
     import zlib

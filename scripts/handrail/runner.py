@@ -66,7 +66,8 @@ def answer(hook: str, data: bytes, *, copied: bool = False) -> tuple[int, str, s
         if hook == GUARD and event.asks_permission and not response.activity:
             response = _unchecked(error)
         else:
-            notices.append(f"{hook.replace('_', '-')} failed: {_describe(error)}. `handrail doctor` may tell why.")
+            doctor = places.command("doctor")
+            notices.append(f"{hook.replace('_', '-')} failed: {_describe(error)}. `{doctor}` may tell why.")
 
     fresh = [f"handrail: {notice}" for notice in notices if _is_news(event, notice)]
     response.message = "\n".join(filter(None, [response.message, *fresh]))
@@ -106,6 +107,8 @@ def _unchecked(error: Exception) -> Response:
 def _describe(error: Exception) -> str:
     from handrail.text import printable
 
+    if sys.version_info < (3, 9):  # noqa: UP036
+        return f"it needs Python 3.9 or later, and this is {sys.version.split()[0]}"
     return printable(str(error) if isinstance(error, ProtocolError) else f"{type(error).__name__}: {error}", 300)
 
 

@@ -38,10 +38,13 @@ class Session:
 
 
 def forget_old_sessions() -> None:
-    with os.scandir(places.state("sessions")) as entries:
-        old = [entry.path for entry in entries if entry.stat().st_mtime < time.time() - KEEP_SECONDS]
-    if old:
-        import shutil
+    for name in os.listdir(places.state("sessions")):
+        folder = places.state("sessions", name)
+        try:
+            is_old = os.stat(folder).st_mtime < time.time() - KEEP_SECONDS
+        except FileNotFoundError:
+            continue  # the other hooks of this event are at the same work
+        if is_old:
+            import shutil
 
-        for folder in old:
             shutil.rmtree(folder, ignore_errors=True)

@@ -271,7 +271,7 @@ def test_variables_and_path_entries(box, shell):
 def test_an_untrusted_config_sets_nothing(box, shell):
     box.write(".env", "A=1\n")
     box.configure("env: {variables: {A: x}, path: [bin], files: [.env], setup: [touch ran]}", where="untrusted")
-    assert "handrail trust" in shell.fire().message
+    assert "is not trusted" in shell.fire().message
     assert not shell.file.exists()
     assert not (box.project / "ran").exists()
 

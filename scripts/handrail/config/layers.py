@@ -71,7 +71,7 @@ def _read(path: str, last_good: Layer) -> Layer:
     except OSError as error:
         problems = [f"{path} cannot be read: {error.strerror}."]
     except yaml_reader.NoReaderError:
-        problems = [f"{path} needs PyYAML. Run `handrail doctor` once, or `python3 -m pip install PyYAML`."]
+        problems = [f"{path} needs PyYAML. Run `{places.command('doctor')}` once, or `python3 -m pip install PyYAML`."]
     except yaml_reader.YamlError as error:
         problems = [f"{path}:{error.line}: not valid YAML: {printable(str(error), 300)}."]
     except InvalidConfigError as error:

@@ -27,7 +27,7 @@ def merged(project: str, fresh: bool) -> Config:
         if withheld:
             problems.append(
                 f"{path} is not trusted, so these are ignored: {', '.join(withheld)}. "
-                "Read the file, then run `handrail trust`."
+                f"Read the file, then run `{places.command('trust')}` in the project."
             )
     return Config(overlay(user.values, values), problems)
 

@@ -103,5 +103,5 @@ def _answer(launch: Launch, project: Path, fields: Json) -> Json:
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise _FailureError(f"exited with {done.returncode}: {last_words}")
     if " failed: " in answer.get("systemMessage", ""):
-        raise _FailureError(f"failed: {answer['systemMessage'].partition(' failed: ')[2].partition('. `handrail')[0]}")
+        raise _FailureError(f"failed: {answer['systemMessage'].partition(' failed: ')[2].rpartition('. `')[0]}")
     return answer
