@@ -39,18 +39,10 @@ def start(script: str) -> NoReturn:
         sys.exit(130)
 
 
-def checkout() -> Path | None:
-    """The top of the clone or plugin install that holds this package. One from a wheel has none."""
-    return SCRIPTS.parent if (SCRIPTS / "handrail_cli.py").exists() else None
-
-
 def requirements() -> list[str]:
     """The dependencies in pyproject.toml, each of the form NAME>=VERSION."""
-    root = checkout()
-    if root is None:
-        return [line for line in metadata.requires("handrail") or [] if ";" not in line]
     # Python reads TOML only from 3.11 on, but an array of strings is a Python literal too.
-    after = (root / "pyproject.toml").read_text(encoding="utf-8").partition("\ndependencies = ")[2]
+    after = (SCRIPTS.parent / "pyproject.toml").read_text(encoding="utf-8").partition("\ndependencies = ")[2]
     return list(ast.literal_eval(after[: after.index("]") + 1]))
 
 

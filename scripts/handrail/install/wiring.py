@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from handrail import bootstrap
-
 if TYPE_CHECKING:
     from handrail.protocol import Json
 
@@ -63,7 +61,7 @@ def remove(settings: Json, old: list[Wire]) -> None:
 
 
 def _plugin_settings() -> Json:
-    root = bootstrap.checkout()
-    path = root / "hooks" / "hooks.json" if root else Path(__file__).with_name("hooks.json")  # a wheel has it here
+    in_wheel = Path(__file__).resolve().with_name("hooks.json")
+    path = in_wheel if in_wheel.exists() else in_wheel.parents[3] / "hooks" / "hooks.json"
     settings: Json = json.loads(path.read_bytes())
     return settings
