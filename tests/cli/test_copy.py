@@ -117,6 +117,31 @@ def test_wiring_by_hand_is_replaced_not_doubled(box, folder):
     assert wires(path) == wiring.for_copy("audit_log")
 
 
+@pytest.mark.parametrize(
+    "command", [f"my-logger && python3 {SCRIPT}", f"HANDRAIL_HOME=/logs python3 {SCRIPT}", f"python3 {SCRIPT} | tee x"]
+)
+def test_a_handler_that_does_more_than_start_the_script_is_kept(box, command):
+    text = json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}})
+    path = box.write(SETTINGS, text)
+    assert "Kept the wiring" in copy(box, "audit-log")
+    assert "still uses" in copy(box, "audit-log", "--remove")
+    assert (path.read_text(), (box.project / SCRIPT).exists()) == (text, True)
+
+
+def test_a_script_stays_while_a_handler_in_an_unknown_spelling_may_start_it(box):
+    copy(box, "audit-log")
+    handler = {"type": "command", "command": f"python3 $(git rev-parse --show-toplevel)/{SCRIPT}"}
+    box.write(SETTINGS, json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}}))
+    assert "settings.json still uses" in copy(box, "audit-log", "--remove")
+
+
+@pytest.mark.parametrize(("removed", "user"), [("--local", "settings.json"), ("--user", "settings.local.json")])
+def test_in_the_home_folder_local_and_user_settings_share_the_scripts(box, removed, user):
+    for option in ("--user", "--local"):
+        copy(box, "audit-log", option, cwd=box.home)
+    assert f"{user} still uses" in copy(box, "audit-log", "--remove", removed, cwd=box.home)
+
+
 def test_a_users_own_script_of_the_same_name_is_left_alone(box):
     box.write(SCRIPT, "print('mine')")
     settings = {}

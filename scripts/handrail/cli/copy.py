@@ -11,6 +11,7 @@ from handrail.cli import here
 from handrail.install import InstallError, copies
 from handrail.install.settings import Scope
 from handrail.runner import HOOKS
+from handrail.text import printable
 
 NAMES = {hook.replace("_", "-"): hook for hook in HOOKS}
 
@@ -42,9 +43,9 @@ def copy(names: tuple[str, ...], every: bool, user: bool, local: bool, remove: b
     change = ""
     try:
         for change in (copies.remove if remove else copies.add)(hooks, scope, project):
-            click.echo(change)
+            click.echo(printable(change))
     except (InstallError, OSError) as error:
-        raise click.ClickException(str(error)) from None
+        raise click.ClickException(printable(str(error))) from None
     if not change:
         click.echo("Nothing to change.")
     if not remove:

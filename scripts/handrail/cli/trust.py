@@ -10,6 +10,7 @@ from handrail import places
 from handrail.cli import here
 from handrail.config import Config, layers, merge
 from handrail.config import trust as approvals
+from handrail.text import printable
 
 
 @click.command()
@@ -24,7 +25,7 @@ def trust(revoke: bool) -> None:
     try:
         if revoke:
             approvals.revoke(path)
-            click.echo(f"{path} is no longer trusted.")
+            click.echo(f"{printable(path)} is no longer trusted.")
         else:
             _grant(path)
     except OSError as error:
@@ -33,10 +34,10 @@ def trust(revoke: bool) -> None:
 
 def _grant(path: str) -> None:
     if not os.path.exists(path):
-        raise click.ClickException(f"there is no {path} to trust. `handrail init` writes one.")
+        raise click.ClickException(f"there is no {printable(path)} to trust. `handrail init` writes one.")
     layer = layers.load(path, fresh=True)
     if layer.problems:
         raise click.ClickException("\n".join(layer.problems))
     approvals.grant(path, layer.digest)
     _, unlocked = merge.split_by_trust(Config, layers.load(places.user_config()).values, layer.values)
-    click.echo(f"Trusted {path}." + (f" Now in force: {', '.join(unlocked)}." if unlocked else ""))
+    click.echo(f"Trusted {printable(path)}." + (f" Now in force: {', '.join(unlocked)}." if unlocked else ""))

@@ -37,6 +37,11 @@ class Copy:
         """The handlers that start this script, however they were written."""
         return [wire for wire in wiring.wires(file.values) if self._mention.search(_command_line(wire))]
 
+    def may_be_started_by(self, file: Settings) -> bool:
+        """Whether a handler names a script like this one, even in a folder that only a shell could work out."""
+        name = f".claude/hooks/{self.hook}.py"
+        return bool(self.wires(file)) or any(name in _command_line(wire) for wire in wiring.wires(file.values))
+
 
 def add(hooks: Sequence[str], scope: Scope, project: str) -> Iterator[str]:
     """Copy and wire hooks, and tell what changed. Whatever could make it refuse is checked before any write."""
@@ -53,6 +58,9 @@ def add(hooks: Sequence[str], scope: Scope, project: str) -> Iterator[str]:
             user_files.put(copy.path, text.encode())
             yield f"{'Updated' if copy.text else 'Wrote'} {copy.path}"
         present, wanted = copy.wires(file), wiring.for_copy(copy.hook, copy.folder, python)
+        if any(map(_does_more, present)):
+            yield f"Kept the wiring of {copy.path.name} in {file.path}, where a command does more than start it"
+            continue
         wiring.add(file.values, [wire for wire in wanted if wire not in present])
         for wire in wanted:
             if wire in present:
@@ -65,18 +73,18 @@ def add(hooks: Sequence[str], scope: Scope, project: str) -> Iterator[str]:
 def remove(hooks: Sequence[str], scope: Scope, project: str) -> Iterator[str]:
     """Unwire and delete copies, and tell what changed."""
     file = Settings(settings.path_of(scope, project))
-    # The project's two settings files share one folder of scripts.
-    sharing = [] if scope == "user" else [each for each in settings.SCOPES if each not in ("user", scope)]
-    others = [Settings(settings.path_of(each, project)) for each in sharing]
+    # The project's two settings files share one folder of scripts, and in the home folder so does the user's.
+    paths = [settings.path_of(each, project) for each in settings.SCOPES if each != scope]
+    sharing = [file, *(Settings(path) for path in paths if _is_beside(path, file.path))]
     copies = [copy for copy in (Copy(hook, scope, project) for hook in hooks) if not copy.is_foreign]
     for copy in copies:
-        wiring.remove(file.values, copy.wires(file))
+        wiring.remove(file.values, [wire for wire in copy.wires(file) if not _does_more(wire)])
     if file.save():
         yield f"Unwired in {file.path}"
     for copy in copies:
         if copy.is_edited:
             yield f"Kept {copy.path}, which has been edited"
-        elif copy.is_handrails and (user := next((other for other in others if copy.wires(other)), None)):
+        elif copy.is_handrails and (user := next(filter(copy.may_be_started_by, sharing), None)):
             yield f"Kept {copy.path}, which {user.path.name} still uses"
         elif copy.is_handrails:
             copy.path.unlink()
@@ -92,6 +100,16 @@ def _interpreter(scope: Scope) -> Sequence[str]:
             "a path on this machine. Put Python on PATH, or use --local or --user."
         )
     return interpreter.by_path()
+
+
+def _is_beside(path: Path, other: Path) -> bool:
+    return path.name != other.name and path.parent.resolve() == other.parent.resolve()
+
+
+def _does_more(wire: Wire) -> bool:
+    """Whether a handler also runs another command, redirects, or sets a variable, which replacing it would lose."""
+    unquoted = re.sub(r""""[^"]*"|'[^']*'|\\.""", "", str(wire.handler.get("command")))
+    return bool(re.search(r"[;&|<>=\n]", unquoted)) if "args" not in wire.handler else " -c " in _command_line(wire)
 
 
 def _command_line(wire: Wire) -> str:
