@@ -57,6 +57,16 @@ def test_a_copy_from_another_version_is_wired_all_the_same(box, monkeypatch):
     assert "is from another build (0.0.1)" in done.stdout
 
 
+def test_the_fix_for_an_unwired_copy_keeps_to_its_scope(box):
+    box.write(box.home / ".claude/hooks/notify.py", bundle.render("notify"))
+    assert "wired nowhere\n          Fix: handrail copy notify --user\n" in box.cli("doctor").stdout
+
+
+def test_it_says_why_nothing_is_formatted(box):
+    box.write("pyproject.toml", "[tool.ruff]\n")
+    assert "chooses no formatter" in box.cli("doctor").stdout
+
+
 def test_nothing_wired(box):
     assert "No hook is wired" in problems(box)
 

@@ -38,9 +38,8 @@ class Installs:
         self._files: dict[str, Settings] = {}
         self._has_copies = False
         self.findings = [*self._read_settings(), *self._switches(), *self._plugins(), *self._copies()]
-        if not (self.launches or self._has_copies) and not any(
-            finding.status == "problem" for finding in self.findings
-        ):
+        has_problem = any(finding.status == "problem" for finding in self.findings)
+        if not (self.launches or self._has_copies or has_problem):
             fix = "Install the plugin, or run `handrail copy --all`. One loaded with --plugin-dir cannot be seen here."
             self.findings.append(problem("No hook is wired", fix))
 
@@ -53,7 +52,7 @@ class Installs:
             try:
                 self._files[scope] = Settings(path)
             except InstallError as error:
-                yield problem(str(error), "Correct the file. Claude Code ignores settings that it cannot parse.")
+                yield problem(str(error), "Correct the file. What it wires is not checked here until then.")
 
     def _switches(self) -> Iterator[Finding]:
         deciding = [file for file in self._files.values() if "disableAllHooks" in file.values]
@@ -98,20 +97,20 @@ class Installs:
 
     def _copies(self) -> Iterator[Finding]:
         for hook in HOOKS:
-            wired, lying = set(), set()
+            wired, lying = set(), dict[Path, Scope]()
             for scope in settings.SCOPES:
                 copy = Copy(hook, scope, self.project)
                 if copy.is_handrails:
-                    lying.add(copy.path)
+                    lying.setdefault(copy.path, scope)
                 if scope in self._files and (wires := copy.wires(self._files[scope])):
                     wired.add(copy.path)
                     yield from self._copy(copy, scope, wires)
-            for path in sorted(lying - wired):
-                yield note(f"{path} is wired nowhere", f"handrail copy {hook.replace('_', '-')}")
+            for path in sorted(lying.keys() - wired):
+                yield note(f"{path} is wired nowhere", _renewal(hook, lying[path]))
 
     def _copy(self, copy: Copy, scope: Scope, wires: list[Wire]) -> Iterator[Finding]:
         name, where = copy.hook.replace("_", "-"), self._files[scope].path
-        renew = f"handrail copy {name}" + ("" if scope == "project" else f" --{scope}")
+        renew = _renewal(copy.hook, scope)
         if copy.is_foreign:
             if "from handrail.runner import run" in copy.text:
                 yield problem(
@@ -130,9 +129,11 @@ class Installs:
         else:
             yield ok(f"{name} is wired in {where}")
         # Whatever a repository holds may be a stranger's, however much it looks like a copy.
-        if copy.text != bundle.render(copy.hook):
-            state = "has been edited" if copy.is_edited else f"is from another build ({bundle.version_of(copy.text)})"
-            yield note(f"{copy.path} {state}, so it was not tried", renew)
+        if copy.is_edited:
+            yield note(f"{copy.path} has been edited, so it was not tried", f"Move it away, then: {renew}")
+        elif copy.text != bundle.render(copy.hook):
+            version = bundle.version_of(copy.text)
+            yield note(f"{copy.path} is from another build ({version}), so it was not tried", renew)
         elif python := self._python(wires[0]):
             self.launches.append(Launch(copy.hook, f"{scope} copy", python, copy.path))
         else:
@@ -148,6 +149,10 @@ class Installs:
             return usual
         is_outside = os.path.isabs(name) and not places.is_within(os.path.realpath(name), self.project)
         return (name,) if is_outside and os.path.basename(name).startswith("python") else None
+
+
+def _renewal(hook: str, scope: Scope) -> str:
+    return f"handrail copy {hook.replace('_', '-')}" + ("" if scope == "project" else f" --{scope}")
 
 
 def _reach(wires: list[Wire]) -> set[str]:

@@ -23,7 +23,7 @@ def config_files(project: str) -> Iterator[Finding]:
     for path in filter(os.path.exists, paths):
         layer = layers.load(path, fresh=True)
         if layer.problems:
-            yield from (problem(text, "Correct the file. docs/config.md lists every key.") for text in layer.problems)
+            yield from (problem(text, "Correct the file.") for text in layer.problems)
         elif path == user:
             yield ok(f"{path} is valid")
         elif trust.is_trusted(path, layer.digest):
@@ -44,7 +44,12 @@ def tools(project: str, config: Config) -> Iterator[Finding]:
             yield ok(f"{text}: {tool.program}")
         else:
             yield (problem if chooser else note)(f"{text} cannot run", tool.problem)
-    if not statuses:
+    if config.format.enabled and not any(tool.role == "formatter" for tool in statuses):
+        yield note(
+            "The top of this project chooses no formatter, so auto-format changes nothing there",
+            "Add a formatter's config, such as [tool.ruff.format] or .prettierrc, or set format.commands.",
+        )
+    elif not statuses:
         yield ok("No formatter or linter applies at the top of this project")
 
 
