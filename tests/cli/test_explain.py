@@ -31,3 +31,9 @@ def test_house_rules_are_shown_strongest_first(box):
     shown = box.cli("explain", "npm install > gen/log").stdout
     assert shown.endswith("House rules\n  deny, by `npm *`: Use pnpm.\n  context, by `gen`: Generated.\n")
     assert box.cli("explain", "pnpm install").stdout.endswith("House rules\n  none\n")
+
+
+def test_a_catastrophe_is_not_said_to_lose_nothing(box):
+    box.commit({"app.py": ""})
+    shown = box.cli("explain", "rm -rf .git").stdout
+    assert shown.startswith("Effects\n  delete .git\nVerdict\n  deny\n")

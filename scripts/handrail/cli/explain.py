@@ -32,9 +32,10 @@ _VERBS: dict[type[effects.Effect], str] = {
 @click.argument("command")
 @click.option("--powershell", is_flag=True, help="Read the command as PowerShell.")
 def explain(command: str, powershell: bool) -> None:
-    """Show what COMMAND would do and lose here, the guard's verdict, and the house rules that it meets.
+    """Show what a shell command would do and lose here.
 
-    Nothing is run and nothing is saved. No file counts as Claude's own scratch, since there is no session.
+    It gives the guard's verdict and the house rules that COMMAND meets. Nothing is run and nothing is saved. No file
+    counts as Claude's own scratch, since there is no session.
     """
     project, settings, tool = here.project(), here.config(), "PowerShell" if powershell else "Bash"
     config = settings.guard
@@ -45,7 +46,9 @@ def explain(command: str, powershell: bool) -> None:
     shown = (effect for effect in findings.effects if getattr(effect, "rule", "") != "strict")
     _section("Effects", [_describe(effect, zones) for effect in shown])
     files = [f"{zones.shown(loss.work.path)} ({loss.work.state})" for loss in (losses.files if losses else [])]
-    _section("Losses", files + (losses.commits if losses else []))
+    lost = files + (losses.commits if losses else [])
+    if lost or not verdict.decision:  # a command that is stopped for another cause is not therefore free of loss
+        _section("Losses", lost)
     decision = verdict.decision or "pass"
     click.secho("Verdict", bold=True)
     click.secho(f"  {decision}{', after a checkpoint' * verdict.saves}", fg=_COLOURS[decision])
