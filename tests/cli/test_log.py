@@ -79,7 +79,7 @@ def test_a_pipe_gets_one_line_for_each_entry_in_local_time(box):
     lines = box.cli(
         "log", "--since", "2026-03-02 18:14:10", cwd=box.project / "src", env={"TZ": "JST-9"}
     ).stdout.splitlines()
-    assert lines[0] == "2026-03-02 18:14:15  7c1e52aa  ok       Read            src/cart.py"
+    assert lines[0] == "2026-03-02 18:14:15  7c1e52aa  ok       Read             src/cart.py"
     assert len(lines) == len(entries(box)) - 2
     assert sum("handrail undo 7" in line for line in lines) == 1
 
@@ -151,3 +151,9 @@ def test_an_empty_log_and_a_bad_time_are_explained(box):
     done = box.cli("log", "--since", "a while")
     assert done.returncode == 2
     assert "'--since': 'a while' is no time" in done.stderr
+
+
+def test_a_call_that_passed_after_a_checkpoint_says_so(box):
+    saved = {"hook": "block_destructive", "action": "saved", "rule": "unsaved-work", "reason": "it would delete a."}
+    append(box, {"type": "hook", "session": "s1", "call": "rm a", "activity": saved}, call("rm a"))
+    assert "rm a  # Saved and let through. unsaved-work" in box.cli("log").stdout

@@ -70,8 +70,11 @@ def explanation(entry: Json) -> str:
     if entry.get("outcome") == "stopped":
         return verdict or str(entry.get("error", ""))
     if verdict and entry.get("outcome") != "unknown":
-        was_asked = any(done.get("action") == "asked" for done in entry.get("hooks", ()))
-        verdict = f"Asked and approved. {verdict}" if was_asked else verdict
+        actions = [done.get("action") for done in entry.get("hooks", ())]
+        if "asked" in actions:
+            verdict = f"Asked and approved. {verdict}"
+        elif "saved" in actions:
+            verdict = f"Saved and let through. {verdict}"
     return "\n".join(filter(None, (str(entry.get("error", "")), verdict)))
 
 

@@ -110,7 +110,7 @@ def _output(project: str, as_json: bool) -> _Lines | Table:
 
 def _plain_row(entry: Json, project: str) -> str:
     when = f"{wording.moment(entry).astimezone():%Y-%m-%d %H:%M:%S}"
-    what = f"{entry.get('outcome', ''):7}  {wording.title(entry):14}  {wording.subject(entry, project)}"
+    what = f"{entry.get('outcome', ''):7}  {wording.title(entry):15}  {wording.subject(entry, project)}"
     notes = "".join(f"  # {note}" for note in wording.notes(entry))
     return printable(f"{when}  {entry.get('session', '')[:8]}  {what}{notes}")
 

@@ -39,7 +39,7 @@ class Table:
 
     def _grid(self, entries: list[Json]) -> rich.table.Table:
         grid = rich.table.Table.grid(padding=(0, 2), expand=True)
-        for width in (8, 7, 14):
+        for width in (8, 7, 15):
             grid.add_column(width=width, no_wrap=True)
         grid.add_column(ratio=1, overflow="fold")
         for entry in entries:
