@@ -123,6 +123,7 @@ def test_unattended_denies_when_checkpoints_are_off(project):
         ("protected: [old/a.py]", "rm -r old", "protected-path"),
         ("protected: [build]", "rm build/out.o", "protected-path"),
         ("protected: [build]", "git clean -fX build", "protected-path"),
+        ("protected: ['[user-id]', old]", "rm -r old", "protected-path"),
         ("protected: [old]", "cat old/a.py", ""),
         ("enabled: false", "rm -rf /", ""),
     ],
