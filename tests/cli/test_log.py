@@ -155,6 +155,5 @@ def test_an_empty_log_and_a_bad_time_are_explained(box):
 
 def test_a_call_that_passed_after_a_checkpoint_says_so(box):
     saved = {"hook": "block_destructive", "action": "saved", "rule": "unsaved-work", "reason": "it would delete a."}
-    start = call("rm a", type="call_start")
-    append(box, start, {"type": "hook", "session": "s1", "call": "rm a", "activity": saved}, call("rm a"))
+    append(box, {"type": "hook", "session": "s1", "call": "rm a", "tool": "Bash", "activity": saved}, call("rm a"))
     assert "rm a  # Saved and let through. unsaved-work" in box.cli("log").stdout
