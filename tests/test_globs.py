@@ -24,6 +24,7 @@ from handrail import globs
         ("v[0-9]", ["v1"], ["vx"]),
         ("v[!0-9]x", ["vax"], ["v1x", "v/x"]),
         ("[z-a]", [], ["m"]),
+        ("app/[user-id]", ["app/[user-id]/page.tsx"], ["app/user-id"]),
         ("a[(+.{b}", ["a[(+.{b}"], ["ab"]),
         ("caf\u00e9", ["caf\u00e9", "cafe\u0301"], ["cafe"]),
         ("*", ["line\nbreak"], []),

@@ -57,7 +57,14 @@ def _translate_token(token: str) -> str:
     if token.startswith("{") and len(token) > 1:
         return f"(?:{'|'.join(map(_translate, token[1:-1].split(',')))})"
     if token.startswith("[") and len(token) > 1:
-        import fnmatch
-
-        return "(?!/)" + fnmatch.translate(token).removesuffix(r"\Z").removesuffix(r"\z")
+        return f"(?:{re.escape(token)}|(?!/){_character_class(token)})"  # web routes have folders such as [slug]
     return re.escape(token)
+
+
+def _character_class(token: str) -> str:
+    import fnmatch
+
+    try:
+        return re.compile(fnmatch.translate(token).removesuffix(r"\Z").removesuffix(r"\z")).pattern
+    except re.error:  # Python 3.9 refuses a range that runs backwards, as in [user-id]
+        return "(?!)"

@@ -16,6 +16,7 @@ MAX_PROBLEMS = 5
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _CURLY_QUOTES = ("\u2018", "\u201c", "\u201e")
 _PROSE_KEYS = ("deny", "ask", "context")
+_GLOB_KEYS = ("rebuildable", "protected", "exclude", "watch", "glob", "path")
 # People look for a section under its hook's name.
 _HOOK_SECTIONS = {"block_destructive": "guard", "apply_rules": "rules"}
 
@@ -44,7 +45,7 @@ class _Validator:
     def value(self, node: Node, kind: Any, name: str, choices: tuple[str, ...]) -> Any:
         if get_origin(kind) is list:
             if node.kind != SEQUENCE:
-                return self._mismatch(node, name, "a list, such as [a, b]")
+                return self._mismatch(node, name, "a list: [a, b], or lines with `- ` before each item")
             for item in node.value:
                 if item.value == "":
                     self._report(item, f"`{name}` has an empty item.")
@@ -104,6 +105,8 @@ class _Validator:
             self._mismatch(node, name, "text (in quotes, if it holds `: ` or starts with { or [)")
         elif node.value.startswith(_CURLY_QUOTES) and name.rpartition(".")[2] not in _PROSE_KEYS:
             self._report(node, f"`{name}` starts with a curly quote, which YAML takes as text. Use a straight one.")
+        elif node.value.startswith("!") and name.rpartition(".")[2] in _GLOB_KEYS:
+            self._report(node, f"`{name}` cannot make exceptions with `!`. Narrow the other globs instead.")
         elif choices and node.value not in choices:
             nearest = _nearest(node.value, choices)
             self._report(node, f"`{name}` cannot be `{node.value}`. The nearest valid value is `{nearest}`.")
