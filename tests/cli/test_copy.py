@@ -96,6 +96,12 @@ def test_linked_settings_stay_linked(box):
     assert not (box.project / ".claude").exists()
 
 
+def test_a_link_to_missing_settings_is_not_replaced(box):
+    (box.project / ".claude").mkdir()
+    (box.project / SETTINGS).symlink_to("unmounted/settings.json")
+    assert "cannot be read" in refusal(box, "audit-log")
+
+
 def test_new_files_are_not_private_to_their_owner(box):
     copy(box, "audit-log")
     plain = box.write("plain").stat().st_mode

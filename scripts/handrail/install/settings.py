@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -47,9 +48,9 @@ class Settings:
 
     def _read(self) -> bytes:
         try:
-            if not self.path.exists():
+            if not os.path.lexists(self.path):
                 return b""
-            if not self.path.is_file() or self.path.stat().st_size > MAX_BYTES:
+            if self.path.stat().st_size > MAX_BYTES or not self.path.is_file():
                 raise InstallError(f"{self.path} is not a file of at most {MAX_BYTES // 1024**2} MB.")
             return self.path.read_bytes()
         except OSError as error:
