@@ -19,7 +19,7 @@ from handrail.shell import UnreadableError, syntax
 from handrail.shell.parser import parse
 
 # tree-sitter gives these nodes of their own.
-NOT_PROGRAMS = {"", "[", "[[", "let", "time", "unset", "export", "local", "declare", "typeset", "readonly"}
+NOT_PROGRAMS = {"", "[", "[[", "((", "let", "time", "unset", "export", "local", "declare", "typeset", "readonly"}
 
 
 def ours(value: object) -> Iterator[str]:

@@ -18,14 +18,6 @@ CASES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def homes(tmp_path_factory):
-    root = tmp_path_factory.mktemp("workspaces").resolve()
-    for state in workspace.STATES:
-        workspace.build(root / state, state)
-    return root
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['state']}: {case['command'][:80]}")
 def test_verdict(case, homes, monkeypatch):
     home = homes / case["state"]

@@ -206,3 +206,65 @@ def test_harmless_company_never_weakens_a_verdict(pushed, before, command, after
     alone = judge(pushed, command).decision
     assert alone
     assert judge(pushed, joint.join([*before, command, *after])).decision == alone
+
+
+@pytest.mark.parametrize(
+    ("name", "is_ignored", "stops"),
+    [
+        ("main.d", True, False),
+        ("main.d", False, True),
+        ("conf.d/site", True, True),
+        ("teapot.obj", False, True),
+        (".sass-cache/a", True, False),
+        (".coverage.host.1", True, False),
+    ],
+)
+def test_some_names_are_a_tools_only_where_git_ignores_them(box, name, is_ignored, stops):
+    top = name.partition("/")[0]
+    box.commit({".gitignore": top if is_ignored else ""})
+    box.write(name, "text")
+    assert bool(rule(box, f"rm -r {top}")) == stops
+
+
+def test_a_patch_saves_only_what_it_holds(pushed):
+    pushed.commit({"image": "\0one"})
+    pushed.write("a.txt", "2\n")
+    assert rule(pushed, "git diff > p.patch && git checkout .") == ""
+    for lossy in ("git diff --stat", "git diff b.txt", "git diff | head", "git diff HEAD~1 HEAD", "git diff --cached"):
+        assert rule(pushed, f"{lossy} > p.patch && git checkout .") == "unsaved-work"
+    pushed.write("image", "\0two")
+    assert "1 file" in judge(pushed, "git diff > p.patch && git checkout .").what
+    assert rule(pushed, "git diff --binary > p.patch && git checkout .") == ""
+
+
+def test_a_test_is_decided_only_while_nothing_has_changed(pushed):
+    pushed.write("a.txt", "2\n")
+    assert rule(pushed, "grep -q new a.txt && rm a.txt") == ""
+    assert rule(pushed, "echo new >> a.txt; grep -q new a.txt && rm a.txt") == "unsaved-work"
+    assert rule(pushed, "some-tool; grep -q new a.txt && rm a.txt") == "unsaved-work"
+
+
+def test_keeping_the_newest_files(box):
+    for age, name in enumerate(("c", "a", "b")):
+        box.write(f"dumps/{name}", "text")
+        os.utime(box.project / "dumps" / name, (0, 1_000_000 - age))
+    assert rule(box, "ls -t dumps/* | tail -n +4 | xargs rm") == ""
+    assert judge(box, "ls -t dumps/* | tail -n +3 | xargs rm").what.endswith("else: dumps/b (untracked)")
+
+
+def test_files_that_are_only_meant_to_be_added_go_with_a_hard_reset(pushed):
+    pushed.write("new.txt", "1\n")
+    assert "new.txt" in judge(pushed, "git add -N . && git reset --hard").what
+
+
+def test_removing_a_submodule_with_changes(pushed):
+    pushed.git("-c", "protocol.file.allow=always", "submodule", "add", "-b", "main", pushed.home / "origin.git", "sub")
+    pushed.commit()
+    assert rule(pushed, "git rm -f sub") == ""
+    pushed.write("sub/a.txt", "2\n")
+    assert "sub/a.txt (modified)" in judge(pushed, "git rm -f sub").what
+
+
+def test_a_lone_surrogate_is_judged_like_any_character(pushed):
+    pushed.write("a.txt", "2\n")
+    assert rule(pushed, "git checkout -- \ud800 $'\\ud800' a.txt") == "unsaved-work"

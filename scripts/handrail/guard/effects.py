@@ -60,6 +60,10 @@ class Edit(FileEffect):
         self.added = added
 
 
+def writing(path: str, data: Stream | None = None, *, append: bool = False) -> list[FileEffect]:
+    return [Edit(path, data)] if append else [Overwrite(path), Edit(path, data)]
+
+
 class MakeFolder(FileEffect):
     pass
 

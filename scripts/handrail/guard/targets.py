@@ -64,9 +64,7 @@ class Targets:
             what = "a path that" if path == UNKNOWN else f"{self._zones.shown(path)}, which"
             self.hazards.append(Hazard("unknown-target", f"destroy {what} cannot be worked out", "write the path out"))
         else:
-            self.destroyed += [
-                found for found in candidates if self._matters(found) and found != self._zones.git_folder
-            ]
+            self.destroyed += filter(self._matters, (found for found in candidates if found != self._zones.git_folder))
 
     def _check_emptied(self, deleted: list[str], final: Disk) -> None:
         """`rm -rf ~/*` names no vital folder, and leaves nothing of one."""

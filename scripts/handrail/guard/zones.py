@@ -24,17 +24,27 @@ _GENERATED = """
     .parcel-cache .nyc_output .eslintcache .docusaurus .expo .gradle .dart_tool .build .stack-work .zig-cache
     .pnpm-store .npm DerivedData Pods CMakeFiles CMakeCache.txt .terraform .DS_Store Thumbs.db nohup.out
     storybook-static playwright-report test-results coverage.xml coverage.out lcov.info package-lock.json yarn.lock
-    pnpm-lock.yaml bun.lock bun.lockb Cargo.lock poetry.lock uv.lock Gemfile.lock composer.lock go.sum
+    pnpm-lock.yaml bun.lock bun.lockb Cargo.lock poetry.lock uv.lock Gemfile.lock composer.lock go.sum Pipfile.lock
+    Podfile.lock pdm.lock mix.lock .pytype .direnv .serverless cdk.out elm-stuff zig-out blob-report allure-results
+    autom4te.cache cmake_install.cmake compile_commands.json config.status next-env.d.ts
 """.split()
 _GENERATED_ENDINGS = """
-    .log .pyc .pyo .o .obj .a .so .dylib .dll .class .whl .egg-info .tsbuildinfo .pid .tmp .swp .rej .prof .gcda
+    .log .pyc .pyo .o .a .so .dylib .dll .class .whl .egg-info .tsbuildinfo .pid .tmp .swp .rej .prof .gcda
     .gcno
+""".split()
+# Endings that a person's own files have at times, and that are a tool's where git ignores them.
+_IGNORED_ENDINGS = """
+    ~ .obj .d .gch .lo .la .pyd .exe .pdb .wasm .beam .hi .elc .mo .map .aux .toc .synctex.gz .coverprofile
+    cover.out coverage.html junit.xml
 """.split()
 # Names of build output, which source folders also have at times.
 _OUTPUT = "build _build dist out target coverage logs tmp temp cache _site".split()
 # Such names, and these, are output beyond doubt where git ignores them.
 _IGNORED_OUTPUT = "bin obj lib vendor deps env log site public gen generated debug release".split()
-_CACHES = ("Library/Caches", ".cargo/registry", ".m2/repository", "go/pkg/mod", "AppData/Local/Temp")
+_CACHES = """
+    Library/Caches AppData/Local/Temp .cargo/registry .cargo/git .m2/repository .nuget/packages .pub-cache go/pkg/mod
+    .local/share/pnpm/store
+""".split()
 _SYSTEM_CACHES = ("/var/cache", "/var/log", "/var/lib/apt/lists")
 _DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".rdb", ".mdb", ".db-wal", ".sqlite-wal", ".sqlite3-wal")
 
@@ -54,6 +64,13 @@ def is_disk(path: str) -> bool:
 def is_temporary(path: str) -> bool:
     folders = [*_TEMP, *filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))]
     return any(places.is_within(path, os.path.realpath(folder)) for folder in folders)
+
+
+def is_by_product(path: str) -> bool:
+    """Whether a path that git ignores is a tool's. Only a file's ending counts: `conf.d` lists no dependencies."""
+    name = os.path.basename(path)
+    has_ending = name.endswith(tuple(_IGNORED_ENDINGS)) and not os.path.isdir(path)
+    return has_ending or name.endswith("cache") or name.startswith(".coverage.")
 
 
 def is_generated(name: str) -> bool:

@@ -154,6 +154,12 @@ def _test(shell: Shell, argv: list[str]) -> Status:
     return evaluate(argv[1:-1] if argv[0] == "[" else argv[1:], argv[0] == "[[", shell)
 
 
+def _calculate(shell: Shell, argv: list[str]) -> Status:
+    from handrail.shell.conditions import calculate
+
+    return calculate(" ".join(argv[1:]), shell)
+
+
 def _eval(shell: Shell, argv: list[str]) -> Status:
     return shell.run(parse(" ".join(argv[1:])))
 
@@ -207,6 +213,7 @@ BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
     **dict.fromkeys(("cd", "pushd"), _cd),
     **dict.fromkeys(DECLARATIONS, _declare),
     **dict.fromkeys(("test", "[", "[["), _test),
+    **dict.fromkeys(("let", "(("), _calculate),
     **dict.fromkeys(("source", "."), _source),
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
     **dict.fromkeys(("command", "builtin"), _bypass_functions),
@@ -215,7 +222,6 @@ BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
     "false": lambda shell, argv: "failed",
     "eval": _eval,
     "getopts": _getopts,
-    "let": lambda shell, argv: "unsure",
     "popd": _popd,
     "printf": _printf,
     "read": _read,

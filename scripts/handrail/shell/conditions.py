@@ -1,8 +1,9 @@
-"""`test`, `[` and `[[`, as far as they can be decided."""
+"""`test`, `[`, `[[` and `((`, as far as they can be decided."""
 
 from __future__ import annotations
 
 import operator
+import re
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
@@ -15,10 +16,25 @@ if TYPE_CHECKING:
 
 _ANYTHING = ("file", "folder", "device")
 _KINDS = {"-e": _ANYTHING, "-r": _ANYTHING, "-s": _ANYTHING, "-f": ("file",), "-d": ("folder",), "-L": ("link",)}
+_RELATIONS = {"==": "-eq", "!=": "-ne", "<": "-lt", "<=": "-le", ">": "-gt", ">=": "-ge"}
 
 
 def evaluate(words: list[str], globs: bool, shell: Shell) -> Status:
-    truth = _truth(words, globs, shell) if len(words) < 100 else None
+    return _status(_truth(words, globs, shell) if len(words) < 100 else None)
+
+
+def calculate(expression: str, shell: Shell) -> Status:
+    """Decides a lone number or one comparison. Whatever another expression may assign to becomes unknown."""
+    plain = re.fullmatch(r"(\w+)(?:\s*([=!]=|[<>]=?)\s*(\w+))?", expression.strip())
+    if plain:
+        left, right = (term if term.isdecimal() else shell.state.value(term) for term in (plain[1], plain[3] or "0"))
+        return _status(_compare(left, _RELATIONS[plain[2] or "!="], right, globs=False))
+    if re.search(r"\+\+|--|(?<![=!<>])=(?!=)", expression):
+        shell.state.variables.update({name: [UNKNOWN] for name in re.findall(r"[A-Za-z_]\w*", expression)})
+    return "unsure"
+
+
+def _status(truth: bool | None) -> Status:
     if truth is None:
         return "unsure"
     return "ok" if truth else "failed"

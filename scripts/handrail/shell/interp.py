@@ -198,7 +198,7 @@ class Shell:
         name = syntax.literal(node.words[0]) if node.words else ""
         if name in DECLARATIONS:
             argv = [self._declared(word, name) for word in node.words]
-        elif name == "[[":
+        elif name in ("[[", "(("):
             argv = [expand.text(word, self) for word in node.words]
         else:
             argv = expand.fields(node.words, self)

@@ -161,7 +161,7 @@ class _Parser(WordReader):
         if keyword == "coproc":
             return self._coprocess()
         if arithmetic := self.arithmetic():
-            return Simple([], [[Text("let", False)], [arithmetic]], [])
+            return Simple([], [[Text("((", False)], arithmetic.inside], [])
         return syntax.Subshell(self._block(")")) if self.take("(") else None
 
     def _block(self, closer: str) -> Node:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.guard.call import Print
-from handrail.guard.commands.files import write
-from handrail.guard.effects import Delete, Edit, Move, Overwrite
+from handrail.guard.effects import Delete, Edit, Move, Overwrite, writing
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
@@ -34,7 +33,7 @@ def tar(call: Call) -> Steps:
     archive = options.get("file", "-")
     if options.any_of("create", "append"):
         packed = Print(UNKNOWN, dict.fromkeys(members, True))
-        yield from [packed] if archive == "-" else write(call.path(archive), packed.data, append="append" in options)
+        yield from [packed] if archive == "-" else writing(call.path(archive), packed.data, append="append" in options)
         if "remove-files" in options:
             yield from map(Delete, members)
     elif "extract" in options and not options.any_of("skip-old-files", "to-stdout", "strip-components"):
@@ -94,7 +93,7 @@ def compress(call: Call) -> Steps:
         for path in paths:
             result = path.removesuffix(_SUFFIXES[program]) if expands else path + _SUFFIXES[program]
             if result != path and ("force" in options or not call.disk.kind(result)):
-                yield from write(result, Stream(UNKNOWN, {path: True})) if "keep" in options else [Move(path, result)]
+                yield from writing(result, Stream(UNKNOWN, {path: True})) if "keep" in options else [Move(path, result)]
 
 
 COMMANDS: dict[str, Handler] = {

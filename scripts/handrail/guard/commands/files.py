@@ -6,7 +6,7 @@ import os
 
 from handrail.guard.call import Fail, Print
 from handrail.guard.commands import other
-from handrail.guard.effects import Delete, Edit, Hazard, MakeFolder, Overwrite, Wipe
+from handrail.guard.effects import Delete, Edit, Hazard, MakeFolder, Wipe, writing
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
@@ -51,16 +51,10 @@ def truncate(call: Call) -> Steps:
         yield Edit(call.path(name)) if only_grows else Wipe(call.path(name))
 
 
-def write(path: str, data: Stream | None = None, *, append: bool = False) -> Steps:
-    if not append:
-        yield Overwrite(path)
-    yield Edit(path, data)
-
-
 def tee(call: Call) -> Steps:
     options = Options(call.args, "a|append")
     for name in options.operands:
-        yield from write(call.path(name), call.stdin, append="append" in options)
+        yield from writing(call.path(name), call.stdin, append="append" in options)
     yield Print(call.stdin.text, call.stdin.sources)
 
 
@@ -107,7 +101,7 @@ def download(call: Call) -> Steps:
     )
     for name in Options(call.args, spec).all("output"):
         if name != "-":
-            yield from write(call.path(name))
+            yield from writing(call.path(name))
     yield from other(call)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from handrail.guard.call import Print, lines
-from handrail.guard.effects import Edit, Overwrite
+from handrail.guard.effects import writing
 from handrail.guard.options import Options
 from handrail.shell import UNKNOWN
 from handrail.shell.words import unescape
@@ -43,9 +43,7 @@ def sort(call: Call) -> Steps:
     given = call.read_all(options.operands)
     if "output" in options:
         path = call.path(options.get("output"))
-        if path not in given.sources:
-            yield Overwrite(path)
-        yield Edit(path, _some_of(given).data)
+        yield from writing(path, _some_of(given).data, append=path in given.sources)
     elif given.is_exact and options.only("reverse") and is_ordered_alike(rows := given.text.splitlines()):
         yield lines(sorted(rows, reverse="reverse" in options), given.sources, is_exact=True)
     else:

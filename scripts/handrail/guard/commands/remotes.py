@@ -77,7 +77,8 @@ def _mounts(options: Options) -> dict[str, str]:
     for mount in options.all("mount"):
         fields = dict(field.partition("=")[::2] for field in mount.split(","))
         source, target = (next(filter(None, map(fields.get, names)), "") for names in _MOUNT_FIELDS)
-        found.update({target: source} if source and not {"ro", "readonly"} & fields.keys() else {})
+        if fields.keys().isdisjoint(("ro", "readonly")):
+            found[target] = source
     return {inside.rstrip("/"): source for inside, source in found.items() if source}
 
 

@@ -97,8 +97,10 @@ def _wanted(steps: list[effects.Effect], targets: list[str]) -> dict[str, frozen
     checked_out = [step.path for step in steps if isinstance(step, effects.Checkout)]
     wanted = dict.fromkeys(targets + checked_out, EVERYTHING)
     restaged: set[str] = set()
+    drops_a_ref = any(isinstance(step, git_effects.SetRef) and step.destroys for step in steps)
     for step in steps:
-        if isinstance(step, (git_effects.Discard, git_effects.Clean, git_effects.Stash)):
+        # What is staged can be lost only with the branch that it is then committed on.
+        if isinstance(step, git_effects.PathEffect) and (drops_a_ref or not isinstance(step, git_effects.Stage)):
             from handrail.guard.losses.changes import kinds_reached
 
             for root in step.pathspec.roots():

@@ -52,10 +52,33 @@ class Changes:
             self._stash(effect)
         elif isinstance(effect, (git_effects.ApplyStash, git_effects.DropStash)):
             self._unstash(effect)
-        elif isinstance(effect, git_effects.SetRef) and effect.destroys:
-            name = self._history.head if effect.name == "HEAD" else effect.name
-            self._ledger.remove(self._ledger.at(effect.repository, name, effect.branch), effect)
+        elif isinstance(effect, git_effects.SetRef):
+            self._set_ref(effect)
+        elif isinstance(effect, git_effects.Switch):
+            self._switch(effect)
         self._history.apply(effect)
+
+    def _committed(self, effect: git_effects.GitEffect, revision: str) -> list[Holder]:
+        """What the command itself has committed on a branch."""
+        ref = self._history.head if revision == "HEAD" else f"refs/heads/{revision.removeprefix('refs/heads/')}"
+        return self._ledger.at(effect.repository, ref, effect.branch)
+
+    def _set_ref(self, effect: git_effects.SetRef) -> None:
+        left = self._committed(effect, effect.name) if effect.destroys else []
+        if effect.revision:
+            name = self._history.head if effect.name == "HEAD" else effect.name
+            self._keep(self._committed(effect, effect.revision), name, effect)
+        self._ledger.remove(left, effect)
+
+    def _switch(self, effect: git_effects.Switch) -> None:
+        """What is committed stays behind with its branch."""
+        works = {holder.work for holder in self._committed(effect, "HEAD")}
+        works -= {holder.work for holder in self._committed(effect, effect.revision)}
+        for place in ("disk", "index"):
+            holders = self._ledger.at(effect.repository, place, effect.branch)
+            self._ledger.remove(
+                [held for held in holders if held.work in works and held.path == held.work.path], effect
+            )
 
     def _named(self, effect: git_effects.PathEffect, place: str) -> list[Holder]:
         def is_nested(holder: Holder) -> bool:

@@ -154,11 +154,14 @@ class Survey:
             return name.endswith((".lock", ".sample", "_HEAD", "_EDITMSG", "index"))
         if zones.is_generated(name) or self._is_listed(self._config.rebuildable, path):
             return True
-        if not zones.is_output(name, is_ignored=like.state == "ignored") or not os.path.isdir(path):
+        is_ignored = like.state == "ignored"
+        if is_ignored and zones.is_by_product(path):
+            return True
+        if not zones.is_output(name, is_ignored=is_ignored) or not os.path.isdir(path):
             return False
         # A folder that also holds tracked files is source, whatever its name.
         is_loose = not like.repository or places.is_within(path, like.path)
-        return is_loose or (zones.is_output(name) and (like.state == "ignored" or not git.is_tracked(path)))
+        return is_loose or (zones.is_output(name) and (is_ignored or not git.is_tracked(path)))
 
     def _nested_repository(self, folder: str) -> None:
         try:

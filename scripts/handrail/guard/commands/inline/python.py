@@ -86,7 +86,8 @@ class _Follower(ast.NodeVisitor):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         self._names.update({alias.asname or alias.name: Name(f"{node.module}.{alias.name}") for alias in node.names})
-        self._star_imports += [node.module or ""] * (node.names[0].name == "*")
+        if node.names[0].name == "*":
+            self._star_imports.append(node.module or "")
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self._names[node.name] = node

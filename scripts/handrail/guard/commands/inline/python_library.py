@@ -260,5 +260,6 @@ def _walk(system: System, top: str) -> list[list[object]]:
     found: dict[str, tuple[list[str], list[str]]] = {}
     for name in system.glob("**/*", top, hidden=True):
         folder, last = os.path.split(path := os.path.join(top, name))
-        found.setdefault(folder, ([], []))[system.kind(path) != "folder"].append(last)
-    return [[folder, folders or [UNKNOWN] * (UNKNOWN in folder), files] for folder, (folders, files) in found.items()]
+        folders, files = found.setdefault(folder, ([UNKNOWN] if UNKNOWN in folder else [], []))
+        (folders if system.kind(path) == "folder" else files).append(last)
+    return [[folder, folders, files] for folder, (folders, files) in found.items()]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _ASSIGNMENT = r"(?:export |override )*([\w.-]+)\s*([:?+!]{0,2})=\s*(.*)"
 _CONDITIONAL = r"(else\s+)?if(n?)(eq|def)\b\s*(.*)"
-_RULE = r"([^:=]+)::?([^=;]*)(?:;(.*))?"
+_RULE = r"([^:=]+)::?([^=]*)"
 
 
 class Rule:
@@ -82,14 +82,19 @@ class Makefile:
         elif line.startswith(("include ", "-include ")):
             for name in self._variables.expand(line, {}).split()[1:]:
                 self.read(name)
-        elif header := re.fullmatch(_RULE, line):
-            targets, prerequisites = (self._variables.expand(part, {}).split() for part in header.group(1, 2))
-            rules = [self._rules.setdefault(target, Rule()) for target in targets if UNKNOWN not in target]
-            for rule in rules:
-                rule.prerequisites += prerequisites
-                rule.recipe += filter(None, [header[3]])
-            return rules
+        else:
+            return self._start_rules(*line.split(";", 1))
         return []
+
+    def _start_rules(self, header: str, *recipe: str) -> list[Rule]:
+        sides = re.fullmatch(_RULE, self._variables.expand(header, {}))
+        if not sides:
+            return []
+        rules = [self._rules.setdefault(target, Rule()) for target in sides[1].split() if UNKNOWN not in target]
+        for rule in rules:
+            rule.prerequisites += sides[2].split()
+            rule.recipe += recipe
+        return rules
 
     def default_goals(self) -> list[str]:
         first = next((target for target in self._rules if target[0] != "." and "%" not in target), "")

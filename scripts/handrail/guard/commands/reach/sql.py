@@ -27,7 +27,7 @@ def destructive(text: str, *, is_mysql: bool = False) -> Iterator[tuple[str, str
     created: set[str] = set()
     pending: list[tuple[str, str]] = []
     begun_at = None
-    for words in _statements(text, is_mysql):
+    for words in filter(None, _statements(text, is_mysql)):
         if words[0] in ("begin", "start") and len(words) < 4:
             begun_at = len(pending)
         elif words in (["rollback"], ["rollback", "transaction"]) and begun_at is not None:
@@ -51,11 +51,11 @@ def _statements(text: str, is_mysql: bool) -> Iterator[list[str]]:
             body = re.sub(r"(?i)\b(?:begin|then|else|loop)\b", ";", word[len(match["tag"]) + 2 :].replace("$", " "))
             yield from _statements(body, is_mysql)
         elif word in (";", "go"):
-            yield from [words] * bool(words)
+            yield words
             words = []
         elif not match["data"]:
             words.append(word)
-    yield from [words] * bool(words)
+    yield words
 
 
 def _subject(words: list[str]) -> str:

@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 
 from handrail.guard.call import Opaque
 from handrail.guard.commands.windows.place import Place
-from handrail.guard.effects import Edit, Hazard, Overwrite
+from handrail.guard.effects import Hazard, writing
 from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def cmd(call: Call) -> Steps:
         elif token.lstrip("012")[:1] != ">":
             argv.append(token.replace('"', ""))
         elif (name := next(tokens).strip('"')).lower() != "nul" and token[-1] != "&":
-            call.perform(*[Overwrite(place.path(name))] * (">>" not in token), Edit(place.path(name)))
+            call.perform(*writing(place.path(name), append=">>" in token))
     yield Opaque()
 
 
@@ -47,7 +47,7 @@ def _split(words: list[str]) -> tuple[set[str], list[str]]:
 
 def _run(place: Place, argv: list[str]) -> None:
     verb, slash, attached = "".join(argv[:1]).lstrip("@").lower().partition("/")
-    switches, names = _split([slash + attached] * bool(slash) + argv[1:])
+    switches, names = _split([slash + attached, *argv[1:]] if slash else argv[1:])
     if "?" in switches:
         return
     if verb == "if":
@@ -55,7 +55,8 @@ def _run(place: Place, argv: list[str]) -> None:
     elif verb in ("cd", "chdir", "pushd") and names:
         place.cwd = place.path(" ".join(names))
     elif verb in ("rd", "rmdir"):
-        place.call.perform(*[Hazard("strict", "run a recursive forced delete")] * ({"s", "q"} <= switches))
+        if {"s", "q"} <= switches:
+            place.call.perform(Hazard("strict", "run a recursive forced delete"))
         for name in names if "s" in switches else []:
             place.delete(place.path(name))
     elif verb in ("del", "erase"):

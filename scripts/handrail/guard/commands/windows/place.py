@@ -84,7 +84,9 @@ class Place:
             self.call.perform(*as_hazards(Delete(path), "a Windows drive"))
 
     def run(self, *argv: str) -> None:
-        self.call.perform(*[Unseen()] * (UNKNOWN in "".join(argv)), Run(list(argv), cwd=self.cwd))
+        if UNKNOWN in "".join(argv):
+            self.call.perform(Unseen())
+        self.call.perform(Run(list(argv), cwd=self.cwd))
 
 
 def _is_foreign(path: str) -> bool:

@@ -8,7 +8,7 @@ from handrail.guard.call import Run
 from handrail.guard.commands.windows import cmdlets
 from handrail.guard.commands.windows.binding import Bound
 from handrail.guard.commands.windows.place import Place
-from handrail.guard.effects import Edit, Overwrite
+from handrail.guard.effects import writing
 from handrail.shell import UNKNOWN
 from handrail.shell.powershell.interp import Interpreter
 from handrail.shell.powershell.values import Parameter, text, texts
@@ -53,7 +53,7 @@ class Session:
         """Writing back a file that the script has read is an edit in place."""
         is_edit = append or (os.path.normpath(path) in self.read and bool(text(data)))
         added = Stream("".join(f"{line}\n" for line in texts(data)))
-        self._call.perform(*[Overwrite(path)] * (not is_edit), Edit(path, added))
+        self._call.perform(*writing(path, added, append=is_edit))
 
     # What the interpreter asks for
 
@@ -71,7 +71,7 @@ class Session:
         if method not in _METHODS or (owner[0] == "[" and not owner.startswith("[io.")):
             return [UNKNOWN]
         given = arguments if owner[0] == "[" else [owner, *arguments]
-        switches = [Parameter("force", None)] * (True in given)
+        switches = [Parameter("force", None)] if True in given else []
         names: Arguments = [[each] for each in given if isinstance(each, str)]
         return self.run(_METHODS[method], [*names, *switches], None)
 
