@@ -136,6 +136,10 @@ class Shell:
             self._is_tested = was_tested
 
     def _run_andor(self, node: syntax.AndOr) -> Status:
+        """After an unsure command, `&&` leads onto a branch, and `||` may or may not be taken.
+
+        A `cd` to a folder that is missing so far counts as done on the `&&` side, and as failed on the `||` side.
+        """
         branch, folder_if_failed = self.branch, ""
         status = self.test(node.first)
         try:
@@ -153,7 +157,8 @@ class Shell:
                 else:
                     self.branch = branch
                     self.state.cwd, folder_if_failed = folder_if_failed or self.state.cwd, ""
-                    if not self.either([command] if hoped_for else [command, syntax.Sequence([])])[0]:
+                    comes_back, *_ = self.either([command] if hoped_for else [command, syntax.Sequence([])])
+                    if not comes_back:  # as after `cd x || exit`
                         self.state.cwd = hoped_for or self.state.cwd
                     status = "likely"
         finally:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from handrail.shell.syntax import Node
 
+    # `likely` is a known program that has no reason to fail, and `unsure` any other undecided outcome.
     Status = Literal["ok", "failed", "likely", "unsure"]
     # The undecided conditions that a command depends on, outermost first.
     Branch = tuple[int, ...]

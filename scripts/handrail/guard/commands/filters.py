@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from handrail.guard.call import Print, lines
 from handrail.guard.effects import writing
 from handrail.guard.options import Options
@@ -25,8 +27,8 @@ def head_or_tail(call: Call) -> Steps:
     count = options.get("lines", "10")
     if "bytes" in options:
         yield Print(UNKNOWN, dict.fromkeys(given.sources, False))
-    elif given.is_exact and options.only("lines") and count[-9:].lstrip("+-").isdecimal():
-        number, rows = int(count[-9:]), given.text.splitlines()
+    elif given.is_exact and options.only("lines") and re.fullmatch(r"[+-]?[0-9]{1,9}", count):
+        number, rows = int(count), given.text.splitlines()
         start = number - 1 if count[0] == "+" else len(rows) - abs(number)
         yield lines(rows[:number] if call.name == "head" else rows[max(start, 0) :], given.sources, is_exact=True)
     else:

@@ -91,11 +91,13 @@ def ls(call: Call) -> Steps:
             paths[name] = call.path(name)
     names = sorted(paths)
     is_one_list = not folders or len(options.operands) <= 1
-    is_exact = is_one_list and call.may_decide() and options.only("1", "t", "reverse", "directory")
-    is_exact = is_exact and all(map(os.path.lexists, paths.values())) and ("t" in options or is_ordered_alike(names))
-    if is_exact and "t" in options:
+    is_plain = is_one_list and options.only("1", "t", "reverse", "directory") and call.may_decide()
+    if is_plain and "t" in options and all(map(os.path.lexists, paths.values())):
         names.sort(key=lambda name: -os.lstat(paths[name]).st_mtime_ns)
-    yield lines(reversed(names) if "reverse" in options else names, is_exact=is_exact)
+    elif not is_plain or "t" in options or not is_ordered_alike(names):
+        yield lines(names)
+        return
+    yield lines(reversed(names) if "reverse" in options else names, is_exact=UNKNOWN not in "".join(names))
 
 
 def grep(call: Call) -> Steps:

@@ -80,7 +80,10 @@ class Survey:
                 loose[path] = "untracked" if record[0] == "?" else "ignored"
             elif record[0] != "#" and "tracked" in _kinds_at(path, wanted):
                 self._tracked(repository, path, fields, _kinds_at(path, wanted))
+        self._loose(repository, loose, wanted)
 
+    def _loose(self, repository: str, loose: dict[str, str], wanted: dict[str, frozenset[str]]) -> None:
+        """`loose` has the state of each untracked or ignored path that git listed, which may be a whole folder."""
         starts = {path: path for path, state in loose.items() if state in _kinds_at(path, wanted)}
         for path, asked in wanted.items():
             holder = next((folder for folder in places.ancestors(path) if folder in loose), None)

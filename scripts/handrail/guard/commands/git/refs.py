@@ -107,7 +107,8 @@ def reflog(git: GitCall) -> Steps:
         return
     if (verb == "expire" and is_at_once) or verb == "drop":
         yield Hazard("git-history", "erase the reflog, which is how lost commits are found again")
-    if verb in ("expire", "delete", "drop") and ("stash" in "".join(names) or (is_at_once and "all" in options)):
+    reaches_stashes = "stash" in "".join(names) or (is_at_once and "all" in options)
+    if verb in ("expire", "delete", "drop") and reaches_stashes:
         yield DropStash(git.repository, None)
 
 
