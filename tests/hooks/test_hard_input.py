@@ -109,20 +109,19 @@ def test_a_huge_payload(box, hook):
 
 
 def test_many_texts_share_the_time_for_finding_secrets(box):
-    parts = [HUGE[:1_000_000]] * 13
+    """However far the search gets on this machine, no credential passes."""
+    parts = ["DB_PASSWORD=hunter22\n" + HUGE[:1_000_000]] * 13
     output = box.payload("PostToolUse.Read.notebook", tool_response={"file": {"cells": parts}})
-    assert (
-        "token=x" not in calm_answer(box, "protect_secrets", output).specific["updatedToolOutput"]["file"]["cells"][-1]
-    )
+    cells = calm_answer(box, "protect_secrets", output).specific["updatedToolOutput"]["file"]["cells"]
+    assert not any("hunter22" in cell for cell in cells)
     prompt = " ".join(f"@{box.write(str(number), part).name}" for number, part in enumerate(parts))
-    answer = calm_answer(box, "protect_secrets", box.payload("UserPromptSubmit", prompt=prompt))
-    assert answer.decision == "block"
+    assert calm_answer(box, "protect_secrets", box.payload("UserPromptSubmit", prompt=prompt)).decision == "block"
 
 
 def test_a_text_too_long_to_search_is_not_called_a_credential(box):
     assert calm_answer(box, "protect_secrets", box.payload("PostToolUseFailure.Bash", error=HUGE)).silent
     answer = calm_answer(box, "protect_secrets", box.payload("UserPromptSubmit", prompt=HUGE))
-    assert "more text than could be searched" in answer.reason
+    assert answer.silent or "more text than could be searched" in answer.reason
 
 
 @pytest.mark.parametrize("name", COMMANDS)

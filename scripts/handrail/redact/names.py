@@ -120,9 +120,12 @@ def _generated(tie: re.Match[str], lead: str) -> tuple[int, int] | None:
     if not (match := _pattern(_GENERATED).match(tie.string, tie.end())) or (match[3] and lead[-1:] not in ("", "\n")):
         return None
     group = match.lastindex or 0
-    classes = match[group].translate(_CLASSES)
-    is_mixed = all(sort in classes for sort in "aA0") and not match[group].startswith(("${", "$(", "[REDACTED:"))
-    return match.span(group) if is_mixed else None
+    is_literal = not match[group].startswith(("${", "$(", "[REDACTED:"))
+    return match.span(group) if is_literal and _is_mixed(match[group]) else None
+
+
+def _is_mixed(value: str) -> bool:
+    return set("aA0") <= set(value.translate(_CLASSES))
 
 
 def _is_setting(lead: str, name: str, operator: str) -> bool:
@@ -193,7 +196,8 @@ def _is_code(lead: str, operator: str, value: str, following: str, is_setting: b
 def _is_secret(name: str, value: str, is_setting: bool) -> bool:
     if is_placeholder(value) or value.lower() in _ORDINARY_WORDS:
         return False
-    if value.startswith(("/", "./", "~/")) and not _looks_random(value):
+    is_generated = name.endswith("password") and _is_mixed(value)
+    if value.startswith(("/", "./", "~/")) and not _looks_random(value) and not is_generated:
         return False
     if not name.endswith(_PASSWORDS + _TOKENS):
         if is_setting and name != "_key":
