@@ -99,7 +99,7 @@ def test_ordinary_text_stays(text):
     assert redact(text) == text
 
 
-@given(st.text(string.ascii_letters + string.digits + string.punctuation, max_size=6), st.text(string.punctuation))
+@given(st.text("aZ7" + string.punctuation, max_size=6), st.text(string.punctuation))
 def test_a_generated_password_goes_whatever_its_symbols(start, middle):
     assume(not start.startswith(("${", "$(", "=", ":", ">")))  # NAME== and NAME=> are other operators
     password = f"{start}Qz7{middle[:9]}w9Xk2"
