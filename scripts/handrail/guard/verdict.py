@@ -66,7 +66,7 @@ def decide(findings: Findings, config: Guard, session_began: float) -> Verdict:
         None if is_silent else "ask",
         "unsaved-work",
         reasons.losses(losses, zones),
-        reasons.safer_way(losses),
+        "" if is_scratch else reasons.safer_way(losses),
         saves=True,
         is_scratch=is_scratch,
         if_unsaved=None if "unsaved-work" in off else stop,
