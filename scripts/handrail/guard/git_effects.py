@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from fnmatch import fnmatchcase
 
 from handrail import places
@@ -29,6 +30,10 @@ class Pathspec:
     def roots(self) -> list[str]:
         """Paths without wildcards that between them hold every match."""
         return [next(path for path in places.ancestors(glob) if not _is_wild(path)) for glob in self.included]
+
+    def before_wildcards(self) -> tuple[str, ...]:
+        """The plain start of each pattern that has a wildcard."""
+        return tuple(re.split(r"[*?[]", glob)[0] for glob in self.included if _is_wild(glob))
 
     def __contains__(self, path: str) -> bool:
         return _any_match(self.included, path) and not _any_match(self.excluded, path)

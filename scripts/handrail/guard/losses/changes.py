@@ -131,10 +131,14 @@ class Changes:
         self._ledger.remove([holder for holder in files if not is_spared(holder)], effect)
 
     def _ignored_folders_around(self, effect: git_effects.Clean) -> list[str]:
-        """Git takes an ignored folder whole when it is given any path inside it."""
+        """Git takes an ignored folder whole when given a path inside it or, with -X, a wildcard that could enter it."""
         holders = self._ledger.at(effect.repository, "disk", effect.branch)
-        ignored = {holder.work.listed_as for holder in holders if holder.status == "ignored"}
-        return [folder for root in effect.pathspec.included for folder in places.ancestors(root) if folder in ignored]
+        ignored = {held.work.listed_as for held in holders if held.status == "ignored"}
+        named = [folder for root in effect.pathspec.included for folder in places.ancestors(root) if folder in ignored]
+        if "untracked" in effect.flags:
+            return named
+        prefixes = effect.pathspec.before_wildcards()
+        return named + [folder for folder in ignored if folder.startswith(prefixes) and os.path.isdir(folder)]
 
     def _stage(self, effect: git_effects.Stage) -> None:
         if "intent" in effect.flags:
