@@ -87,8 +87,8 @@ def test_the_users_refusal_is_read_from_the_transcript_once(box, later):
 
     before = result("earlier", toolDenialBeforeRun=True)
     transcript = str(box.write(box.tmp / "transcript.jsonl", before))
-    record(box, "PermissionRequest.Bash", transcript_path=transcript)
     record(box, "PostToolBatch", tool_calls=[{"tool_use_id": "in-batch"}])
+    record(box, "PermissionRequest.Bash", transcript_path=transcript)
     answers = [result(call_id, toolDenialBeforeRun=True) for call_id in ("in-batch", "refused")]
     box.write(transcript, "".join([before, *answers, result("interrupted"), answers[1][:-3]]))
     for _ in range(2):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 from handrail import files
 from handrail.session import Session
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
     from handrail.protocol import Event
 
+_CUT_OFF = b"toolDenial"
 _NEVER_RAN = "toolDenialBeforeRun"  # a call that was approved and then interrupted lacks this mark
+_PAUSES = (0, 0.1, 0.2, 0.4)  # the host writes its transcript late, so a quick prompt can overtake the answer
 
 
 def note_ended(event: Event, call_ids: Iterable[str]) -> None:
@@ -36,10 +39,16 @@ def not_ended(event: Event, call_ids: Iterable[str]) -> list[str]:
 
 
 def note_question(event: Event) -> None:
-    """Remember from where on the transcript may hold an answer."""
-    if not os.path.exists(note := _question_file(event)):
+    """Remember from where on the transcript may hold an answer. A subagent's answers are not in it."""
+    if not event.agent_id and not os.path.exists(note := _question_file(event)):
         size = os.path.getsize(event.transcript_path) if os.path.isfile(event.transcript_path) else 0
         files.write_json(note, {"offset": size})
+
+
+def forget_questions(event: Event) -> None:
+    """A batch that has ended accounts for all of its calls."""
+    if not event.agent_id:
+        files.remove(_question_file(event))
 
 
 def refused_by_user(event: Event) -> list[str]:
@@ -48,10 +57,18 @@ def refused_by_user(event: Event) -> list[str]:
     if not note or not os.path.isfile(event.transcript_path):
         return []
     files.remove(_question_file(event))
-    with open(event.transcript_path, "rb") as transcript:
-        transcript.seek(note["offset"])
-        marked = [line for line in transcript if _NEVER_RAN.encode() in line]
-    return not_ended(event, [call_id for line in marked for call_id in _refused_in(line)])
+    answers = _await_answers(event.transcript_path, note["offset"])
+    return not_ended(event, [call_id for line in answers for call_id in _refused_in(line)])
+
+
+def _await_answers(path: str, offset: int) -> list[bytes]:
+    for pause in _PAUSES:
+        time.sleep(pause)
+        with open(path, "rb") as transcript:
+            transcript.seek(offset)
+            if answers := [line for line in transcript if _CUT_OFF in line and line.endswith(b"\n")]:
+                return answers
+    return []
 
 
 def _refused_in(line: bytes) -> list[str]:
@@ -59,7 +76,7 @@ def _refused_in(line: bytes) -> list[str]:
         entry = json.loads(line)
         return [block["tool_use_id"] for block in entry["message"]["content"] if entry[_NEVER_RAN]]
     except (ValueError, LookupError, TypeError):
-        return []  # another kind of entry, or a line that is still being written
+        return []  # an interruption, or another kind of entry
 
 
 def _ended_file(event: Event) -> str:

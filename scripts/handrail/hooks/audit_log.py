@@ -34,6 +34,7 @@ def handle(event: Event, config: Config) -> None:
         write(event, config, _finished_call(event, config))
         refusals.note_ended(event, [event.tool.id])
     elif event.name == "PostToolBatch":
+        refusals.forget_questions(event)
         calls = {call.id: call for call in event.batch}
         if refused := refusals.not_ended(event, calls):
             write(event, config, *(_refused_call(event, calls[call_id]) for call_id in refused))
