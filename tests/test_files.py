@@ -1,6 +1,8 @@
 import errno
 import os
+import signal
 import stat
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +11,20 @@ from contextlib import nullcontext
 import pytest
 
 from handrail import files
+from tests.support import ROOT
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
+
+KILLED_REWRITE = """
+import os, sys
+from handrail import files
+path, old, new, steps = sys.argv[1], sys.argv[2].encode(), sys.argv[3].encode(), iter(range(int(sys.argv[4])))
+def die_at_the_last_step(frame, event, function):
+    if event == "c_return" and function.__name__ in ("write", "truncate", "replace") and next(steps, None) is None:
+        os.kill(os.getpid(), 9)
+sys.setprofile(die_at_the_last_step)
+files.rewrite(path, old, new)
+"""
 
 
 def mode(path):
@@ -51,6 +65,24 @@ def test_rewrite_keeps_hard_links(box, new):
     os.link(path, box.project / "two")
     assert files.rewrite(str(path), b"old", new)
     assert (box.project / "two").read_bytes() == new
+
+
+@posix
+@pytest.mark.parametrize("is_in_place", [False, True])
+@pytest.mark.parametrize("new", ["one\ntwo", "one two three four five"])
+def test_a_kill_at_any_step_of_a_rewrite_leaves_one_whole_text(box, is_in_place, new):
+    old = "one \t  two three"
+    path = box.write("file")
+    if is_in_place:
+        os.link(path, box.project / "link")
+    for steps in range(10):
+        path.write_text(old)
+        done = subprocess.run([sys.executable, "-c", KILLED_REWRITE, path, old, new, str(steps)], cwd=ROOT / "scripts")
+        if done.returncode != -signal.SIGKILL:
+            break
+        assert path.read_text().rstrip("\n") in (old, new)
+    assert steps > 1
+    assert (done.returncode, path.read_text()) == (0, new)
 
 
 @pytest.mark.parametrize(("number", "result"), [(errno.EBUSY, b"new"), (errno.EPERM, b"new"), (errno.ENOSPC, b"old")])

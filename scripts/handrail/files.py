@@ -74,15 +74,15 @@ def rewrite(path: str, old: bytes, new: bytes) -> bool:
 
 
 def overwrite(file: FileIO, old: bytes, new: bytes) -> None:
-    """Change an open file in place. Growing it first finds a full disk while the text is whole."""
-    growth = new[len(old) :]
+    """Change an open text file in place. Between the steps it holds one whole text, and blank lines after it."""
+    growth = b"\n" * (len(new) - len(old))  # growing first finds a full disk before any text is replaced
     file.seek(len(old))
     if file.write(growth) != len(growth):
         file.truncate(len(old))
         raise OSError(f"no space left to rewrite {file.name!s}")
     file.seek(0)
-    file.write(new)
-    file.truncate()
+    file.write(new.ljust(len(old), b"\n"))
+    file.truncate(len(new))
 
 
 def remove(path: str) -> None:
