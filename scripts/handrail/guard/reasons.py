@@ -67,4 +67,4 @@ def checkpoint(number: int | None, left_out: list[str], is_whole: bool, project:
     if is_whole:
         return f"{note}."
     names = [printable(Zones(project).shown(path), 120) for path in left_out]
-    return f"{note}. Too large or too many to save: {listing(names, MAX_NAMED) or 'the rest'}."
+    return f"{note}. Not saved (too large, too many or unreadable): {listing(names, MAX_NAMED) or 'the rest'}."
