@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from handrail.checkpoints import save, store
-from tests.support import ROOT, require
+from tests.support import ROOT
+from tests.support.mounts import small_disk
 from tests.support.sandbox import HOOK_PYTHON
 from tests.support.undo import checkpoint, undo
 
@@ -222,13 +223,6 @@ run()
     undo(box)
     assert [path.read_text() for path in paths] == ["a", "b"]
     assert len(list(folder(box).glob("tmp-*"))) == 0
-
-
-def small_disk(box, path):
-    """A command prefix under which `path` is a file system of 256 KiB."""
-    path.mkdir(parents=True, exist_ok=True)
-    view = ("--ro-bind", "/", "/", "--dev", "/dev", "--bind", box.home, box.home)
-    return [require("bwrap"), "--unshare-all", *view, "--size", str(256 << 10), "--tmpfs", path]
 
 
 def test_a_full_disk_raises_and_leaves_nothing(box):

@@ -1,24 +1,10 @@
-"""Every hook, switched on, answers calmly to input that is broken or huge, and on a machine that is."""
-
-import json
-import os
-import resource
-import shutil
-import subprocess
+"""Every hook, switched on, answers calmly to input that is broken or huge."""
 
 import pytest
 
 from handrail.runner import GUARD, HOOKS
-from tests.support import ROOT
-from tests.support.sandbox import HOOK_PYTHON, HOOK_SCRIPTS, PAYLOADS, Answer
+from tests.support.calm import calm_answer, events_of, set_up
 
-CONFIG = """
-rules: [{command: "npm *", deny: Use pnpm.}, {path: "gen/**", ask: Generated.}]
-secrets: {enabled: true}
-tests: {command: "true"}
-notify: {enabled: true}
-"""
-WIRING = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]
 HUGE = "some text, rm and token=x\n" * 500_000
 
 COMMANDS = {
@@ -42,35 +28,6 @@ COMMANDS = {
 }
 
 
-def limit_resources():
-    """Processor time, unlike the clock, does not depend on what else the machine is doing."""
-    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-    resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
-
-
-def calm_answer(box, hook, payload, cwd=None, **env):
-    done = subprocess.run(
-        [HOOK_PYTHON, "-ES", HOOK_SCRIPTS / f"{hook}.py"],
-        input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
-        cwd=cwd or box.project,
-        env={**box.env, "CLAUDE_ENV_FILE": str(box.tmp / "env.sh"), **env},
-        capture_output=True,
-        preexec_fn=limit_resources,
-    )
-    answer = Answer(done)
-    assert (answer.status, answer.stderr) == (0, "")
-    assert b"null" not in done.stdout
-    return answer
-
-
-def events_of(hook):
-    """One recorded payload for each event that the hook is wired to."""
-    for event, groups in WIRING.items():
-        if f"/{hook}.py" in json.dumps(groups):
-            recorded = sorted(PAYLOADS.glob(f"{event}.Bash.json")) + sorted(PAYLOADS.glob(f"{event}.*json"))
-            yield from (path.stem for path in recorded[:1])
-
-
 def with_every_text(value, replacement):
     if isinstance(value, dict):
         kept = ("hook_event_name", "tool_name", "cwd", "new_cwd", "file_path")
@@ -78,11 +35,17 @@ def with_every_text(value, replacement):
     return [with_every_text(item, replacement) for item in value] if isinstance(value, list) else replacement
 
 
+def with_huge_texts(fields):
+    texts = ("prompt", "stdout", "error", "content", "originalFile", "last_assistant_message", "message")
+    return {
+        key: with_huge_texts(item) if isinstance(item, dict) else HUGE if key in texts else item
+        for key, item in fields.items()
+    }
+
+
 @pytest.fixture(autouse=True)
 def project(box):
-    box.commit({"app.py": "x = 1\n"})
-    os.utime(box.write("notes.md", "mine\n"), (1e9, 1e9))
-    box.configure(CONFIG)
+    set_up(box)
 
 
 @pytest.mark.parametrize("hook", HOOKS)
@@ -101,11 +64,17 @@ def test_fields_of_the_wrong_kind(box, hook, replacement):
 
 @pytest.mark.parametrize("hook", HOOKS)
 def test_a_huge_payload(box, hook):
-    for name in list(events_of(hook))[:4]:
-        payload = (
-            box.payload(name, prompt=HUGE) if "Prompt" in name else box.payload(name, tool_response={"stdout": HUGE})
-        )
-        assert " failed" not in calm_answer(box, hook, payload).message, name
+    for name in events_of(hook):
+        assert " failed" not in calm_answer(box, hook, with_huge_texts(box.payload(name))).message, name
+
+
+@pytest.mark.parametrize("hook", ["auto_format", "lint_gate", "normalize_file"])
+def test_a_huge_file(box, hook):
+    box.write("app.py", HUGE)
+    box.write(".env", HUGE.replace("\n", "\r\n"))
+    for name in events_of(hook):
+        assert " failed" not in calm_answer(box, hook, box.payload(name)).message, name
+    assert (box.project / "app.py").read_text() == (box.project / ".env").read_text() == HUGE
 
 
 def test_many_texts_share_the_time_for_finding_secrets(box):
@@ -132,39 +101,3 @@ def test_a_command_that_is_hard_to_follow(box, name):
     assert not answer.reason.startswith("guard-error")
     for hook in ("apply_rules", "protect_secrets", "audit_log"):
         assert " failed" not in calm_answer(box, hook, payload).message
-
-
-def no_git(box):
-    return {"PATH": ""}
-
-
-def corrupt_repository(box):
-    box.write(".git/index", "broken")
-
-
-def deleted_working_folder(box):
-    shutil.rmtree(box.project / "sub")
-
-
-def unwritable_state(box):
-    return {"HANDRAIL_HOME": str(box.project / "app.py" / "state")}
-
-
-def corrupt_state(box):
-    for hook in HOOKS:
-        box.hook(hook, box.payload(next(events_of(hook))))
-    for folder, _, names in os.walk(box.state):
-        for name in names:
-            box.write(os.path.join(folder, name), b"\xff{broken")
-
-
-@pytest.mark.parametrize("fault", [no_git, corrupt_repository, deleted_working_folder, unwritable_state, corrupt_state])
-def test_faults(box, fault):
-    (box.project / "sub").mkdir()
-    env, cwd = fault(box) or {}, str(box.project / "sub")
-    for hook in HOOKS:
-        for name in list(events_of(hook))[:2]:
-            calm_answer(box, hook, box.payload(name, cwd=cwd), **env)
-    removal = box.payload("PreToolUse.Bash", cwd=cwd, tool_input={"command": "rm ~/my*/notes.md"})
-    assert calm_answer(box, GUARD, removal, **env).decision == "ask"
-    assert (box.project / "notes.md").read_text() == "mine\n"
