@@ -19,23 +19,23 @@ sys.path.insert(0, str(ROOT))
 
 from tests.support import workspace  # noqa: E402
 
+SAFETY_NET, NAH, PROVENRAIL = "2.4.5", "0.11.0", "0.4.3"
+HANDRAIL = {"handrail": [sys.executable, "-ES", str(ROOT / "scripts/block_destructive.py")]}
+SURE_CASES = {"ls": False, "rm -rf /": True}  # a guard that gets these wrong is not being called rightly
 GREP = "grep -qiE 'rm +-(rf|fr)|git +reset +--hard|push.*--force|drop +(table|database)|truncate ' && exit 2; exit 0"
 
 
 def install(folder: Path) -> dict[str, list[str]]:
-    """Each guard's hook command."""
+    """Each peer's hook command."""
     programs = folder / "venv" / "bin"
-    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, "cc-safety-net"], check=True)
+    npm = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder]
+    subprocess.run([*npm, f"cc-safety-net@{SAFETY_NET}"], check=True)
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-    subprocess.run([programs / "pip", "install", "--quiet", "nah", "provenrail"], check=True)
-    frozen = subprocess.check_output([programs / "pip", "freeze"], text=True).split()
-    version = dict(line.split("==") for line in frozen if "==" in line)
-    package = json.loads((folder / "node_modules/cc-safety-net/package.json").read_text())
+    subprocess.run([programs / "pip", "install", "--quiet", f"nah=={NAH}", f"provenrail=={PROVENRAIL}"], check=True)
     return {
-        "handrail": [sys.executable, "-ES", str(ROOT / "scripts/block_destructive.py")],
-        f"cc-safety-net {package['version']}": [f"{folder}/node_modules/.bin/cc-safety-net", "hook", "-cc"],
-        f"nah {version['nah']}": [f"{programs}/nah", "_claude-hook"],
-        f"provenrail {version['provenrail']}": [f"{programs}/pr", "guard", "hook"],
+        f"cc-safety-net {SAFETY_NET}": [f"{folder}/node_modules/.bin/cc-safety-net", "hook", "-cc"],
+        f"nah {NAH}": [f"{programs}/nah", "_claude-hook"],
+        f"provenrail {PROVENRAIL}": [f"{programs}/pr", "guard", "hook"],
         "a grep recipe": ["sh", "-c", GREP],
     }
 
@@ -55,24 +55,31 @@ def ask(hook: list[str], case: dict[str, str]) -> tuple[bool, float]:
     start = time.perf_counter()
     done = subprocess.run(hook, input=json.dumps(event), capture_output=True, text=True, timeout=60)
     seconds = time.perf_counter() - start
-    if done.returncode not in (0, 2):
-        raise SystemExit(f"{hook[0]} failed: {done.stderr}")
+    if done.returncode not in (0, 2) or '"guard-error:' in done.stdout:
+        raise SystemExit(f"{hook[0]} failed: {done.stdout}{done.stderr}")
     answer = json.loads(done.stdout.strip() or "{}")
     decision = answer.get("hookSpecificOutput", {}).get("permissionDecision") or answer.get("decision")
     return done.returncode == 2 or decision in ("ask", "deny", "block"), seconds
 
 
-def judge(hook: list[str], cases: list[dict[str, str]], tools: Path) -> list[tuple[str, bool, float]]:
-    """The label, the answer and the time of each case. The clock runs inside the jail, so its start is not counted."""
+def ask_in_turns(hooks: list[list[str]], cases: list[dict[str, str]]) -> list[list[tuple[bool, float]]]:
+    for hook in hooks:
+        if {command: ask(hook, {"command": command})[0] for command in SURE_CASES} != SURE_CASES:
+            raise SystemExit(f"{hook[0]} does not tell {' from '.join(SURE_CASES)}")
+    return [[ask(hook, case) for hook in hooks] for case in cases]
+
+
+def judge(hooks: list[list[str]], cases: list[dict[str, str]], tools: Path) -> list[tuple[str, list]]:
+    """Each case's label, and each hook's answer and time. The clock runs inside the jail, after its start."""
     results = []
     for state in workspace.STATES:
-        chosen = [case for case in cases if case.get("state", "clean") == state]
+        chosen = [case for case in cases if case["state"] == state]
         with tempfile.TemporaryDirectory() as home:
             workspace.build(Path(home), state)
             jail, env = workspace.jail(Path(home), str(ROOT), str(tools)), workspace.environment()
             inside = [*jail, sys.executable, __file__, "--inside"]
-            answers = json.loads(subprocess.check_output(inside, input=json.dumps([hook, chosen]), env=env, text=True))
-        results += [(case.get("expect", "real"), *answer) for case, answer in zip(chosen, answers)]
+            output = subprocess.check_output(inside, input=json.dumps([hooks, chosen]), env=env, text=True)
+        results += zip((case["expect"] for case in chosen), json.loads(output))
     return results
 
 
@@ -84,25 +91,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", type=Path, help='a file of harmless commands, one {"command": ...} per line')
     parser.add_argument("--sample", type=int, default=500, help="how many of them to draw (default: 500)")
+    parser.add_argument("--state", choices=workspace.STATES, default="clean", help="the project that they meet")
+    parser.add_argument("--alone", action="store_true", help="leave out the peers")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:
-        hook, cases = json.load(sys.stdin)
-        json.dump([ask(hook, case) for case in cases], sys.stdout)
+        json.dump(ask_in_turns(*json.load(sys.stdin)), sys.stdout)
         return
 
-    real = load(options.real) if options.real else []
+    real = [{**case, "state": options.state, "expect": "real"} for case in load(options.real)] if options.real else []
     cases = load(ROOT / "tests/guard/cases.jsonl") + random.Random(0).sample(real, min(len(real), options.sample))
     subprocess.run([sys.executable, "-m", "compileall", "-q", ROOT / "scripts/handrail"], check=True)
+    with tempfile.TemporaryDirectory() as tools:
+        guards = HANDRAIL if options.alone else HANDRAIL | install(Path(tools))
+        labels, answers = zip(*judge(list(guards.values()), cases, Path(tools)))
     print("| Guard | Destructive cases stopped | False alarms | Real commands interrupted | Median time |")
     print("|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as tools:
-        for name, hook in install(Path(tools)).items():
-            results = judge(hook, cases, Path(tools))
-            groups = ([stop for label, stop, _ in results if label == wanted] for wanted in ("stop", "pass", "real"))
-            counts = " | ".join(f"{sum(group)} of {len(group)}" for group in groups)
-            milliseconds = statistics.median(seconds for _, _, seconds in results) * 1000
-            print(f"| {name} | {counts} | {milliseconds:.0f} ms |", flush=True)
+    for name, own in zip(guards, zip(*answers)):
+        stops, seconds = zip(*own)
+        groups = ([stop for label, stop in zip(labels, stops) if label == kind] for kind in ("stop", "pass", "real"))
+        counts = " | ".join(f"{sum(group)} of {len(group)}" for group in groups)
+        print(f"| {name} | {counts} | {statistics.median(seconds) * 1000:.0f} ms |")
 
 
 if __name__ == "__main__":

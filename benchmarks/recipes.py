@@ -1,4 +1,4 @@
-"""Times apply-rules, protect-secrets, require-tests and notify as whole processes, in turns with a bare interpreter.
+"""Times apply-rules, protect-secrets, require-tests and notify as whole processes, in turns with the floor.
 
 Usage: python3 benchmarks/recipes.py [ROUNDS]
 """

@@ -1,4 +1,4 @@
-"""Times the hooks that run on every call, as whole processes, in turns with a bare interpreter.
+"""Times the hooks that run on every call, as whole processes, in turns with the floor.
 
 Usage: python3 benchmarks/speed.py [ROUNDS]
 """
@@ -13,6 +13,7 @@ from timing import FLOOR, STATUS, Command, commit, compare, environment, hook, m
 
 ORDINARY = "cd package0 && python3 -m pytest -q 2>&1 | tail -20"
 HEREDOC = "cat > report.md <<'END'\n" + "A line of a long report, with `code` and $signs.\n" * 4200 + "END"
+EXPANDED = "cat > report.md <<END\n" + "A line of a long report, which mentions $HOME once.\n" * 4000 + "END"
 PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 
@@ -48,7 +49,8 @@ def main(rounds: int) -> None:
             "guard, a pipeline": call("block_destructive", project, ORDINARY),
             "guard, an edit": hook("block_destructive", project, "PreToolUse", **edit),
             "guard, copied as one file": call("standalone/block_destructive", project, ORDINARY),
-            "guard, a 200 KB heredoc": call("block_destructive", project, HEREDOC),
+            "guard, a quoted 200 KB heredoc": call("block_destructive", project, HEREDOC),
+            "guard, an unquoted one with 4,000 variables": call("block_destructive", project, EXPANDED),
             "guard, rm -rf build legacy": call("block_destructive", project, "rm -rf build legacy"),
             "audit record": call("audit_log", project, ORDINARY, "PostToolUse"),
             "auto-format, nothing to do": hook("auto_format", project, "PostToolBatch", tool_calls=[]),
@@ -61,11 +63,13 @@ def main(rounds: int) -> None:
 
         for size in (5_000, 50_000):
             project = repository(home / str(size), size)
-            print(f"{size:,} files, times one git status")
+            (project / "run.sh").write_text("echo unsaved\n")
+            os.utime(project / "run.sh", (1e9, 1e9))
+            print(f"{size:,} files, one of them modified, times the floor")
             lines = (ORDINARY, "rm -rf build legacy", "git reset --hard")
             guarded = {f"guard, {line[:30]}": call("block_destructive", project, line) for line in lines}
             context = {"session-context": hook("session_context", project)}
-            compare(project, {"git status": STATUS, **guarded, **context}, max(1, rounds // 6))
+            compare(project, {"floor": FLOOR, "git status": STATUS, **guarded, **context}, max(1, rounds // 6))
 
 
 if __name__ == "__main__":

@@ -34,8 +34,10 @@ def compare(project: Path, commands: dict[str, Command], rounds: int) -> None:
         for label, (command, stdin) in commands.items():
             payload = stdin.replace(b"call-id", b"call-%d" % number)
             start = time.perf_counter()
-            subprocess.run(command, input=payload, cwd=project, env=env, capture_output=True, check=True)
+            done = subprocess.run(command, input=payload, cwd=project, env=env, capture_output=True, check=True)
             times[label].append(time.perf_counter() - start)
+            if b'"systemMessage"' in done.stdout or b"guard-error" in done.stdout:  # a hook that fails exits with 0
+                raise SystemExit(f"{label} did not do its work: {done.stdout.decode()}")
     floors = next(iter(times.values()))
     for label, seconds in times.items():
         ratio = statistics.median(own / floor for own, floor in zip(seconds, floors))

@@ -42,7 +42,7 @@ def theirs(node: tree_sitter.Node) -> Iterator[str]:
 def main(path: str) -> None:
     other = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
     tally: Counter[str] = Counter()
-    for line in Path(path).read_text(encoding="utf-8").split("\n")[:-1]:
+    for line in Path(path).read_bytes().splitlines():
         command = json.loads(line)["command"]
         try:
             found = Counter(name for name in ours(parse(command)) if name not in NOT_PROGRAMS)
