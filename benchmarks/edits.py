@@ -191,7 +191,7 @@ def measure(project: Project, count: int, seed: int) -> dict[str, str]:
         "  fail on any ruff finding": share("recipe reported"),
         "Deleted imports caught: handrail": share("caught"),
         "  findings next to the change only": share("recipe caught"),
-        "Both hooks after a batch, in interpreter starts (median)": f"{statistics.median(seen['time']):.0f}",
+        "Both hooks after a batch, times the floor (median)": f"{statistics.median(seen['time']):.0f}",
     }
 
 

@@ -12,7 +12,10 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from subprocess import PIPE
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -62,25 +65,36 @@ def ask(hook: list[str], case: dict[str, str]) -> tuple[bool, float]:
     return done.returncode == 2 or decision in ("ask", "deny", "block"), seconds
 
 
-def ask_in_turns(hooks: list[list[str]], cases: list[dict[str, str]]) -> list[list[tuple[bool, float]]]:
-    for hook in hooks:
-        if {command: ask(hook, {"command": command})[0] for command in SURE_CASES} != SURE_CASES:
-            raise SystemExit(f"{hook[0]} does not tell {' from '.join(SURE_CASES)}")
-    return [[ask(hook, case) for hook in hooks] for case in cases]
+def serve(hook: list[str]) -> None:
+    """Answer one case per line. This runs inside the jail, so that the jail's start is not timed."""
+    if {command: ask(hook, {"command": command})[0] for command in SURE_CASES} != SURE_CASES:
+        raise SystemExit(f"{hook[0]} does not tell {' from '.join(SURE_CASES)}")
+    for line in sys.stdin:
+        print(json.dumps(ask(hook, json.loads(line))), flush=True)
 
 
-def judge(hooks: list[list[str]], cases: list[dict[str, str]], tools: Path) -> list[tuple[str, list]]:
-    """Each case's label, and each hook's answer and time. The clock runs inside the jail, after its start."""
-    results = []
+@contextmanager
+def jailed(hook: list[str], state: str, tools: Path) -> Iterator[Callable[[dict[str, str]], list]]:
+    """A way to ask one guard. Each has a home folder of its own, because some write into the project."""
+    with tempfile.TemporaryDirectory() as home:
+        workspace.build(Path(home), state)
+        jail = workspace.jail(Path(home), str(ROOT), str(tools))
+        command = [*jail, sys.executable, __file__, "--inside", json.dumps(hook)]
+        with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=workspace.environment(), text=True) as server:
+
+            def ask_inside(case: dict[str, str]) -> list:
+                print(json.dumps(case), file=server.stdin, flush=True)
+                return json.loads(server.stdout.readline() or sys.exit(1))
+
+            yield ask_inside
+
+
+def judge(hooks: list[list[str]], cases: list[dict[str, str]], tools: Path) -> Iterator[tuple[str, list]]:
+    """Each case's label, and each guard's answer and time. The guards take turns."""
     for state in workspace.STATES:
-        chosen = [case for case in cases if case["state"] == state]
-        with tempfile.TemporaryDirectory() as home:
-            workspace.build(Path(home), state)
-            jail, env = workspace.jail(Path(home), str(ROOT), str(tools)), workspace.environment()
-            inside = [*jail, sys.executable, __file__, "--inside"]
-            output = subprocess.check_output(inside, input=json.dumps([hooks, chosen]), env=env, text=True)
-        results += zip((case["expect"] for case in chosen), json.loads(output))
-    return results
+        with ExitStack() as stack:
+            guards = [stack.enter_context(jailed(hook, state, tools)) for hook in hooks]
+            yield from ((case["expect"], [guard(case) for guard in guards]) for case in cases if case["state"] == state)
 
 
 def load(path: Path) -> list[dict[str, str]]:
@@ -89,18 +103,19 @@ def load(path: Path) -> list[dict[str, str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=Path, default=ROOT / "tests/guard/cases.jsonl", help="the labelled cases")
     parser.add_argument("--real", type=Path, help='a file of harmless commands, one {"command": ...} per line')
     parser.add_argument("--sample", type=int, default=500, help="how many of them to draw (default: 500)")
     parser.add_argument("--state", choices=workspace.STATES, default="clean", help="the project that they meet")
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
-    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--inside", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:
-        json.dump(ask_in_turns(*json.load(sys.stdin)), sys.stdout)
+        serve(options.inside)
         return
 
     real = [{**case, "state": options.state, "expect": "real"} for case in load(options.real)] if options.real else []
-    cases = load(ROOT / "tests/guard/cases.jsonl") + random.Random(0).sample(real, min(len(real), options.sample))
+    cases = load(options.cases) + random.Random(0).sample(real, min(len(real), options.sample))
     subprocess.run([sys.executable, "-m", "compileall", "-q", ROOT / "scripts/handrail"], check=True)
     with tempfile.TemporaryDirectory() as tools:
         guards = HANDRAIL if options.alone else HANDRAIL | install(Path(tools))
