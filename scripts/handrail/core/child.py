@@ -7,7 +7,10 @@ from __future__ import annotations
 
 import os
 import select
+import sys
 import time
+
+assert sys.platform != "win32"
 
 _SIGKILL = 9  # importing `signal` takes a millisecond
 
