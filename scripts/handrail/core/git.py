@@ -17,8 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping, Sequence
 
-    from handrail.core.child import Child
-
 SUBMODULE_MODE = "160000"
 NO_MODE = "000000"
 
@@ -186,7 +184,7 @@ class Question:
         self._command = ["git", "-C", folder, *arguments]
         self._env = inherited | _ENVIRONMENT | dict(env or {})
         self._stdin = stdin
-        self._child: Child | None = None
+        self._child = None
         if sys.platform != "win32" and not stdin and time.monotonic() < TimeLimit.ends_at:
             from handrail.core import child
 
