@@ -1,3 +1,3 @@
 """Ready-made hooks for Claude Code."""
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
