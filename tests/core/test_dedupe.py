@@ -65,7 +65,7 @@ def test_a_copy_that_is_not_wired_silences_nothing(box):
 def test_a_guard_does_not_rest_on_another_version(box):
     plugin, copy = wire_twice(box, "block_destructive")
     older = copy.read_text(encoding="utf-8").replace(f'"{__version__}"', '"0.0.1"')
-    copy.write_text(older.replace("_module(hook).handle(event, config) or ", ""), encoding="utf-8")
+    copy.write_text(older.replace("module.handle(event, config) or ", ""), encoding="utf-8")
     payload = box.payload("PreToolUse.Bash", tool_input={"command": "rm -rf ."})
     assert [fire_together(box, [script], payload)[0].decision for script in (copy, plugin)] == [None, "deny"]
 

@@ -10,7 +10,6 @@ import pytest
 from handrail.core import runner
 from handrail.core.events import Response, merge
 from handrail.core.registry import GUARD, HOOKS
-from handrail.hooks import changes
 from tests.support.audit import records
 
 
@@ -126,17 +125,6 @@ def test_a_hook_that_fails_costs_the_others_nothing(box, monkeypatch, fault, fau
     assert said["hookSpecificOutput"]["permissionDecisionReason"].startswith("catastrophe")
     assert f"{HOOKS[faulty].name} failed" in said["systemMessage"]
     assert [record["type"] for record in records(box)] == ["call_start", "hook"]
-
-
-@pytest.mark.parametrize("fault", [crash, exit_early, hang, backtrack])
-def test_a_hook_that_fails_to_prepare_costs_nothing(box, monkeypatch, fault):
-    monkeypatch.setattr(changes, "prepare", lambda *_: fault())
-    monkeypatch.setattr(runner, "PREPARING_SECONDS", 0.1)
-
-    said = together(box, list(HOOKS), removal(box))
-
-    assert said["hookSpecificOutput"]["permissionDecisionReason"].startswith("catastrophe")
-    assert "failed" not in said.get("systemMessage", "")
 
 
 def test_a_guard_that_hangs_asks(box, monkeypatch):

@@ -90,15 +90,11 @@ def run(
 
     `filters` lets the repository's filters run, as a restore that the user has asked for needs; and shows their config.
     """
-    return Question(folder, _made_safe(folder, arguments, timeout, filters=filters), env, stdin).answer(timeout)
-
-
-def _made_safe(folder: str, arguments: Sequence[str], timeout: float, *, filters: bool = False) -> list[str]:
     settings = list(_SETTINGS)
     for name in () if filters else _filter_names(folder, timeout):
         settings += [f"filter.{name}.{key}" for key in ("clean=", "smudge=", "process=", "required=false")]
     options = [word for setting in settings for word in ("-c", setting)]
-    return [*options, *_with_safety_options(arguments)]
+    return _git(folder, [*options, *_with_safety_options(arguments)], stdin, timeout, env or {})
 
 
 def _with_safety_options(arguments: Sequence[str]) -> list[str]:
@@ -126,7 +122,7 @@ def _filter_names(folder: str, timeout: float) -> list[str]:
         return ["lfs"]
     key = os.fsencode(own) + config
     if key not in _filters_by_config:
-        settings = split(Question(folder, ["config", "--list", "--name-only", "-z"]).answer(timeout))
+        settings = split(_git(folder, ["config", "--list", "--name-only", "-z"], b"", timeout, {}))
         names = {name[len("filter.") :].rpartition(".")[0] for name in settings if name.startswith("filter.")}
         if any("=" in name for name in names):
             raise RefusedError("the repository has a filter that cannot be switched off")
@@ -170,63 +166,68 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
-class Question:
-    """One run of git, which starts at once where it can. Either take its `answer` or `drop` it.
+def _git(folder: str, arguments: list[str], stdin: bytes, timeout: float, env: Mapping[str, str]) -> bytes:
+    inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
+    timeout = min(timeout, TimeLimit.ends_at - time.monotonic())
+    try:
+        if timeout <= 0:
+            raise TimeoutError
+        code, output, errors = _spawn(
+            ["git", "-C", folder, *arguments], stdin, timeout, inherited | _ENVIRONMENT | dict(env)
+        )
+    except TimeoutError:
+        raise GitError("git did not answer in time") from None
+    except OSError as error:
+        raise GitError(f"git could not be run ({error.strerror})") from None
+    if code:
+        raise RefusedError(errors.decode(errors="replace").strip() or f"git exited with {code}")
+    return output
 
-    The arguments are taken as they are: outside this module, use `run` or `ask_status`.
-    """
 
-    def __init__(
-        self, folder: str, arguments: list[str], env: Mapping[str, str] | None = None, stdin: bytes = b""
-    ) -> None:
-        inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
-        self.folder = folder
-        self._command = ["git", "-C", folder, *arguments]
-        self._env = inherited | _ENVIRONMENT | dict(env or {})
-        self._stdin = stdin
-        self._child = None
-        if sys.platform != "win32" and not stdin and time.monotonic() < TimeLimit.ends_at:
-            from handrail.core import child
+def _spawn(command: list[str], stdin: bytes, timeout: float, env: dict[str, str]) -> tuple[int, bytes, bytes]:
+    """Exit code, output and errors. Importing `subprocess` takes longer than most questions, so it is avoided."""
+    if sys.platform != "win32" and not stdin:
+        import select
 
+        (output, output_end), (errors, errors_end) = os.pipe(), os.pipe()
+        received = {output: bytearray(), errors: bytearray()}
+        streams = [
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, output_end, 1),
+            (os.POSIX_SPAWN_DUP2, errors_end, 2),
+        ]
+        with open(output, "rb"), open(errors, "rb"):
+            with open(output_end, "wb"), open(errors_end, "wb"):
+                child = os.posix_spawnp(command[0], command, env, file_actions=streams, setpgroup=0)
+            deadline, unfinished = time.monotonic() + timeout, [output, errors]
             try:
-                self._child = child.Child(self._command, self._env)
-            except OSError as error:
-                raise _not_run(error) from None
+                while unfinished:
+                    ready, _, _ = select.select(unfinished, [], [], max(0, deadline - time.monotonic()))
+                    if not ready:
+                        raise TimeoutError
+                    for pipe in ready:
+                        if chunk := os.read(pipe, 1 << 16):
+                            received[pipe] += chunk
+                        else:
+                            unfinished.remove(pipe)
+            except BaseException:
+                import signal
 
-    def answer(self, timeout: float) -> bytes:
-        timeout = min(timeout, TimeLimit.ends_at - time.monotonic())
-        try:
-            if timeout <= 0:
-                raise TimeoutError
-            code, output, errors = self._child.finish(timeout) if self._child else self._run(timeout)
-        except TimeoutError:
-            raise GitError("git did not answer in time") from None
-        except OSError as error:
-            raise _not_run(error) from None
-        finally:
-            self.drop()
-        if code:
-            raise RefusedError(errors.decode(errors="replace").strip() or f"git exited with {code}")
-        return output
+                os.killpg(child, signal.SIGKILL)
+                raise
+            finally:
+                _, wait_status = os.waitpid(child, 0)
+        return os.waitstatus_to_exitcode(wait_status), bytes(received[output]), bytes(received[errors])
 
-    def drop(self) -> None:
-        if self._child:
-            self._child.kill()
+    import subprocess
 
-    def _run(self, timeout: float) -> tuple[int, bytes, bytes]:
-        import subprocess
+    from handrail.core import process
 
-        from handrail.core import process
-
-        try:
-            done = process.run(self._command, stdin=self._stdin, timeout=timeout, env=self._env)
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
-        return done.returncode, done.stdout, done.stderr
-
-
-def _not_run(error: OSError) -> GitError:
-    return GitError(f"git could not be run ({error.strerror})")
+    try:
+        done = process.run(command, stdin=stdin, timeout=timeout, env=env)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError from None
+    return done.returncode, done.stdout, done.stderr
 
 
 def split(output: bytes) -> list[str]:
@@ -358,21 +359,6 @@ def status(
 
     A submodule counts as changed when it is at another commit. For the files in it, ask about each of `submodules`.
     """
-    question = ask_status(top, paths, untracked=untracked, ignored=ignored, renames=renames, timeout=timeout, env=env)
-    return read_status(question, timeout)
-
-
-def ask_status(
-    top: str,
-    paths: Collection[str] = (),
-    *,
-    untracked: str = "normal",
-    ignored: bool = False,
-    renames: bool = False,
-    timeout: float = 10,
-    env: Mapping[str, str] | None = None,
-) -> Question:
-    """The first half of `status`, which sets git to work. `read_status` is the second."""
     options = [
         "--porcelain=v2",
         "-z",
@@ -384,11 +370,7 @@ def ask_status(
     options.append("--find-renames" if renames else "--no-renames")
     if ignored:
         options.append("--ignored=matching")
-    return Question(top, _made_safe(top, ["status", *options, "--", *pathspecs(paths)], timeout), env)
-
-
-def read_status(question: Question, timeout: float) -> Status:
-    top, found = question.folder, Status(question.answer(timeout))
+    found = Status(run(top, "status", *options, "--", *pathspecs(paths), timeout=timeout, env=env))
     modified = {change.name: change for change in found.changes if change.unstaged == "M" and not change.is_submodule}
     if modified and uses_filters(top):
         for name in _only_look_modified(top, modified, timeout):

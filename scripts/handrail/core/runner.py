@@ -16,7 +16,6 @@ from handrail.host.environment import agent_copy_path, agent_folders, copy_paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from types import ModuleType
 
     from handrail.config import Config
     from handrail.core.events import Event, Json
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from handrail.host.seam import Host, OtherHost
 
 BOOKKEEPING_SECONDS = 5
-PREPARING_SECONDS = 2
 
 
 def answer(
@@ -91,12 +89,13 @@ class _Run:
 
         if self._event.kind == "session_start" and self._event.source != "compact":
             self._keep_books("session tracking", self._begin_session)
-        call_offs = self._prepare(hooks, config)
-        try:
-            self._run_in_order(hooks, config)
-        finally:
-            for call_off in call_offs:
-                call_off()
+        for hook in hooks:
+            lacks_partner = hook in PARTNERS and PARTNERS[hook] not in hooks
+            if lacks_partner and self._event.kind == "batch_end":
+                self._run(PARTNERS[hook], config)
+            response = self._run(hook, config)
+            if lacks_partner and response.updated_command:
+                self._run(PARTNERS[hook], config)
         if self._activities and config.audit.enabled and registry.AUDIT not in self._failed:
             self._keep_books(registry.AUDIT.name, lambda: self._record_activities(config))
         for problem in config.problems:
@@ -112,37 +111,9 @@ class _Run:
             self._responses.append(news)
         return config
 
-    def _prepare(self, hooks: list[Hook], config: Config) -> list[Callable[[], None]]:
-        """Load the hooks that are due. One with a `prepare` may start a program, which runs while the others work."""
-        call_offs = []
-
-        def prepare_each() -> None:
-            for hook in hooks:
-                prepare = getattr(_module(hook), "prepare", None) if self._is_due(hook, config) else None
-                if prepare and not self._may_run_twice(hook) and (call_off := prepare(self._event, config)):
-                    call_offs.append(call_off)
-
-        try:
-            watchdog.within(PREPARING_SECONDS, prepare_each)
-        except (Exception, SystemExit):
-            pass  # it only saves time. A fault that lasts shows when its hook runs
-        return call_offs
-
-    def _run_in_order(self, hooks: list[Hook], config: Config) -> None:
-        for hook in hooks:
-            lacks_partner = hook in PARTNERS and PARTNERS[hook] not in hooks
-            if lacks_partner and self._event.kind == "batch_end":
-                self._run(PARTNERS[hook], config)
-            response = self._run(hook, config)
-            if lacks_partner and response.updated_command:
-                self._run(PARTNERS[hook], config)
-
-    def _is_due(self, hook: Hook, config: Config) -> bool:
-        return hook.is_triggered_by(self._event) and hook.is_enabled(config)
-
     def _run(self, hook: Hook, config: Config) -> Response:
         event = self._event
-        if not self._is_due(hook, config):
+        if not hook.is_triggered_by(event) or not hook.is_enabled(config):
             return Response()
         try:
             response = watchdog.within(hook.triggers[event.kind].seconds, lambda: self._work_once(hook, config))
@@ -168,12 +139,9 @@ class _Run:
         self._responses.append(response)
         self._event.is_denied |= response.decision == "deny"
 
-    def _may_run_twice(self, hook: Hook) -> bool:
-        """A hook may be wired twice, in the plugin and as a copy."""
-        return self._copied or any(map(os.path.exists, copy_paths(self._event.project, hook.script)))
-
     def _work_once(self, hook: Hook, config: Config) -> Response:
-        if not self._may_run_twice(hook):
+        """A hook may be wired twice, in the plugin and as a copy."""
+        if not self._copied and not any(map(os.path.exists, copy_paths(self._event.project, hook.script))):
             return _work(hook, self._event, config)
         from handrail.core import dedupe
 
@@ -220,12 +188,9 @@ class _Run:
             self._responses.append(Response(message=f"handrail: {notice}"))
 
 
-def _module(hook: Hook) -> ModuleType:
-    return __import__(f"handrail.hooks.{hook.feature}", fromlist=["handle"])
-
-
 def _work(hook: Hook, event: Event, config: Config) -> Response:
-    return _module(hook).handle(event, config) or Response()
+    module = __import__(f"handrail.hooks.{hook.feature}", fromlist=["handle"])
+    return module.handle(event, config) or Response()
 
 
 def _unchecked(error: BaseException) -> Response:

@@ -1,7 +1,6 @@
 """What each call really changed, found by comparing snapshots of the unsaved work.
 
 calls       a session's running and ended calls; all that an idle hook loads
-head_start  a snapshot's question to git, asked early
 snapshot    the unsaved work under one folder, now
 compare     the changes between two snapshots
 timeline    a folder's latest snapshot, and whose each change is

@@ -19,7 +19,6 @@ import stat
 import time
 
 from handrail.checkpoints import content, databases
-from handrail.checkpoints.tracking import head_start
 from handrail.core import files, git
 from handrail.core.paths import ancestors, is_repository
 
@@ -252,7 +251,9 @@ class Survey:
         failed_at = self._previous.slow.get(top, 0)
         if time.time() - failed_at > _SLOW_GIT_RETRY_SECONDS:
             try:
-                return self._read_status(top, head_start.status(top, seconds))
+                # With a broken `.git`, git would answer for a repository further up.
+                only_here = {"GIT_CEILING_DIRECTORIES": os.path.dirname(top)}
+                return self._read_status(top, git.status(top, ignored=True, timeout=seconds, env=only_here))
             except git.GitError:
                 if time.monotonic() < self._git_deadline:
                     return None

@@ -10,7 +10,7 @@ import os
 import time
 
 from handrail.checkpoints import content, store
-from handrail.checkpoints.tracking import head_start, snapshot
+from handrail.checkpoints.tracking import snapshot
 from handrail.checkpoints.tracking.snapshot import Snapshot
 from handrail.core import files
 from handrail.core.paths import file_name_for
@@ -74,8 +74,7 @@ class Timeline:
         try:
             if failure is None:
                 calls = {key: vars(call) for key, call in self.calls.items()}
-                state = {"version": VERSION, "time": self._time, "until": time.time(), "calls": calls}
-                files.write_json(f"{self._path}.calls", state)
+                files.write_json(f"{self._path}.calls", {"version": VERSION, "time": self._time, "calls": calls})
             elif issubclass(failure, (KeyError, TypeError, AttributeError, ValueError)):
                 # What is stored is damaged. The next call starts afresh.
                 files.remove(f"{self._path}.calls")
@@ -87,8 +86,7 @@ class Timeline:
         stored, state = files.read_json(f"{self._path}.json"), files.read_json(f"{self._path}.calls")
         self._has_snapshot = stored.get("version") == state.get("version") == VERSION
         self.snapshot = Snapshot(stored if self._has_snapshot else None)
-        self._time: float = state.get("time", 0)  # when the snapshot was begun
-        self._until: float = state.get("until", self._time)  # and when it was finished
+        self._time: float = state.get("time", 0)
         for key, fields in state.get("calls", {}).items() if self._has_snapshot else ():
             if fields["started"] > time.time() - store.DAY:
                 self.calls[key] = Call("", "", [])
@@ -99,7 +97,7 @@ class Timeline:
 
         `ending` is the call that has just ended, and `named` are the paths of an edit that is about to begin.
         """
-        old, since, self._time = self.snapshot, self._time, self._beginning()
+        old, since, self._time = self.snapshot, self._time, time.time()
         survey = snapshot.Survey(old, self._places)
         survey.cover(self.root)
         for path in (*named, *(path for call in self.calls.values() for path in call.paths)):
@@ -122,16 +120,6 @@ class Timeline:
             self.calls[key] = Call(call.session, call.agent, [])
             self.calls[key].is_in_background = True
         return call
-
-    def _beginning(self) -> float:
-        """When the new snapshot begins. A head start counts unless another call has taken a snapshot meanwhile."""
-        begun_at = head_start.begun_at(self.root)
-        if begun_at is None:
-            return time.time()
-        if begun_at > self._until:
-            return begun_at
-        head_start.call_off()  # its answer is older, and would seem to take back what that snapshot has seen
-        return time.time()
 
     def _hand_out(self, old: Snapshot, since: float, ending: str, writer: content.Writer) -> None:
         from handrail.checkpoints.tracking import compare

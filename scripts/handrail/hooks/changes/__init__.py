@@ -5,32 +5,11 @@ from __future__ import annotations
 from handrail.checkpoints.tracking import calls
 from handrail.core import files
 from handrail.core.events import Response, merge
-from handrail.core.paths import is_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from handrail.config import Config
     from handrail.core.events import Event, Json
-
-
-def prepare(event: Event, config: Config) -> Callable[[], None] | None:
-    """Set git to work on the snapshot that `handle` is going to take. Returns how to call that off."""
-    if event.kind == "before_tool" and _may_write(event):
-        from handrail.hooks.changes.watching import first_roots
-
-        roots = first_roots(event, config)
-    elif event.kind in ("after_tool", "tool_failed"):
-        roots = calls.running(event).read(calls.key_of(event)).get("roots", [])
-    else:
-        return None
-    if not roots or not is_repository(roots[0]):
-        return None
-    from handrail.checkpoints.tracking import head_start
-
-    head_start.begin(roots[0])
-    return head_start.call_off
 
 
 def handle(event: Event, config: Config) -> Response | None:

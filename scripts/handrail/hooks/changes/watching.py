@@ -37,18 +37,17 @@ class _Places(Zones):
         return path == self._state or (is_generated(os.path.basename(path)) and os.path.isdir(path))
 
 
-def first_roots(event: Event, config: Config) -> list[str]:
-    """Where a call that is about to begin will be watched, as far as that is known without a snapshot."""
-    return _roots_of(_targets(event, _Places(event, config)), event)
-
-
 def begin(event: Event, config: Config) -> Response | None:
     """Bring the snapshots up to date where a call is about to work."""
     calls.note_tracking(event)
     places = _Places(event, config)
     tool, key, turn = event.tool, calls.key_of(event), calls.turn_of(event)
-    paths, targets = _edited_paths(event), _targets(event, places)
-    roots = _roots_of(targets, event)
+    paths = [os.path.realpath(os.path.join(event.cwd, edit.path)) for edit in tool.edits]
+    if tool.kind == "edit":
+        targets = [path for path in paths if not places.is_disposable(path) and not is_agent_notes(path)]
+    else:
+        targets = _folders_of_command(event, places)
+    roots = list(dict.fromkeys(_root_of(target, event) for target in targets))[:_MOST_ROOTS]
     gaps = {}
     for root in roots:  # the list may grow meanwhile
         with Timeline(event.project, root, config.checkpoints, places) as line:
@@ -144,21 +143,6 @@ def _out_of_view(targets: list[str], line: Timeline, event: Event) -> list[str]:
         project = event.project if is_within(target, event.project) else ""
         around.add(max(find_repository(target) or "", project, key=len))
     return sorted(each for each in around if is_within(each, line.root) and not line.snapshot.covers(each))
-
-
-def _edited_paths(event: Event) -> list[str]:
-    return [os.path.realpath(os.path.join(event.cwd, edit.path)) for edit in event.tool.edits]
-
-
-def _targets(event: Event, places: _Places) -> list[str]:
-    """The files or folders in which a call is about to work."""
-    if event.tool.kind == "edit":
-        return [path for path in _edited_paths(event) if not places.is_disposable(path) and not is_agent_notes(path)]
-    return _folders_of_command(event, places)
-
-
-def _roots_of(targets: list[str], event: Event) -> list[str]:
-    return list(dict.fromkeys(_root_of(target, event) for target in targets))[:_MOST_ROOTS]
 
 
 def _root_of(path: str, event: Event) -> str:
