@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from handrail.core import worktrees
+from handrail.core import preload, worktrees
 from handrail.core.paths import ancestors, find_repository, is_repository
 
 TYPE_CHECKING = False
@@ -201,6 +201,7 @@ def _spawn(command: list[str], stdin: bytes, timeout: float, env: dict[str, str]
                 child = os.posix_spawnp(command[0], command, env, file_actions=streams, setpgroup=0)
             deadline, unfinished = time.monotonic() + timeout, [output, errors]
             try:
+                preload.until(lambda: select.select(unfinished, [], [], 0)[0])
                 while unfinished:
                     ready, _, _ = select.select(unfinished, [], [], max(0, deadline - time.monotonic()))
                     if not ready:

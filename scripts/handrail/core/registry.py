@@ -11,12 +11,16 @@ if TYPE_CHECKING:
 
 
 class Trigger:
-    """When a hook runs: for which `tools` (none means all), for how long at most, and what is shown meanwhile."""
+    """When a hook runs: for which `tools` (none means all), for how long at most, and what is shown meanwhile.
 
-    def __init__(self, seconds: int, *tools: ToolKind, status: str = "") -> None:
+    `loads` are modules that the hook imports only once it has work, and that are worth having ready.
+    """
+
+    def __init__(self, seconds: int, *tools: ToolKind, status: str = "", loads: tuple[str, ...] = ()) -> None:
         self.seconds = seconds
         self.tools = tools
         self.status = status
+        self.loads = loads
 
 
 class Hook:
@@ -32,6 +36,7 @@ class Hook:
         self.script = script
         self.name = script.replace("_", "-")
         self.feature = feature
+        self.module = f"handrail.hooks.{feature}"
         self.is_enabled = is_enabled
         self.triggers = triggers
 
@@ -43,6 +48,9 @@ class Hook:
 
 
 _WRITERS: tuple[ToolKind, ...] = ("shell", "edit", "mcp", "leave_worktree")
+_COMPARING = Trigger(15, *_WRITERS, loads=("handrail.hooks.changes.review",))
+_NOTING_FOR_FORMAT = Trigger(30, *_WRITERS, loads=("handrail.checkpoints.edits", "handrail.toolchain.file_context"))
+_NOTING_FOR_LINT = Trigger(30, *_WRITERS, loads=("handrail.hooks.lint.recording",))
 _TESTING = Trigger(3640, status="handrail: checking the work")
 _LOGGED: tuple[EventKind, ...] = (
     "session_start",
@@ -99,8 +107,8 @@ CHANGES = Hook(
         "prompt": Trigger(10),
         "before_tool": Trigger(15, *_WRITERS),
         "permission_request": Trigger(5),
-        "after_tool": Trigger(15, *_WRITERS),
-        "tool_failed": Trigger(15, *_WRITERS),
+        "after_tool": _COMPARING,
+        "tool_failed": _COMPARING,
         "batch_end": Trigger(15),
         "interrupt": Trigger(15),
         "stop": Trigger(15),
@@ -113,8 +121,8 @@ FORMAT = Hook(
     "format",
     lambda config: config.format.enabled,
     {
-        "after_tool": Trigger(30, *_WRITERS),
-        "tool_failed": Trigger(30, *_WRITERS),
+        "after_tool": _NOTING_FOR_FORMAT,
+        "tool_failed": _NOTING_FOR_FORMAT,
         "batch_end": Trigger(60, status="handrail: formatting and linting"),
         "session_end": Trigger(5),
     },
@@ -125,8 +133,8 @@ LINT = Hook(
     lambda config: config.lint.enabled,
     {
         "before_tool": Trigger(300, "shell"),
-        "after_tool": Trigger(30, *_WRITERS),
-        "tool_failed": Trigger(30, *_WRITERS),
+        "after_tool": _NOTING_FOR_LINT,
+        "tool_failed": _NOTING_FOR_LINT,
         "batch_end": Trigger(180, status="handrail: formatting and linting"),
         "stop": Trigger(590, status="handrail: checking the work"),
         "subagent_stop": Trigger(590, status="handrail: checking the work"),

@@ -6,7 +6,7 @@ import os
 
 from handrail import __version__, host
 from handrail.config import load
-from handrail.core import registry, watchdog
+from handrail.core import preload, registry, watchdog
 from handrail.core.events import ProtocolError, Response, merge
 from handrail.core.registry import GUARD, PARTNERS
 from handrail.core.session import Session, forget_old_sessions
@@ -90,6 +90,9 @@ class _Run:
         if self._event.kind == "session_start" and self._event.source != "compact":
             self._keep_books("session tracking", self._begin_session)
         for hook in hooks:
+            if self._is_due(hook, config):
+                preload.expect(hook.module, *hook.triggers[self._event.kind].loads)
+        for hook in hooks:
             lacks_partner = hook in PARTNERS and PARTNERS[hook] not in hooks
             if lacks_partner and self._event.kind == "batch_end":
                 self._run(PARTNERS[hook], config)
@@ -111,9 +114,12 @@ class _Run:
             self._responses.append(news)
         return config
 
+    def _is_due(self, hook: Hook, config: Config) -> bool:
+        return hook.is_triggered_by(self._event) and hook.is_enabled(config)
+
     def _run(self, hook: Hook, config: Config) -> Response:
         event = self._event
-        if not hook.is_triggered_by(event) or not hook.is_enabled(config):
+        if not self._is_due(hook, config):
             return Response()
         try:
             response = watchdog.within(hook.triggers[event.kind].seconds, lambda: self._work_once(hook, config))
@@ -189,7 +195,7 @@ class _Run:
 
 
 def _work(hook: Hook, event: Event, config: Config) -> Response:
-    module = __import__(f"handrail.hooks.{hook.feature}", fromlist=["handle"])
+    module = __import__(hook.module, fromlist=["handle"])
     return module.handle(event, config) or Response()
 
 

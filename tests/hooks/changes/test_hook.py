@@ -13,6 +13,8 @@ import pytest
 from handrail.checkpoints import content, edits
 from handrail.checkpoints.tracking import calls, snapshot, timeline
 from handrail.checkpoints.tracking.ownership import Ownership
+from handrail.core import runner
+from handrail.core.registry import GUARD, HOOKS
 from handrail.hooks.changes import review
 from handrail.host.claude_code import read_event
 from tests.support import ROOT, posix_only
@@ -44,6 +46,22 @@ def git_calls(box, monkeypatch):
         return lines
 
     return taken
+
+
+def test_what_the_user_saves_while_the_guard_is_judging_is_in_the_snapshot(box, claude, monkeypatch):
+    claude.hooks, work = list(HOOKS), runner._work
+    saved = "one = 1\ntwo = 2\n"
+
+    def save_during_guard(hook, *rest):
+        response = work(hook, *rest)
+        if hook is GUARD:
+            box.write("app.py", saved)
+        return response
+
+    monkeypatch.setattr(runner, "_work", save_during_guard)
+    assert "app.py" in claude.run("git checkout -q app.py").message
+    undo(box)
+    assert (box.project / "app.py").read_text() == saved
 
 
 @needs_sh

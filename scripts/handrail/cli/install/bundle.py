@@ -47,7 +47,7 @@ if __name__ == "__main__":
 
 def render(hook: str) -> str:
     """The text of a hook's single file."""
-    entry = f"handrail.hooks.{HOOKS[hook].feature}"
+    entry = HOOKS[hook].module
     instructions = [
         "# To install it, copy it into your project's .claude/hooks/, and add this to .claude/settings.json.",
         f"# `handrail copy {HOOKS[hook].name}` does both.",
@@ -82,8 +82,7 @@ def _render(script: str, entry: str, names: set[str], instructions: str) -> str:
 
 def roots(hook: Hook) -> list[str]:
     """The modules that a single file starts from."""
-    features = [each.feature for each in (hook, PARTNERS.get(hook)) if each]
-    return ["handrail.launch", *(f"handrail.hooks.{feature}" for feature in features)]
+    return ["handrail.launch", *(each.module for each in (hook, PARTNERS.get(hook)) if each)]
 
 
 def version_of(text: str) -> str | None:
