@@ -11,6 +11,8 @@ from handrail.core import git, preload
 from handrail.core.registry import HOOKS
 from tests.support import ROOT, posix_only
 
+waits_by_itself = posix_only("a program that is started without `subprocess`")
+
 
 @pytest.fixture
 def modules(box, monkeypatch):
@@ -36,20 +38,24 @@ def test_it_stops_when_the_wait_is_over_and_goes_on_at_the_next(modules):
     assert "second" in sys.modules
 
 
-@pytest.mark.parametrize("source", ["raise ValueError('broken')", "import absent_module", "def ("])
+@pytest.mark.parametrize("source", ["raise ValueError('broken')", "import absent_module", "def (", "raise SystemExit"])
 def test_a_broken_module_fails_only_where_it_is_needed(modules, source):
     modules(first=source, second="")
     preload.until(lambda: False)
     assert "second" in sys.modules
-    with pytest.raises((ValueError, ImportError, SyntaxError)):
+    with pytest.raises((ValueError, ImportError, SyntaxError, SystemExit)):
         __import__("first")
 
 
-def test_an_import_that_outlasts_gits_time_limit_does_not_cost_its_answer(box, modules):
+@waits_by_itself
+def test_a_slow_import_costs_no_answer_and_is_the_last(box, modules):
     box.commit({"app.py": "x = 1\n"})
-    box.write("notes.md")
-    modules(first="import time; time.sleep(1.2)")
-    assert git.status(str(box.project), timeout=1).untracked == ["notes.md"]
+    names = [f"{number:0200}" for number in range(1000)]  # more than a pipe holds
+    for name in names:
+        box.write(name)
+    modules(first="import time; time.sleep(2.2)", second="")
+    assert git.status(str(box.project), timeout=2).untracked == names
+    assert "second" not in sys.modules
 
 
 @pytest.mark.parametrize("hook", HOOKS.values(), ids=HOOKS)
@@ -58,7 +64,7 @@ def test_a_hook_preloads_only_what_it_imports(hook):
     assert named <= bundle.modules(hook.module)
 
 
-@posix_only("a program that is started without `subprocess`")
+@waits_by_itself
 def test_nothing_is_left_to_import_after_a_slow_git(box):
     box.commit({"app.py": "x = 1\n"})
     # This git shares the hook's log, so the order of the lines shows what was imported after its answer.

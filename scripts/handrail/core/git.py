@@ -199,9 +199,10 @@ def _spawn(command: list[str], stdin: bytes, timeout: float, env: dict[str, str]
         with open(output, "rb"), open(errors, "rb"):
             with open(output_end, "wb"), open(errors_end, "wb"):
                 child = os.posix_spawnp(command[0], command, env, file_actions=streams, setpgroup=0)
-            deadline, unfinished = time.monotonic() + timeout, [output, errors]
+            unfinished = [output, errors]
             try:
                 preload.until(lambda: select.select(unfinished, [], [], 0)[0])
+                deadline = time.monotonic() + timeout  # until now, a full pipe may have held git up
                 while unfinished:
                     ready, _, _ = select.select(unfinished, [], [], max(0, deadline - time.monotonic()))
                     if not ready:

@@ -15,9 +15,9 @@ def expect(*modules: str) -> None:
 
 
 def until(is_wait_over: Callable[[], object]) -> None:
-    """It stops between two modules, so that git's answer is still fresh when it is read."""
+    """Import the expected modules. It stops once the wait is over, so that git's answer is read while it is fresh."""
     while _expected and not is_wait_over():
         try:
             __import__(_expected.pop(0))
-        except Exception:
-            continue  # the failure belongs to the hook that needs the module, and comes again there
+        except (Exception, SystemExit):
+            continue  # it is raised again in the hook that needs the module
