@@ -27,6 +27,10 @@ def answer(script: str, copied: bool = False) -> "tuple[int, str, str]":
         problem = interpreters.hand_over(["-ES"] + sys.argv)
         return 0, too_old.answer(sys.stdin.buffer.read(), problem, "block_destructive" in scripts, agent), ""
     gc.set_threshold(100000)  # most runs end before there is garbage worth collecting
+    if not copied:  # a single file has an importer of its own
+        from handrail.core.finder import Finder
+
+        sys.meta_path.insert(0, Finder())
     from handrail.core import runner
 
     return runner.answer(scripts, sys.stdin.buffer.read(), copied=copied, agent=agent)
