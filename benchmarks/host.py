@@ -20,7 +20,7 @@ sys.path.insert(0, str(ROOT))
 
 from tests.support.host import Call, Host, bash
 
-ROUNDS = 5
+ROUNDS = 15  # a shared machine changes its speed from one round to the next
 CALLS = 20
 FILES = 5000
 
