@@ -1,6 +1,6 @@
 """Finds handrail's own modules by their file names. Python still compiles, caches and loads them.
 
-Python's usual search tries each package as a zip file and lists its folder. That adds a few percent to a hook's time.
+Python's own search makes a hook a few percent slower, as it tries each package as a zip file and lists its folder.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec, SourceFileLoader
     from types import ModuleType
-else:  # importing them by name would cost what this module saves
+else:  # as this file was loaded: importing `importlib.machinery` would cost what the finder saves
     ModuleSpec, SourceFileLoader = type(__spec__), type(__spec__.loader)
 
 
@@ -23,7 +23,7 @@ class Finder:
         if not path or not name.startswith("handrail."):
             return None
         stem = path[0] + os.sep + name.rpartition(".")[2]
-        for file, folders in ((f"{stem}.py", None), (f"{stem}{os.sep}__init__.py", [stem])):
+        for file, folders in ((f"{stem}{os.sep}__init__.py", [stem]), (f"{stem}.py", None)):
             if os.access(file, os.F_OK):
                 spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
                 spec.submodule_search_locations = folders
