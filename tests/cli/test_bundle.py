@@ -60,9 +60,7 @@ def test_every_module_of_a_file_loads_without_packages(box, hook):
 
 
 def test_no_hook_finds_its_code_in_a_way_that_the_bundler_cannot_follow():
-    paths = {
-        bundle._path(name) for name in bundle.modules(*(f"handrail.hooks.{hook.feature}" for hook in HOOKS.values()))
-    }
+    paths = {bundle._path(name) for name in bundle.modules(*(hook.module for hook in HOOKS.values()))}
     sources = {path: (ROOT / "scripts" / path).read_text(encoding="utf-8") for path in paths}
     assert not [path for path, source in sources.items() if "pkgutil" in source]
     by_name = [path for path, source in sources.items() if re.search(r"(__import__|import_module)\(f", source)]
