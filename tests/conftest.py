@@ -8,13 +8,19 @@ from handrail.hooks.guard.examine import examine
 from handrail.hooks.guard.verdict import decide
 from tests.support import ROOT, missing, workspace
 from tests.support.host import Host
+from tests.support.mac import imitated_mac
 from tests.support.sandbox import GIT_ENV, MEASURED, Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--mac", action="store_true", help="put every sandbox on a disk that spells names as a Mac's does")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "mac: its sandbox is on a disk that spells names as a Mac's does")
     if MEASURED:  # each worker saves its own data, like the processes that it starts
         import coverage
 
@@ -23,10 +29,21 @@ def pytest_configure(config):
         config.add_cleanup(measurement.save)
 
 
+@pytest.fixture(scope="session")
+def mac(tmp_path_factory):
+    with imitated_mac(tmp_path_factory.mktemp("mac")) as imitation:
+        yield imitation
+
+
 @pytest.fixture(autouse=True)
-def box(tmp_path_factory, monkeypatch):
+def box(request, tmp_path_factory, monkeypatch):
     """A sandbox. Code that a test calls directly lives in it too, so nothing reaches the real home folder."""
-    sandbox = Sandbox(tmp_path_factory.mktemp("box"))
+    if request.config.getoption("mac") or request.node.get_closest_marker("mac"):
+        mac = request.getfixturevalue("mac")
+        monkeypatch.setenv("PATH", mac.search_path)
+        sandbox = Sandbox(mac.new_folder())
+    else:
+        sandbox = Sandbox(tmp_path_factory.mktemp("box"))
     for name in ("HANDRAIL_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_ENV_FILE"):
         monkeypatch.delenv(name, raising=False)
     for name, value in sandbox.env.items():
@@ -51,8 +68,9 @@ def host(bare_host):
 
 
 @pytest.fixture(scope="session")
-def homes(tmp_path_factory):
-    root = tmp_path_factory.mktemp("workspaces").resolve()
+def homes(request, tmp_path_factory):
+    is_mac = request.config.getoption("mac")
+    root = (request.getfixturevalue("mac").new_folder() if is_mac else tmp_path_factory.mktemp("workspaces")).resolve()
     for state in workspace.STATES:
         workspace.build(root / state, state)
     return root

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from handrail.core.paths import file_name_for, find_repository, is_within, project_state_path, state_path
+from handrail.core.paths import as_on_disk, file_name_for, find_repository, is_within, project_state_path, state_path
 from handrail.host.environment import find_project
 
 
@@ -71,3 +71,40 @@ def test_an_empty_git_folder_makes_no_repository(box):
     box.commit()
     (box.project / "inner" / ".git").mkdir(parents=True)
     assert find_repository(str(box.project / "inner")) == str(box.project)
+
+
+@pytest.mark.mac
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("Src/README.md", "Src/README.md"),
+        ("src/readme.MD", "Src/README.md"),
+        ("SRC/New/File", "Src/New/File"),
+        ("R\u00e9sum\u00e9/1", "Re\u0301sume\u0301/1"),
+        ("r\u00c9sum\u00e9", "Re\u0301sume\u0301"),
+        ("LINK/readme.md", "link/README.md"),
+    ],
+)
+def test_a_path_is_spelt_as_its_disk_has_it(box, given, expected):
+    box.write("Src/README.md")
+    box.write("Re\u0301sume\u0301/1")
+    (box.project / "link").symlink_to("Src")
+    assert as_on_disk(str(box.project / given)) == str(box.project / expected)
+
+
+@pytest.mark.mac
+def test_the_spelling_follows_a_rename(box):
+    path = box.write("button.js")
+    os.utime(box.project, (0, 0))
+    assert as_on_disk(str(path)) == str(path)
+    renamed = path.rename(box.project / "Button.js")
+    assert as_on_disk(str(path)) == str(renamed)
+
+
+def test_names_stay_apart_on_a_disk_that_tells_them_apart(box):
+    box.write("readme")
+    if (box.project / "README").exists():
+        pytest.skip("this disk ignores case")
+    box.write("README")
+    for name in ("readme", "README", "Readme"):
+        assert as_on_disk(str(box.project / name)) == str(box.project / name)

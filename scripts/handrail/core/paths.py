@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+import time
 
 from handrail.launch import state_folder
 
@@ -45,6 +46,67 @@ def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it. Both are absolute and normalised."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def as_on_disk(path: str) -> str:
+    """The one identity of an absolute, normalised path: its spelling as the disk that it is on has it.
+
+    The disks of macOS and Windows answer to any case, and those of macOS to any Unicode form. Git, the user and the
+    model may each use another. Parts that do not exist stay as given, and links are not resolved.
+    """
+    folder, name = os.path.split(path)
+    if not name:
+        return path.upper() if path[1:2] == ":" and len(path) <= 3 else path  # the root, perhaps of a drive
+    if folder in _case_sensitive and name.isascii():
+        return path
+    folder = as_on_disk(folder)
+    path = os.path.join(folder, name)
+    others = _other_spellings(name)
+    if not others or not os.path.lexists(path):
+        return path
+    if any(os.path.lexists(os.path.join(folder, other)) for other in others):
+        return os.path.join(folder, _listed_as(folder, name))
+    if (above := os.path.dirname(folder)) == folder or above in _case_sensitive:
+        _case_sensitive.add(folder)
+    return path
+
+
+def folded(name: str) -> str:
+    """What all the spellings of a name have in common."""
+    if name.isascii():
+        return name.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
+
+
+# Folders that were seen to tell case apart, as do all those above them.
+_case_sensitive: set[str] = set()
+
+
+def _other_spellings(name: str) -> set[str]:
+    if name.isascii():
+        return {name.swapcase()} - {name}
+    import unicodedata
+
+    return {name.swapcase(), unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)} - {name}
+
+
+def _listed_as(folder: str, name: str) -> str:
+    try:
+        changed = os.stat(folder).st_mtime
+        # A folder that has only just changed may change again within one tick of its clock.
+        listing = _listing if time.time() - changed > 2 else _listing.__wrapped__
+        names, by_folded = listing(folder, changed)
+    except OSError:
+        return name
+    return name if name in names else by_folded.get(folded(name), name)
+
+
+@functools.lru_cache(256)
+def _listing(folder: str, _changed: float) -> tuple[set[str], dict[str, str]]:
+    names = os.listdir(folder)
+    return set(names), {folded(name): name for name in names}
 
 
 def display_path(path: str, project: str) -> str:
