@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.host.test_hidden_files import RULES, hidden, restrict
 from tests.support.host import TOOLS, Call, bash
 from tests.support.secrets import noise
 
@@ -67,3 +68,11 @@ def test_a_commit_with_a_new_credential_is_refused(box, host):
     assert "secret-in-commit" in refused.text
     assert "pay.py:1" in refused.text
     assert box.git("rev-list", "--count", "HEAD") == "1"
+
+
+def test_read_rules_hide_the_same_files_as_in_claude_code(box, bare_host):
+    restrict(box.project / ".claude/settings.json", *(f"Read({pattern})" for pattern, _, _ in RULES))
+    names = [name for _, named, others in RULES for name in named + others]
+    reads = [Call("Read", {"file_path": str(box.write(name, "text").resolve())}) for name in names]
+    results = bare_host.run(box.project, reads).results
+    assert [name for name, result in zip(names, results) if result.is_error] == hidden(box, names)

@@ -6,12 +6,12 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handrail.core import files, process
 from handrail.host.claude_code import EVENTS
+from handrail.host.claude_permissions import MANAGED_FOLDER
 from handrail.host.environment import claude_home
 
 if TYPE_CHECKING:
@@ -25,8 +25,6 @@ OLDEST: Version = (2, 1, 139)
 FAILS_CLOSED: Version = (2, 1, 295)
 # The oldest version that is known to have every event in `claude_wiring.NEWER_EVENTS`.
 KNOWS_EVERY_EVENT: Version = (2, 1, 358)
-
-_MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 
 
 def version() -> Version | None:
@@ -46,7 +44,7 @@ def dotted(numbers: Version) -> str:
 
 
 def managed_settings_path() -> Path:
-    return Path(_MANAGED.get(sys.platform, "/etc/claude-code"), "managed-settings.json")
+    return Path(MANAGED_FOLDER, "managed-settings.json")
 
 
 def plugin_root(name: str, project: str) -> Path | None:

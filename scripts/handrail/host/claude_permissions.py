@@ -1,0 +1,77 @@
+"""The files that Claude Code's settings keep from the model: `Read` rules that deny or ask, and the sandbox's.
+
+Where a rule has several readings, each counts: hiding too much costs a diff, and too little a secret.
+So an exception such as `Read(!.env.test)` is ignored, and a relative rule holds wherever a session may have started.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from handrail.core import files, globs
+from handrail.core.paths import ancestors, find_repository, is_within
+from handrail.core.worktrees import main_checkout, project_at
+from handrail.host.environment import claude_home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
+MANAGED_FOLDER = _MANAGED.get(sys.platform, "/etc/claude-code")
+
+
+def restricts_reading(path: str, project: str) -> bool:
+    """Whether a rule in the managed, user, project or local settings names this absolute path."""
+    starts = {project, find_repository(project) or project}
+    return any(
+        _matches(pattern, path, {folder, *starts})
+        for settings, folder in _settings_files(path, project)
+        for pattern in _patterns(settings)
+    )
+
+
+def _settings_files(path: str, project: str) -> Iterator[tuple[str, str]]:
+    """Each file that may have a rule about the path, and the folder that a rule with one slash starts from."""
+    drop_ins = os.path.join(MANAGED_FOLDER, "managed-settings.d")
+    yield os.path.join(MANAGED_FOLDER, "managed-settings.json"), MANAGED_FOLDER
+    yield from ((os.path.join(drop_ins, name), MANAGED_FOLDER) for name in files.names_in(drop_ins))
+    for name in ("remote-settings.json", "settings.json"):  # the first caches what the organisation's server sets
+        yield os.path.join(claude_home(), name), claude_home()
+    # A work tree has one history, though each of its sessions may have started in another folder.
+    for folder in {*ancestors(os.path.dirname(path)), *ancestors(project), *ancestors(main_checkout(project))}:
+        for name in ("settings.json", "settings.local.json"):
+            yield os.path.join(folder, ".claude", name), folder
+
+
+def _patterns(settings_file: str) -> Iterator[str]:
+    settings = files.read_json(settings_file) if os.path.isfile(settings_file) else {}
+    for rule in (*_texts_at(settings, "permissions", "deny"), *_texts_at(settings, "permissions", "ask")):
+        if found := re.fullmatch(r"Read(?:\((.*)\))?", rule.strip()):
+            yield "//**" if found[1] in (None, "", "*") else re.sub(r"\\(\W)", r"\1", found[1].strip())
+    for path in _texts_at(settings, "sandbox", "filesystem", "denyRead"):
+        yield f"/{path}" if path.startswith("/") else path  # here one slash is the root
+
+
+def _texts_at(value: object, *keys: str) -> list[str]:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
+def _matches(pattern: str, path: str, starts: set[str]) -> bool:
+    """Patterns read as in `.gitignore`, but ignore case. `//` is the root, and `~/` the home folder."""
+    if pattern.startswith("//"):
+        root = ancestors(path)[-1]
+        drive = f"/{root[0].lower()}/"  # Windows: //c/Users is C:\Users
+        pattern, starts = "/" + pattern[1:].lower().removeprefix(drive).lstrip("/"), {root}
+    elif pattern.startswith("~/"):
+        pattern, starts = pattern[1:], {os.path.expanduser("~")}
+    # Unlike git, Claude Code finds `./name` and `name/**` at any depth.
+    glob = pattern.removeprefix("./").removesuffix("/**").lower() or "**"
+    starts = {each for start in starts for each in (start, project_at(path, os.path.realpath(start)))}
+    return any(
+        is_within(path, start) and globs.matches(glob, start + path[len(start) :].lower(), start) for start in starts
+    )
