@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes what derives from the package: the wiring, the single-file hooks, the JSON Schema and the references."""
+"""Writes what derives from the package: the wiring, the JSON Schema and the references."""
 
 from __future__ import annotations
 
@@ -20,17 +20,14 @@ from handrail import (
     cli,
     host,
 )
-from handrail.cli.install import bundle
 from handrail.config import (
     json_schema,
     keys,
 )
 from handrail.config.schema import Config
-from handrail.core.registry import HOOKS
 from handrail.host import agent_wiring, claude_windows, claude_wiring
 from handrail.simulate.commands import programs_by_rule
 
-STANDALONE = "scripts/standalone"
 MARKER = "<!-- dev/generate.py writes the rest of this page. -->\n"
 TYPE_NAMES = {bool: "boolean", float: "number", str: "text"}
 
@@ -41,17 +38,12 @@ TYPE_NAMES = {bool: "boolean", float: "number", str: "text"}
 def main(check: bool, into: Path) -> None:
     wanted = {into / name: text.encode() for name, text in generated().items()}
     stale = [path for path, data in wanted.items() if not path.exists() or path.read_bytes() != data]
-    stale += [path for path in (into / STANDALONE).glob("*.py") if path not in wanted]
     if check and stale:
         names = "".join(f"\n  {path.relative_to(into).as_posix()}" for path in stale)
         raise click.ClickException(f"these are out of date. Run dev/generate.py.{names}")
     for path in stale:
-        if path in wanted:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(wanted[path])
-            path.chmod(0o755 if wanted[path].startswith(b"#!") else 0o644)
-        else:
-            path.unlink()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(wanted[path])
         click.echo(path.relative_to(into).as_posix())
 
 
@@ -62,7 +54,6 @@ def generated() -> dict[str, str]:
     extra = [f"./{name}" for name in hook_files if name.startswith("hooks/") and name != "hooks/hooks.json"]
     return {
         **{name: value if isinstance(value, str) else as_json(value) for name, value in hook_files.items()},
-        **{f"{STANDALONE}/{hook}.py": bundle.render(hook) for hook in HOOKS},
         # Claude Code updates a plugin only when this version changes.
         manifest: as_json({**json.loads(read(manifest)), "version": __version__, "hooks": extra}),
         **dict(other_agents_plugins(json.loads(read(manifest)))),

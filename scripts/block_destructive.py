@@ -1,12 +1,174 @@
-"""Stop a command that would lose something, and save it first."""
+"""Stops a call that would lose something, and saves it first.
+
+A call passes through `examine` (text to evidence), `losses` (evidence to what is lost) and `verdict` (the policy).
+This module gives them the event, and acts on the verdict.
+"""
+
+from __future__ import annotations
 
 import os
-import sys
+import time
 
-sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
-try:
+from handrail.core.events import ProtocolError, Response
+from handrail.core.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.checkpoints.tracking.ownership import Ownership
+    from handrail.config import Config
+    from handrail.core.events import Decision, Event
+    from handrail.hooks.guard.examine import Evidence
+    from handrail.hooks.guard.losses import Loss, Losses
+    from handrail.hooks.guard.verdict import Verdict
+
+_SAVING_GRACE_SECONDS = 2  # past the deadline for judging, and still before the runner gives up on the guard
+
+
+def handle(event: Event, config: Config) -> Response | None:
+    if event.kind == "session_start":
+        from handrail.checkpoints.cleanup import expire
+
+        expire(event.project, config)
+        return None
+    if event.tool.kind == "malformed":
+        raise ProtocolError("the input holds no command")
+    began = _session_start(event)
+    evidence = _examine(event, config)
+    if evidence is None:
+        return None
+    if evidence.is_harmless:
+        _tell_tracker(event, config, evidence.targets.moved if evidence.targets else [])
+        return None
+    from handrail.hooks.guard.verdict import decide
+
+    verdict = decide(evidence, config.guard, _Authorship(event, began).is_own)
+    decision, note, checkpoint = verdict.decision, "", None
+    if verdict.saves and verdict.losses and config.checkpoints.enabled:
+        decision, note, checkpoint = _save(event, config, evidence, verdict, verdict.losses)
+    elif verdict.saves:
+        decision = verdict.if_checkpoints_off
+    if verdict.losses and decision != "deny":
+        _tell_tracker(event, config, verdict.losses.surviving + (verdict.losses.names if decision else []), checkpoint)
+    return _answer(verdict, decision, note, checkpoint) if decision or note else None
+
+
+def _examine(event: Event, config: Config) -> Evidence | None:
+    tool = event.tool
+    if tool.kind == "shell":
+        from handrail.simulate.read_only import is_read_only
+
+        # Half of all commands only read, and the simulation is slow to load.
+        if tool.dialect != "powershell" and is_read_only(tool.command):
+            return None
+        from handrail.hooks.guard.examine import examine
+
+        return examine(tool.command, tool.dialect, event.cwd, event.project, config.guard, during=event)
+    if tool.kind == "edit":
+        from handrail.hooks.guard.self_protection import edit_hazards
+
+        hazards = [hazard for edit in tool.edits for hazard in edit_hazards(edit, event.cwd, event.project)]
+        if not hazards and not any(edit.removes_file for edit in tool.edits):
+            return None
+        from handrail.hooks.guard.other_tools import examine_patch
+
+        evidence = examine_patch(tool, event.cwd, event.project, config.guard)
+        evidence.hazards += hazards
+        return evidence
+    from handrail.hooks.guard.other_tools import examine_mcp_call, examine_worktree_removal
+
+    if tool.kind == "mcp":
+        return examine_mcp_call(tool, event.cwd, event.project, config.guard)
+    return examine_worktree_removal(event.cwd, event.project, config.guard) if tool.discards_changes else None
+
+
+def _session_start(event: Event) -> float:
+    """Under an older wiring the guard does not see the session start, so its first call marks that."""
+    try:
+        return Session(event.session_id).began()
+    except OSError:
+        return float("inf")  # with no record of the start, no file counts as Claude's own
+
+
+class _Authorship:
+    """Tells Claude's own work from anyone else's: by what track-changes has seen, or else by a file's time."""
+
+    def __init__(self, event: Event, session_began: float) -> None:
+        self._event = event
+        self._session_began = session_began
+        self._tracked: Ownership | None = None
+
+    def is_own(self, loss: Loss) -> bool:
+        from handrail.checkpoints.tracking.ownership import Ownership
+
+        self._tracked = self._tracked or Ownership(self._event)
+        try:
+            answer = self._tracked.is_own(loss.file.path)
+        except (OSError, ValueError):
+            return False  # a damaged record must not cost the checkpoint
+        return self._looks_own(loss) if answer is None else answer
+
+    def _looks_own(self, loss: Loss) -> bool:
+        """A file's time does not say who wrote it, or what it held before. So this spares the likeliest only copies."""
+        from handrail.core.paths import is_within
+        from handrail.core.worktrees import project_at
+        from handrail.simulate.effects import Copy, Overwrite
+        from handrail.simulate.zones import is_precious
+
+        path = loss.file.path
+        if loss.file.is_tracked and not isinstance(loss.effect, (Overwrite, Copy)):
+            return False
+        if is_precious(path) or not is_within(path, project_at(path, self._event.project)):
+            return False
+        return os.path.isfile(path) and os.lstat(path).st_mtime >= self._session_began
+
+
+def _save(
+    event: Event, config: Config, evidence: Evidence, verdict: Verdict, losses: Losses
+) -> tuple[Decision | None, str, int | None]:
+    """Make a checkpoint. Returns the decision in the light of what it holds, a note on that, and its number."""
+    from handrail.checkpoints.save import save
+    from handrail.core.git import GitError, TimeLimit
+    from handrail.hooks.guard.verdict import checkpoint_note
+
+    try:
+        with TimeLimit(evidence.deadline + _SAVING_GRACE_SECONDS - time.monotonic()):
+            saved = save(
+                losses.to_save,
+                project=event.project,
+                session_id=event.session_id,
+                call_id=event.tool.id,
+                command=evidence.command,
+                decision="ask" if verdict.decision else "pass",
+                limits=config.checkpoints,
+            )
+    except (OSError, GitError) as error:
+        return verdict.if_unsaved, f"No checkpoint could be saved: {error}.", None
+    note = checkpoint_note(saved, losses, evidence.zones)
+    return verdict.decision if saved.complete else verdict.if_unsaved, note, saved.id
+
+
+def _tell_tracker(event: Event, config: Config, settled: list[str], checkpoint: int | None = None) -> None:
+    """Spare the user a notice afterwards about what they were asked about, or what lives on elsewhere."""
+    if not config.changes.enabled or (not settled and checkpoint is None):
+        return
+    import contextlib
+
+    from handrail.checkpoints.tracking import calls
+
+    with contextlib.suppress(OSError):  # at worst there is one notice too many
+        calls.foresee(event, settled, checkpoint)
+
+
+def _answer(verdict: Verdict, decision: Decision | None, note: str, checkpoint: int | None) -> Response:
+    from handrail.core.redact import redact
+
+    reason = redact(verdict.reason(note))  # it quotes words after expansion, which Claude has not seen
+    action = {"ask": "asked", "deny": "denied", None: "saved"}[decision]
+    activity = {"action": action, "rule": verdict.rule, "reason": reason, "checkpoint": checkpoint}
+    return Response(decision=decision, reason=reason, activity=activity)
+
+
+if __name__ == "__main__":
     from handrail.launch import run
-except ImportError:
-    sys.exit("handrail: this file cannot run alone. Copy scripts/standalone/block_destructive.py instead.")
 
-run("block_destructive")
+    run("block_destructive")

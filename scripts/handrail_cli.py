@@ -9,9 +9,9 @@ sys.path[:] = [os.path.dirname(os.path.realpath(__file__))] + [
     entry for entry in sys.path if os.path.abspath(entry) not in borrowed
 ]
 
-from handrail import launch  # noqa: E402
+from handrail import OLDEST_PYTHON  # noqa: E402
 
-if sys.version_info < launch.OLDEST_PYTHON:
+if sys.version_info < OLDEST_PYTHON:
     from handrail import interpreters
 
     sys.exit(interpreters.hand_over(sys.argv))

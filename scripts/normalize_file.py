@@ -1,12 +1,55 @@
-"""Repair the line endings of watched files."""
+"""Has the host watch scripts and `.env` files, and repairs their line endings when they change."""
+
+from __future__ import annotations
 
 import os
-import sys
 
-sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
-try:
+from handrail.config import Config
+from handrail.core.events import Event, Response, merge
+from handrail.core.session import Session
+from handrail.hooks.normalize.watched import MAX_PATHS, is_listed, is_own, needs_lf, watch_list
+
+
+def handle(event: Event, config: Config) -> Response | None:
+    # Never when a file changes: a list returned there replaces those of all other hooks.
+    if event.kind in ("session_start", "folder_change"):
+        return _watch(event, config)
+    if event.kind == "file_change" and event.changed_file and not event.is_deleted:
+        return _normalize(_resolve(event.changed_file, event), event, config)
+    # The host cannot be told of a new file in mid-session.
+    written = (_resolve(edit.path, event) for edit in event.tool.edits if edit.writes_whole_file)
+    watched = [path for path in written if needs_lf(path) or is_listed(path, event.project, config.normalize.watch)]
+    return merge(list(filter(None, (_normalize(path, event, config) for path in watched))))
+
+
+def _resolve(path: str, event: Event) -> str:
+    return os.path.realpath(os.path.join(event.cwd, path))
+
+
+def _watch(event: Event, config: Config) -> Response:
+    paths, is_cut = watch_list(event.project, config.normalize.watch)
+    response = Response(watch_paths=paths)
+    if is_cut and config.normalize.watch and Session(event.session_id).first_time("watch list cut"):
+        response.message = f"handrail: only the first {MAX_PATHS} files are watched. Narrow `normalize.watch`."
+    return response
+
+
+def _normalize(path: str, event: Event, config: Config) -> Response | None:
+    if not is_own(path, event.project):
+        return None
+    from handrail.hooks.normalize.repair import repair
+
+    is_claudes = event.kind == "after_tool"
+    if not repair(path, event.project, config.normalize, is_complete=is_claudes):
+        return None
+    if is_claudes:
+        from handrail.checkpoints.tracking import turns
+
+        turns.follow_up(event, config, [path])
+    return Response(activity={"action": "normalized", "path": path})
+
+
+if __name__ == "__main__":
     from handrail.launch import run
-except ImportError:
-    sys.exit("handrail: this file cannot run alone. Copy scripts/standalone/normalize_file.py instead.")
 
-run("normalize_file")
+    run("normalize_file")

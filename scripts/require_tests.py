@@ -1,12 +1,28 @@
-"""Send Claude back while the tests fail."""
+"""Runs the tests before Claude calls its work done, if files have changed."""
 
-import os
-import sys
+from __future__ import annotations
 
-sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
-try:
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.config import Config
+    from handrail.core.events import Event, Response
+
+
+def handle(event: Event, config: Config) -> Response | None:
+    if event.kind == "session_start" and event.source != "compact":
+        from handrail.hooks.tests.gate import note_start
+
+        note_start(event, config.tests)
+    elif event.kind in ("stop", "task_completed", "teammate_idle") and not event.awaits_agents:
+        from handrail.config import is_redacted, load
+        from handrail.hooks.tests.gate import check
+
+        tests = load(event.project, fresh=True).tests if is_redacted(config.tests.command) else config.tests
+        return None if is_redacted(tests.command) else check(event, tests)
+    return None
+
+
+if __name__ == "__main__":
     from handrail.launch import run
-except ImportError:
-    sys.exit("handrail: this file cannot run alone. Copy scripts/standalone/require_tests.py instead.")
 
-run("require_tests")
+    run("require_tests")

@@ -15,9 +15,9 @@ from tests.support import ROOT
 
 PACKAGE = ROOT / "scripts" / "handrail"
 MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in sorted(PACKAGE.rglob("*.py"))}
-BASE = {"__version__", "launch", "interpreters", "core", "host", "config"}
+BASE = {"__version__", "OLDEST_PYTHON", "state", "launch", "interpreters", "core", "host", "config"}
 MAY_IMPORT = {
-    **dict.fromkeys(("__init__", "launch", "interpreters", "core", "host", "config"), BASE),
+    **dict.fromkeys(("__init__", "state", "launch", "interpreters", "core", "host", "config"), BASE),
     "shell": BASE,
     "simulate": {*BASE, "shell"},
     "toolchain": BASE,
@@ -86,7 +86,6 @@ def test_the_hosts_words_stay_in_host():
 @pytest.mark.parametrize("hook", HOOKS.values(), ids=HOOKS)
 def test_a_feature_has_one_name(hook):
     assert hook.feature in Config.declared()
-    assert {("hooks", hook.feature), ("hooks", hook.feature, "__init__")} & MODULES.keys()
     assert (ROOT / "tests" / "hooks" / hook.feature / "test_hook.py").is_file()
 
 
@@ -105,8 +104,7 @@ def test_what_the_idle_hooks_may_load(box, event, packages, is_configured):
     box.commit({"app.py": "x = 1\n"})
     if is_configured:
         box.configure("format: {exclude: [vendor]}")
-    first, *others = HOOKS
-    command = [sys.executable, "-ES", "-X", "importtime", ROOT / f"scripts/{first}.py", "--with", *others]
+    command = [sys.executable, "-ES", "-X", "importtime", ROOT / "scripts/handrail_hooks.py", *HOOKS]
     for _ in range(2):  # the first run fills the caches
         data = json.dumps(box.payload(event)).encode()
         done = subprocess.run(command, input=data, cwd=box.project, env=box.env, capture_output=True, check=True)

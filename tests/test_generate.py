@@ -12,14 +12,14 @@ def generate(box, *arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_check_names_stale_and_stray_files_and_changes_none(box):
+def test_check_names_stale_files_and_changes_none(box):
     assert generate(box).returncode == 0
     assert generate(box, "--check").returncode == 0
-    stale, stray = box.write("scripts/standalone/notify.py"), box.write("scripts/standalone/gone.py")
+    stale = box.write("hooks/hooks.json")
     done = generate(box, "--check")
     assert done.returncode == 1
-    assert done.stderr.split()[-2:] == ["scripts/standalone/notify.py", "scripts/standalone/gone.py"]
-    assert (stale.read_bytes(), stray.exists()) == (b"", True)
+    assert done.stderr.split()[-1] == "hooks/hooks.json"
+    assert stale.read_bytes() == b""
 
     reference = (box.project / "docs/config.md").read_text(encoding="utf-8")
     for name, key in Config.declared().items():

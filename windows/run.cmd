@@ -1,7 +1,7 @@
 @echo off
-rem Usage: run.cmd HOOK [--with HOOK...]. Starts the hooks on the first Python that works.
+rem Usage: run.cmd HOOK... It starts the hooks on the first Python that works.
 setlocal DisableDelayedExpansion
-set "handrail_script=%~dp0..\scripts\%1.py"
+set "handrail_script=%~dp0..\scripts\handrail_hooks.py"
 set "handrail_arguments=%*"
 
 set "problem=handrail cannot start, because some of its files are missing. Install the plugin again."
@@ -17,10 +17,14 @@ set "problem=handrail cannot start, because none of py, python and python3 runs 
 
 :failed
 rem Status 2 refuses a call, but after any other hook it would end the turn. Those speak when a session starts.
-if "%1"=="session_context" echo {"systemMessage": "%problem%"}
-if not "%1"=="block_destructive" exit 0
+if not "%handrail_arguments:session_context=%"=="%handrail_arguments%" goto tell
+if "%handrail_arguments:block_destructive=%"=="%handrail_arguments%" exit 0
 echo %problem% 1>&2
 exit 2
+
+:tell
+echo {"systemMessage": "%problem%"}
+exit 0
 
 :try
 rem A hook exits with 0, 1 or 2. The Store's placeholder, and a py that finds no Python, give other statuses and

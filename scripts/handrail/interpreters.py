@@ -4,7 +4,8 @@ import json
 import os
 import sys
 
-from handrail.launch import OLDEST_PYTHON, state_folder
+from handrail import OLDEST_PYTHON
+from handrail.state import state_folder
 
 # Where interpreters are installed without being first on PATH.
 _USUAL_FOLDERS = (

@@ -14,7 +14,7 @@ WIRES = [wire for file in FILES.values() for wire in claude_wiring.wires(file)]
 def started(wire):
     arguments = wire.handler["args"]
     [place] = [place for place, argument in enumerate(arguments) if argument.endswith(".py")]
-    return [arguments[place].rpartition("/")[2].removesuffix(".py"), *arguments[place + 2 :]]
+    return arguments[place + 1 :]
 
 
 def matches(matcher, tool):
@@ -33,13 +33,9 @@ def test_one_process_runs_every_hook_that_an_event_triggers(event):
         assert all(("onFailure" in wire.handler) == (GUARD.script in due and "Pre" in event) for wire in wires)
 
 
-def test_the_entry_points_exist_and_the_first_seven_are_still_started():
+def test_the_wiring_starts_every_script():
+    assert {script for wire in WIRES for script in started(wire)} == set(HOOKS)
     assert all((ROOT / "scripts" / f"{script}.py").is_file() for script in HOOKS)
-    first = {started(wire)[0] for wire in claude_wiring.wires(FILES["hooks/hooks.json"])}
-    assert first >= {
-        *("block_destructive", "auto_format", "lint_gate", "audit_log"),
-        *("session_context", "env_setup", "normalize_file"),
-    }
 
 
 def test_each_newer_event_has_a_file_to_itself():

@@ -63,8 +63,8 @@ class Replay:
         return [entry for entry in entries if entry["type"] == kind]
 
     def send(self, data):
-        first, *others = (hook.script for hook in SUPPORTED)
-        command = [*HOOK_LAUNCHER, ROOT / f"scripts/{first}.py", "--agent", self.name, "--with", *others]
+        scripts = [hook.script for hook in SUPPORTED]
+        command = [*HOOK_LAUNCHER, ROOT / "scripts/handrail_hooks.py", "--agent", self.name, *scripts]
         env = {**self.box.env, **COVERAGE_ENV}
         return Answer(subprocess.run(command, input=data, cwd=self.box.project, env=env, capture_output=True))
 

@@ -11,15 +11,14 @@ from handrail.config import layers, trust
 from handrail.host.environment import CONFIG_NAME
 from tests.support import ROOT, posix_only, require
 
-# CI runs the hook tests again on a bare Python 3.9, and on the generated single files.
+# CI runs the hook tests again on a bare Python 3.9.
 HOOK_PYTHON = os.environ.get("HOOK_PYTHON", sys.executable)
-HOOK_SCRIPTS = ROOT / os.environ.get("HOOK_SCRIPTS", "scripts")
-# How a hook's message names the undo command. A single file has no skills, and does not know where the CLI is.
-UNDO = "/handrail:undo" if HOOK_SCRIPTS.name == "scripts" else "python3 PATH/TO/handrail/scripts/handrail_cli.py undo"
+HOOK_SCRIPTS = ROOT / "scripts"
+UNDO = "/handrail:undo"
 # CI measures coverage. A hook runs without site packages, so coverage has to start it.
 COVERAGE_ENV = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
 MEASURED = ["-m", "coverage", "run"] if "COVERAGE_FOLDER" in COVERAGE_ENV else []
-HOOK_LAUNCHER = [sys.executable, "-I", *MEASURED] if MEASURED else [HOOK_PYTHON, "-ES"]
+HOOK_LAUNCHER = [sys.executable, "-E", *MEASURED] if MEASURED else [HOOK_PYTHON, "-ES"]
 PAYLOADS = ROOT / "tests" / "payloads"
 WINDOWS_VARIABLES = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "OS")
 GIT_ENV = {
@@ -109,8 +108,8 @@ class Sandbox:
         return path
 
     def stored(self):
-        """The files in the state folder, apart from those that a single-file script keeps whatever its hook does."""
-        routine = {*self.state.glob("cache/code-*/*/*"), *self.state.glob("sessions/*/events/*")}
+        """The files in the state folder, apart from those that a copied hook keeps whatever it does."""
+        routine = set(self.state.glob("sessions/*/events/*"))
         return [path for path in self.state.rglob("*") if path.is_file() and path not in routine]
 
     def payload(self, name, /, **fields):

@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from handrail.core import preload, worktrees
+from handrail.core import worktrees
 from handrail.core.paths import ancestors, find_repository, is_repository
 
 TYPE_CHECKING = False
@@ -201,8 +201,7 @@ def _spawn(command: list[str], stdin: bytes, timeout: float, env: dict[str, str]
                 child = os.posix_spawnp(command[0], command, env, file_actions=streams, setpgroup=0)
             unfinished = [output, errors]
             try:
-                preload.until(lambda: select.select(unfinished, [], [], 0)[0])
-                deadline = time.monotonic() + timeout  # until now, a full pipe may have held git up
+                deadline = time.monotonic() + timeout
                 while unfinished:
                     ready, _, _ = select.select(unfinished, [], [], max(0, deadline - time.monotonic()))
                     if not ready:

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from handrail.launch import state_folder
+from handrail.state import state_folder
 
 
 class Anchored(str):

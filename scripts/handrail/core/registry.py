@@ -1,4 +1,4 @@
-"""The one list of hooks. The wiring, `handrail copy`, the single files and self-protection all derive from it."""
+"""The one list of hooks. The wiring, `handrail copy` and self-protection all derive from it."""
 
 from __future__ import annotations
 
@@ -11,20 +11,20 @@ if TYPE_CHECKING:
 
 
 class Trigger:
-    """When a hook runs: for which `tools` (none means all), for how long at most, and what is shown meanwhile.
+    """When a hook runs: for which `tools` (none means all), for how long at most, and what is shown meanwhile."""
 
-    `loads` are modules that the hook imports only once it has work, and that are worth having ready.
-    """
-
-    def __init__(self, seconds: int, *tools: ToolKind, status: str = "", loads: tuple[str, ...] = ()) -> None:
+    def __init__(self, seconds: int, *tools: ToolKind, status: str = "") -> None:
         self.seconds = seconds
         self.tools = tools
         self.status = status
-        self.loads = loads
 
 
 class Hook:
-    """`script` names its entry point. `feature` names its config section, its module in `hooks` and its tests."""
+    """`script` names the file with its `handle(event, config)`, and `feature` its config section and its tests.
+
+    `handle` is called only for these triggers, and only if the config enables the hook. It returns a `Response`, or
+    None if it has nothing to say.
+    """
 
     def __init__(
         self,
@@ -36,7 +36,6 @@ class Hook:
         self.script = script
         self.name = script.replace("_", "-")
         self.feature = feature
-        self.module = f"handrail.hooks.{feature}"
         self.is_enabled = is_enabled
         self.triggers = triggers
 
@@ -48,9 +47,8 @@ class Hook:
 
 
 _WRITERS: tuple[ToolKind, ...] = ("shell", "edit", "mcp", "leave_worktree")
-_COMPARING = Trigger(15, *_WRITERS, loads=("handrail.hooks.changes.review",))
-_NOTING_FOR_FORMAT = Trigger(30, *_WRITERS, loads=("handrail.checkpoints.edits", "handrail.toolchain.file_context"))
-_NOTING_FOR_LINT = Trigger(30, *_WRITERS, loads=("handrail.hooks.lint.recording",))
+_COMPARING = Trigger(15, *_WRITERS)
+_NOTING = Trigger(30, *_WRITERS)
 _TESTING = Trigger(3640, status="handrail: checking the work")
 _LOGGED: tuple[EventKind, ...] = (
     "session_start",
@@ -121,8 +119,8 @@ FORMAT = Hook(
     "format",
     lambda config: config.format.enabled,
     {
-        "after_tool": _NOTING_FOR_FORMAT,
-        "tool_failed": _NOTING_FOR_FORMAT,
+        "after_tool": _NOTING,
+        "tool_failed": _NOTING,
         "batch_end": Trigger(60, status="handrail: formatting and linting"),
         "session_end": Trigger(5),
     },
@@ -133,8 +131,8 @@ LINT = Hook(
     lambda config: config.lint.enabled,
     {
         "before_tool": Trigger(300, "shell"),
-        "after_tool": _NOTING_FOR_LINT,
-        "tool_failed": _NOTING_FOR_LINT,
+        "after_tool": _NOTING,
+        "tool_failed": _NOTING,
         "batch_end": Trigger(180, status="handrail: formatting and linting"),
         "stop": Trigger(590, status="handrail: checking the work"),
         "subagent_stop": Trigger(590, status="handrail: checking the work"),
@@ -191,7 +189,7 @@ _IN_ORDER = (RULES, GUARD, SECRETS, CHANGES, FORMAT, LINT, NORMALIZE, CONTEXT, E
 HOOKS = {hook.script: hook for hook in _IN_ORDER}
 
 # A hook that is wired without its partner runs it after all, where their order matters: the guard judges a command
-# that a rule has rewritten, and a batch is formatted before it is linted. So its single file holds the partner too.
+# that a rule has rewritten, and a batch is formatted before it is linted. So the partner is copied with it.
 PARTNERS = {RULES: GUARD, LINT: FORMAT}
 
 

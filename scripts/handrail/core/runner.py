@@ -6,7 +6,7 @@ import os
 
 from handrail import __version__, host
 from handrail.config import load
-from handrail.core import preload, registry, watchdog
+from handrail.core import registry, watchdog
 from handrail.core.events import ProtocolError, Response, merge
 from handrail.core.registry import GUARD, PARTNERS
 from handrail.core.session import Session, forget_old_sessions
@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 BOOKKEEPING_SECONDS = 5
 
 
-def answer(
-    scripts: Sequence[str], data: bytes, *, copied: bool = False, agent: str = host.CLAUDE_CODE
-) -> tuple[int, str, str]:
+def answer(scripts: Sequence[str], data: bytes, *, agent: str = host.CLAUDE_CODE) -> tuple[int, str, str]:
     """The exit status, stdout and stderr with which these hooks answer this input from this agent."""
     hooks = registry.in_order(scripts)
     host.running = agent
@@ -38,11 +36,11 @@ def answer(
     except (ProtocolError, OSError, ValueError) as error:
         return wire.encode(claude_code.unreadable_event(), _unchecked(error) if GUARD in hooks else Response())
     if other:
-        return wire.encode(event, _respond_in(other, event, data, copied, hooks))
-    return wire.encode(event, _Run(event, data, copied).respond(hooks))
+        return wire.encode(event, _respond_in(other, event, data, hooks))
+    return wire.encode(event, _Run(event, data).respond(hooks))
 
 
-def _respond_in(other: OtherHost, event: Event, data: bytes, copied: bool, hooks: list[Hook]) -> Response:
+def _respond_in(other: OtherHost, event: Event, data: bytes, hooks: list[Hook]) -> Response:
     """Run the hooks in another agent, so that they see what they would in Claude Code."""
     import contextlib
 
@@ -52,7 +50,7 @@ def _respond_in(other: OtherHost, event: Event, data: bytes, copied: bool, hooks
         return Response()
     stand_ins.give_ids(event, data)
     # Whether a hook is also wired elsewhere depends on the agent's own folders.
-    copied = copied or any(os.path.exists(agent_copy_path(each)) for each in agent_folders(other.NAME, event.project))
+    copied = any(os.path.exists(agent_copy_path(each)) for each in agent_folders(other.NAME, event.project))
     response = _Run(event, data, copied, can_ask=other.CAN_ASK).respond(hooks)
     if batch := stand_ins.batch_after(event, response):
         # track-changes would take a batch's end for the end of the calls that run beside this one.
@@ -68,7 +66,7 @@ def _respond_in(other: OtherHost, event: Event, data: bytes, copied: bool, hooks
 class _Run:
     """The guard fails closed: if it cannot judge a call, it asks. Every other hook fails open, and says so once."""
 
-    def __init__(self, event: Event, data: bytes, copied: bool, *, can_ask: bool = True) -> None:
+    def __init__(self, event: Event, data: bytes, copied: bool = False, *, can_ask: bool = True) -> None:
         self._event = event
         self._data = data
         self._copied = copied
@@ -89,9 +87,6 @@ class _Run:
 
         if self._event.kind == "session_start" and self._event.source != "compact":
             self._keep_books("session tracking", self._begin_session)
-        for hook in hooks:
-            if self._is_due(hook, config):
-                preload.expect(hook.module, *hook.triggers[self._event.kind].loads)
         for hook in hooks:
             lacks_partner = hook in PARTNERS and PARTNERS[hook] not in hooks
             if lacks_partner and self._event.kind == "batch_end":
@@ -195,8 +190,7 @@ class _Run:
 
 
 def _work(hook: Hook, event: Event, config: Config) -> Response:
-    module = __import__(hook.module, fromlist=["handle"])
-    return module.handle(event, config) or Response()
+    return __import__(hook.script).handle(event, config) or Response()
 
 
 def _unchecked(error: BaseException) -> Response:

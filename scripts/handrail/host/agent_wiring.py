@@ -14,6 +14,7 @@ from handrail.core.registry import CHANGES, GUARD, HOOKS, Hook
 from handrail.host import claude_wiring, copilot
 from handrail.host.claude_code import EVENTS
 from handrail.host.claude_wiring import OPENER, PYTHON, Wire
+from handrail.host.environment import ALL_HOOKS_SCRIPT
 
 if TYPE_CHECKING:
     from handrail.core.events import EventKind, Json
@@ -36,8 +37,7 @@ _FINDER = (
 
 def plugin_file(host: OtherHost) -> Json:
     def start(due: list[Hook], is_guard: bool) -> str:
-        first, *others = due
-        return _command(host, PYTHON, f'"${{PLUGIN_ROOT}}/scripts/{first.script}.py"', others, is_guard)
+        return _command(host, PYTHON, f'"${{PLUGIN_ROOT}}/scripts/{ALL_HOOKS_SCRIPT}.py"', due, is_guard)
 
     settings: Json = {}
     claude_wiring.add(settings, list(_wires(host, SUPPORTED, start)))
@@ -85,7 +85,7 @@ def put_tracking_first(settings: Json) -> None:
 def hooks_in(wires: Sequence[Wire]) -> list[Hook]:
     """The hooks that these handlers name."""
     return registry.in_order(
-        word for wire in wires for word in re.findall(r"\w+", command_of(wire).partition("--with")[2])
+        word for wire in wires for word in re.findall(r"\w+", command_of(wire).partition("--agent")[2])
     )
 
 
@@ -129,8 +129,7 @@ def _command(
 ) -> str:
     """It reads the same in sh, PowerShell and cmd."""
     options = "-ES" if is_guard and not searches else f'-IS -c "{_FINDER if searches else OPENER}"'
-    others = ["--with", *(hook.script for hook in hooks)] if hooks else []
-    return " ".join([*map(_quoted, python), options, script, "--agent", host.NAME, *others])
+    return " ".join([*map(_quoted, python), options, script, "--agent", host.NAME, *(hook.script for hook in hooks)])
 
 
 def _quoted(word: str) -> str:

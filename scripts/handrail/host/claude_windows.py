@@ -89,10 +89,10 @@ def _line_for_any_shell(batch_file: str, arguments: list[str], *, elsewhere: str
 
 
 def _hook_names(handler: Json) -> list[str]:
-    """The name of a handler's script, and the arguments after it."""
+    """The arguments after a handler's script."""
     arguments: list[str] = handler["args"]
     index = next(index for index, word in enumerate(arguments) if word.endswith(".py"))
-    return [Path(arguments[index]).stem, *arguments[index + 1 :]]
+    return arguments[index + 1 :]
 
 
 def _skill(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handrail.core.registry import GUARD, HOOKS, Hook, Trigger
 from handrail.host.claude_code import EVENTS, MCP_PREFIX, TOOLS
+from handrail.host.environment import ALL_HOOKS_SCRIPT
 
 if TYPE_CHECKING:
     from handrail.core.events import EventKind, Json, ToolKind
@@ -22,18 +23,14 @@ USER_SCRIPTS_SPELLINGS = r"(~|\$HOME|\$\{HOME\})/\.claude/hooks"
 # file of its own, and `handrail copy` writes them only where they are harmless.
 NEWER_EVENTS = ("PreSkillShellCommand", "DirectoryAdded", "PreModelSwitch", "PostModelSwitch", "Interrupt")
 
-# Python exits with 2 if it cannot open a script, which the host takes for a refusal of the prompt, or for the end of
-# the turn. Started by this line, a missing script gives 1.
+# Python exits with 2 if it cannot open a script. On these events the host takes that for a refusal, or for the end of
+# the turn. Started by the opener, a missing script gives 1.
+_BLOCKED_BY_STATUS_2 = (
+    *("UserPromptSubmit", "PreToolUse", "PreSkillShellCommand", "PermissionRequest", "PostToolBatch", "Stop"),
+    *("SubagentStop", "TaskCompleted", "TeammateIdle", "PreCompact", "ConfigChange"),
+)
 OPENER = "import sys; del sys.argv[0]; __file__ = sys.argv[0]; exec(open(__file__, 'rb').read())"
 
-# The host names the script in its errors, so each event starts at the hook that it is best known for.
-_ENTRY_POINTS = {
-    "SessionStart": "session_context",
-    "CwdChanged": "env_setup",
-    "PostToolUse": "track_changes",
-    "PostToolBatch": "auto_format",
-    "Stop": "lint_gate",
-}
 # On top of the hooks' own limits: for Python, the config and the log, and at the start for installing PyYAML.
 _EXTRA_SECONDS = 30
 _EXTRA_SECONDS_AT_START = 90
@@ -99,16 +96,12 @@ def _matcher(kinds: Sequence[ToolKind]) -> str:
 
 
 def _handler(event: str, hooks: list[Hook], folder: str, python: Sequence[str], is_guard: bool = False) -> Json:
-    scripts = [hook.script for hook in hooks]
-    preferred = GUARD.script if is_guard else _ENTRY_POINTS.get(event, "")
-    first = preferred if preferred in scripts else scripts[0]
-    others = [script for script in scripts if script != first]
-    options = ["-ES"] if is_guard else ["-IS", "-c", OPENER]
+    options = ["-IS", "-c", OPENER] if event in _BLOCKED_BY_STATUS_2 and not is_guard else ["-ES"]
     triggers = [hook.triggers[EVENTS[event]] for hook in hooks]
     handler = {
         "type": "command",
         "command": python[0],
-        "args": [*python[1:], *options, f"{folder}/{first}.py", *(["--with", *others] if others else [])],
+        "args": [*python[1:], *options, f"{folder}/{ALL_HOOKS_SCRIPT}.py", *(hook.script for hook in hooks)],
         "timeout": seconds_for(EVENTS[event], triggers),
     }
     status = next((trigger.status for trigger in triggers if trigger.status), "")

@@ -14,7 +14,7 @@ HOOK_ONLY_VARIABLES = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGI
 # Each agent sets one of these for the commands that it runs.
 _COMMAND_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_CLI", "GEMINI_CLI")
 
-# For the other agents, one file holds every hook.
+# The entry point that runs several hooks in one process.
 ALL_HOOKS_SCRIPT = "handrail_hooks"
 _PROJECT_FOLDERS = {"codex": ".codex", "copilot": ".github", "gemini": ".gemini"}
 _WIRING_FILES = {"codex": "hooks.json", "copilot": os.path.join("hooks", "handrail.json"), "gemini": "settings.json"}

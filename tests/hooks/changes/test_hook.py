@@ -333,7 +333,7 @@ def test_a_hook_that_is_killed_at_any_write_leaves_the_next_call_covered(box, cl
     dies = (
         f"import os, sys; sys.path.insert(0, {str(ROOT / 'scripts')!r}); left = iter(range({renames}, -1, -1));"
         "sys.addaudithook(lambda name, _: name == 'os.rename' and next(left) == 0 and os._exit(9));"
-        "from handrail.launch import run; run('track_changes')"
+        "from handrail.launch import main; main(['track_changes'])"
     )
     claude.run("true")
     box.write("notes.md", "written again\n")

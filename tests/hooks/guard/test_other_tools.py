@@ -5,10 +5,10 @@ import os
 
 import pytest
 
+import block_destructive as guard
 from handrail.config import Config
 from handrail.core import runner
 from handrail.core.events import Event, FileEdit, ToolCall
-from handrail.hooks import guard
 
 
 def rule(box, tool, given, cwd=None):

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from apply_rules import handle
 from handrail.config import Config, layers
 from handrail.config.schema import STOCK_RULES
 from handrail.core.events import Event, FileEdit, ToolCall
-from handrail.hooks.rules import handle, stock
+from handrail.hooks.rules import stock
 from tests.support.tracking import Claude
 
 

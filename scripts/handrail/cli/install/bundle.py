@@ -47,7 +47,7 @@ if __name__ == "__main__":
 
 def render(hook: str) -> str:
     """The text of a hook's single file."""
-    entry = HOOKS[hook].module
+    entry = hook
     instructions = [
         "# To install it, copy it into your project's .claude/hooks/, and add this to .claude/settings.json.",
         f"# `handrail copy {HOOKS[hook].name}` does both.",
@@ -82,7 +82,7 @@ def _render(script: str, entry: str, names: set[str], instructions: str) -> str:
 
 def roots(hook: Hook) -> list[str]:
     """The modules that a single file starts from."""
-    return ["handrail.launch", *(each.module for each in (hook, PARTNERS.get(hook)) if each)]
+    return ["handrail.launch", *(each.script for each in (hook, PARTNERS.get(hook)) if each)]
 
 
 def version_of(text: str) -> str | None:

@@ -8,10 +8,10 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from handrail import OLDEST_PYTHON
 from handrail.cli.install import InstallError
 from handrail.core import process
 from handrail.core.paths import is_within
-from handrail.launch import OLDEST_PYTHON
 
 NAMES = (("python3",), ("python",), ("py", "-3"))
 

@@ -69,7 +69,7 @@ class Embedded:
                 stored, data = file.read(8), file.read()
             if stored == checksum(data, seed).encode():
                 code = marshal.loads(data)  # type: CodeType
-                return code
+                return code  # noqa: RET504
         except OSError:
             pass
         code = compile(self.get_source(name), origin, "exec")

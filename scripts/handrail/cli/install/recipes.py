@@ -12,7 +12,7 @@ from handrail.host.claude_wiring import Wire
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # Beside the package in a clone, and inside it in a wheel.
-_FOLDER = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"
+_FOLDER = _PACKAGE / "scripts/recipes" if (_PACKAGE / "scripts/recipes").is_dir() else _PACKAGE.parent / "recipes"
 
 RECIPES = sorted(path.stem for path in _FOLDER.glob("*.py"))
 

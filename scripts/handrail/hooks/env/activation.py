@@ -11,8 +11,9 @@ from handrail.core.paths import find_repository, is_within
 from handrail.core.session import Session
 from handrail.core.text import listing, printable
 from handrail.core.worktrees import project_at
-from handrail.hooks.env import shell_file, signs_in
+from handrail.hooks.env import shell_file
 from handrail.hooks.env.discovery import discover, resolve
+from handrail.hooks.env.signs import signs_in
 from handrail.hooks.env.source import Changes, Source
 from handrail.host.environment import needs_plain_env_file, shell_env_file
 
