@@ -59,7 +59,7 @@ class Journal:
         try:
             if self.paths or self.notes:
                 index = {"paths": self.paths, "fresh": self.fresh, "notes": self.notes}
-                files.write_json(self._inside("index.json"), index)
+                files.write_json(self.inside("index.json"), index)
             elif self._folder:
                 from handrail.core import scratch
 
@@ -101,17 +101,18 @@ class Journal:
         self.paths, self.fresh, self.notes = [], [], {}
 
     def _copy(self, path: str, kind: str) -> bytes | None:
-        name = self._inside(f"{file_name_for(path)}.{kind}")
+        name = self.inside(f"{file_name_for(path)}.{kind}")
         return files.read(name) if os.path.exists(name) else None
 
     def _store(self, path: str, kind: str, text: bytes | None) -> None:
-        name = self._inside(f"{file_name_for(path)}.{kind}")
+        name = self.inside(f"{file_name_for(path)}.{kind}")
         if text is None:
             files.remove(name)
         else:
             files.write(name, text)
 
-    def _inside(self, name: str) -> str:
+    def inside(self, name: str) -> str:
+        """A path in the private folder, which goes when the journal is cleared."""
         if not self._folder:
             from handrail.core import scratch
 
