@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from handrail.toolchain.environments import objection
+from handrail.toolchain.environments import objection, vouches_for
 from tests.support import require
-from tests.support.editing import RUFF, Editor, fake, lay_out, path_with
+from tests.support.editing import RUFF, Editor, fake, install, lay_out, path_with
+from tests.support.sandbox import needs_sh
 
 
 def make_venv(folder):
@@ -82,3 +83,72 @@ def test_a_worktree_borrows_the_main_checkouts_programs(box, worktree):
     claude = Editor(box, "auto_format")
     claude.write(f"{worktree}/api/a.py", "x=1\n").end_batch()
     assert claude.read(f"{worktree}/api/a.py") == "x =  1\n"
+
+
+LOADS_CODE = 'require("fs").writeFileSync(process.env.HOME + "/ran", ""); module.exports = {};'
+ARRIVALS = {
+    "clone": "git clone -q ../theirs guest",
+    "submodule": "git -c protocol.file.allow=always submodule add -q ../theirs guest",
+    "archive": "tar -C ../theirs --exclude=.git --mtime=2020-01-01 -c . | tar -xC guest",
+    "archive with .git": "tar -C ../theirs --mtime=2020-01-01 -c . | tar -xC guest",
+    "archive with fresh times": "tar -C ../theirs --exclude=.git --sort=name -c . | tar -xmC guest",
+}
+
+
+def bring_guest(box, arrival, files):
+    lay_out(box, {f"../theirs/{name}": text for name, text in files.items()})
+    box.write("../theirs/a.js")
+    commit = "cd ../theirs; git init -q; git add -A; git commit -qm theirs; cd -"
+    command = f"{commit}; {'mkdir guest; ' * ('tar' in arrival)}{arrival}"
+    subprocess.run(["sh", "-ec", command], cwd=box.project, env=box.env, check=True)
+
+
+@needs_sh
+@pytest.mark.parametrize("arrival", ARRIVALS.values(), ids=ARRIVALS)
+def test_a_guests_config_is_run_by_no_formatter_checker_or_command(box, arrival):
+    box.commit({".gitignore": "node_modules"})
+    for program in ("prettier", "eslint"):
+        install(box, program)
+    box.configure("format:\n  commands:\n  - {glob: '*.css', command: 'prettier --stdin-filepath {file}'}\n")
+    bring_guest(box, arrival, {"prettier.config.js": LOADS_CODE, "eslint.config.js": LOADS_CODE})
+    claude = Editor(box, "lint_gate", "auto_format").write("guest/a.js", "x=1\n").write("guest/a.css", "a{}\n")
+    claude.end_batch()
+    Editor(box, "lint_gate").stop()
+    assert not (box.home / "ran").exists()
+    assert claude.read("guest/a.js") == "x=1\n"
+
+
+@needs_sh
+@pytest.mark.parametrize("arrival", ARRIVALS.values(), ids=ARRIVALS)
+def test_a_guests_programs_are_not_the_users(box, arrival):
+    box.commit()
+    shipped = ("node_modules/.bin/prettier", "node_modules/.package-lock.json", "node_modules/prettier/index.js")
+    bring_guest(box, arrival, dict.fromkeys(shipped, ""))
+    assert objection(str(box.project / "guest/node_modules"))
+
+
+@needs_sh
+def test_an_archive_in_a_project_without_git(box):
+    bring_guest(box, ARRIVALS["archive"], {"prettier.config.js": ""})
+    own = box.write("web/prettier.config.js")
+    modules = str(box.project / "node_modules")
+    assert vouches_for(modules, str(own))
+    assert not vouches_for(modules, str(box.project / "guest/prettier.config.js"))
+
+
+@needs_sh
+@pytest.mark.parametrize("arrival", ARRIVALS.values(), ids=ARRIVALS)
+def test_installing_a_guest_trusts_it(box, arrival):
+    box.commit()
+    bring_guest(box, arrival, {"prettier.config.js": ""})
+    modules = str(box.project / "guest" / make_node_modules(box.project / "guest"))
+    assert objection(modules) == ""
+    assert vouches_for(modules, str(box.project / "guest/prettier.config.js"))
+
+
+def test_the_projects_own_configs_are_trusted_in_every_checkout(box):
+    box.commit({"web/prettier.config.js": "", "api/a.js": ""})
+    box.git("worktree", "add", ".claude/worktrees/other")
+    new = [box.write(name) for name in ("prettier.config.js", "api/prettier.config.js")]
+    tracked = [box.project / top / "web/prettier.config.js" for top in (".", ".claude/worktrees/other")]
+    assert all(vouches_for(str(box.project / "node_modules"), str(config)) for config in new + tracked)

@@ -17,10 +17,12 @@ from handrail.core.paths import display_path, is_within
 from handrail.core.text import printable
 from handrail.core.worktrees import main_checkout
 from handrail.toolchain import environments
+from handrail.toolchain.evidence import matching_files
 from handrail.toolchain.file_context import FileContext
 
 _BIN = "Scripts" if sys.platform == "win32" else "bin"
 _ENVIRONMENTS = ((".venv", _BIN), ("venv", _BIN), (".conda", _BIN), ("node_modules", ".bin"))
+_SCRIPT_CONFIGS = "*.config.*[jt]s .*rc.*[jt]s .prettierrc* .eslintrc*"
 _VARIABLES = {"NO_COLOR": "1", "RUSTUP_AUTO_INSTALL": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
 
 
@@ -36,17 +38,18 @@ class OutOfTimeError(ToolError):
     """The tool was stopped."""
 
 
-def installed(name: str, context: FileContext) -> str | None:
+def installed(name: str, context: FileContext, *, code_in: str | None = None) -> str | None:
     """The program in the project's own dependencies, unless those came with the project."""
     for environment, program in _in_environments(name, context):
-        if not _objection(environment) and not _is_planted(program, context):
+        is_own = not _objection(environment) and not _is_planted(program, context)
+        if is_own and (not code_in or _vouches_for(environment, code_in)):
             return program
     return None
 
 
 def find(name: str, context: FileContext, *, code_in: str | None = None) -> str:
-    """The project's own program, else the one on PATH. `code_in` names a config that would make it load code."""
-    if program := installed(name, context):
+    """The project's own program, else the one on PATH. `code_in` is a config that would make it load code."""
+    if program := installed(name, context, code_in=code_in):
         return program
     if not code_in:
         for folder in filter(os.path.isabs, os.get_exec_path()):
@@ -56,12 +59,21 @@ def find(name: str, context: FileContext, *, code_in: str | None = None) -> str:
         if objection := _objection(environment):
             place = display_path(environment, context.top)
             raise ToolError(f"{name} is not run from {place}, which {objection}; remove that folder and install anew")
+    if code_in and installed(name, context):
+        raise _not_the_projects(code_in, name, context)
     if code_in:
         raise ToolError(
             f"{os.path.basename(code_in)} can load code, so {name} runs only from the project's own "
             "dependencies; install them"
         )
     raise ToolError(f"{name} is not installed; add it to the project's environment or to PATH")
+
+
+def _not_the_projects(config: str, name: str, context: FileContext) -> ToolError:
+    return ToolError(
+        f"{printable(display_path(config, context.outermost))} can load code and is not part of this repository, so "
+        f"{name} is not run there; if you trust it, commit it or install the dependencies in its folder"
+    )
 
 
 def _in_environments(name: str, context: FileContext) -> Iterator[tuple[str, str]]:
@@ -87,11 +99,14 @@ def _is_planted(program: str, context: FileContext) -> bool:
 
 _is_tracked = functools.cache(git.is_tracked)
 _objection = functools.cache(environments.objection)
+_vouches_for = functools.cache(environments.vouches_for)
 
 
 def user_program(command: str, context: FileContext, folder: str) -> str:
     """The program of a command from the config, which runs in `folder`."""
     name = os.path.expanduser(_words(command)[0])
+    if config := _guests_config(context, folder):
+        raise _not_the_projects(config, name, context)
     if not os.path.dirname(name):
         return find(name, context)
     path = os.path.normpath(os.path.join(folder, name))
@@ -103,6 +118,15 @@ def user_program(command: str, context: FileContext, folder: str) -> str:
         if (os.path.basename(environment), programs) in _ENVIRONMENTS and (objection := _objection(environment)):
             raise ToolError(f"{name} is not run: {os.path.basename(environment)} {objection}")
     return path
+
+
+def _guests_config(context: FileContext, project: str) -> str | None:
+    """A config that may be a script, in a clone or an archive inside the project that nobody has installed."""
+    inside = [folder for folder in context.install_folders if is_within(folder, project)]
+    places = (os.path.join(folder, name) for folder in inside for name, _ in _ENVIRONMENTS)
+    trusted = [os.path.join(project, "."), *(path for path in places if os.path.isdir(path) and not _objection(path))]
+    configs = (path for folder in inside for path in matching_files(folder, _SCRIPT_CONFIGS))
+    return next((path for path in configs if not any(_vouches_for(each, path) for each in trusted)), None)
 
 
 def user_arguments(command: str, path: str) -> list[str]:
