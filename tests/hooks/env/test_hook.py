@@ -105,6 +105,31 @@ def test_a_real_virtual_environment(box, shell):
     assert subprocess.check_output([bash(), "-c", command], env=box.env, text=True).splitlines() == [str(venv)] * 2
 
 
+def activated(box, folder, variable="VIRTUAL_ENV"):
+    return {"PATH": f"{folder / PROGRAMS}{os.pathsep}{box.env['PATH']}", variable: str(folder)}
+
+
+@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX"])
+def test_the_environment_that_the_user_activated_stays(box, shell, variable):
+    own = [make_venv(box, name) for name in (".venv", "service/.venv")]
+    box.write(box.home / ".asdf/installs/python/3.12.1/bin/python")
+    box.write(".tool-versions", "python 3.12.1\n")
+    chosen = make_venv(box, box.home / "chosen")
+    shell.env = activated(box, chosen, variable)
+    shell.fire()
+    shell.cd(box.project / "service")
+    assert (shell.path()[0], shell.variables()[variable]) == (chosen / PROGRAMS, str(chosen))
+    assert not {each / PROGRAMS for each in own} & set(shell.path())
+
+
+def test_condas_base_and_a_leftover_variable_are_no_choice(box, shell):
+    venv = make_venv(box)
+    base = {**activated(box, make_conda(box, box.home / "conda"), "CONDA_PREFIX"), "CONDA_DEFAULT_ENV": "base"}
+    for shell.env in (base, {"VIRTUAL_ENV": str(make_venv(box, box.home / "not on PATH"))}):
+        shell.fire()
+        assert shell.variables()["VIRTUAL_ENV"] == str(venv)
+
+
 def test_the_shells_own_path_is_kept(box, shell):
     venv = make_venv(box, "venv")
     box.write("node_modules/.bin/tool")
@@ -561,8 +586,10 @@ def test_each_checkout_imports_its_own_code(box, shell, kind, place):
     assert "PYTHONPATH" not in shell.variables(box.project)
 
 
-def test_a_worktrees_own_environment_is_taken_once_it_is_there(box, shell):
+@pytest.mark.parametrize("was_active", [False, True])
+def test_a_worktrees_own_environment_is_taken_once_it_is_there(box, shell, was_active):
     worktree = worktree_with(box, "a path")
+    shell.env = activated(box, box.project / ".venv") if was_active else {}
     shell.fire()
     run_a_command_in(box, worktree)
     own = make_venv(box, worktree / ".venv")

@@ -7,7 +7,7 @@ import os
 from handrail.config import Config, is_redacted, load
 from handrail.core.paths import ancestors, base_folder, find_repository, is_within
 from handrail.core.worktrees import main_checkout, project_at
-from handrail.hooks.env.python import WorktreeImports, find_python
+from handrail.hooks.env.python import WorktreeImports, find_activated, find_python
 from handrail.hooks.env.source import Changes, Source, children, nearest
 from handrail.hooks.env.versions import find_programs, find_versions
 from handrail.host.environment import user_config_path
@@ -22,13 +22,21 @@ def discover(folder: str, project: str, config: Config, setup_memo: str = "") ->
     lenders = [main_checkout(each) for each in folders] if main_top != top else []
     found = [
         *find_versions(folders),
-        find_python(folders, top) or find_python(lenders, main_top),
+        _python(folders, lenders),
         *(find_programs(folders) or _borrowed_programs(lenders, main_top)),
         _direnv(folder),
         *_configured(project, config, setup_memo),
         WorktreeImports(main_top, top) if lenders else None,
     ]
     return [source for source in found if source]
+
+
+def _python(folders: list[str], lenders: list[str]) -> Source | None:
+    """The user's choice stands, unless it is the main checkout's environment and a worktree has its own."""
+    activated = find_activated()
+    if activated and not (lenders and is_within(activated.path, lenders[-1])):
+        return activated
+    return find_python(folders) or activated or find_python(lenders)
 
 
 def _borrowed_programs(folders: list[str], main_top: str) -> list[Source]:

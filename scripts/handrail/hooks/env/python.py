@@ -21,12 +21,23 @@ _CONDA_PROGRAMS = ("", r"Library\bin", "Scripts") if sys.platform == "win32" els
 _CONDA_HOMES = (".conda", "miniforge3", "mambaforge", "miniconda3", "anaconda3", "micromamba", ".local/share/mamba")
 
 
-def find_python(folders: list[str], top: str) -> Source | None:
-    """The nearest environment. `top` is the folder below which other packages may have their own."""
+def find_activated() -> Source | None:
+    """The environment that the user activated before starting Claude. Every shell starts in conda's base."""
+    is_chosen = os.environ.get("CONDA_DEFAULT_ENV") != "base"
+    path = os.environ.get("VIRTUAL_ENV") or (is_chosen and os.environ.get("CONDA_PREFIX"))
+    if not path or not _is_environment(path):
+        return None
+    programs = [folder for folder in os.get_exec_path() if is_within(folder, path)]
+    # It goes to the front again, or a pinned version of Python would hide it.
+    return Source("Python environment", path, Changes(front=programs)) if programs else None
+
+
+def find_python(folders: list[str]) -> Source | None:
+    """The nearest environment. Below the last of the folders, other packages may have their own."""
     for folder in folders:
         for candidates in (_local, _poetry, _conda):
             for path in filter(_is_environment, candidates(folder)):
-                source = _source(path, sets_variables=not _has_other_managed_package(top, folder))
+                source = _source(path, sets_variables=not _has_other_managed_package(folders[-1], folder))
                 return source.unless_shipped() if candidates is _local else source.unless_tracked()
     return None
 
