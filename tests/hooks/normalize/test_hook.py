@@ -269,3 +269,23 @@ def test_files_that_claude_creates(box, payload, given, name, expected):
     path = box.write(name, CRLF)
     assert box.hook("normalize_file", box.payload(payload, tool_input={"file_path": str(path), **given})).silent
     assert path.read_bytes() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("tests/fixtures/windows.env", CRLF),
+        ("src/__fixtures__/a.sh", CRLF),
+        ("pkg/testdata/a.sh", CRLF),
+        ("src/test/resources/a.sh", CRLF),
+        ("test/.env.multiline", CRLF),
+        ("examples/crlf.sh", CRLF),
+        ("tests/run.sh", LF),
+        ("data/load.sh", LF),
+        ("fixtures/listed.sh", LF),
+    ],
+)
+def test_a_fixture_keeps_its_bytes_unless_the_config_names_it(box, name, expected):
+    box.write(".editorconfig", "[*]\nend_of_line = lf\n")
+    box.configure("normalize: {watch: [listed.sh]}")
+    assert changed(box, box.write(name, CRLF)) == expected

@@ -20,6 +20,7 @@ styles = st.builds(
     trim=st.booleans(),
     bom=st.none() | st.booleans(),
     is_table=st.booleans(),
+    is_shell=st.booleans(),
 )
 pieces = [b"a", b" ", b"\t", b"\r", b"\n", b"\r\n", b'"', b",", b"\\", b"\xe9", BOM]
 texts = st.lists(st.sampled_from(pieces), max_size=16).map(b"".join)
@@ -48,6 +49,24 @@ texts = st.lists(st.sampled_from(pieces), max_size=16).map(b"".join)
 )
 def test_forms(style, before, after):
     assert Style(**style).apply(before) == after
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        b"cat <<E\nGET /\r\n\r\nE\n",
+        b"cat <<E\nGET /\r\nE",
+        b"cat <<A <<-B\na\r\nA\n\tb\r\n\tB\nc\n",
+        b"printf 'GET /\r\nHost: a\r\n' | nc a\n",
+        b'KEY="a\r\nb"\n',
+        b"cat <<E\nplain\nE\n",
+    ],
+)
+def test_a_carriage_return_that_is_data_stays_however_the_script_was_saved(script):
+    style = Style(**LF, is_shell=True)
+    assert style.apply(script) == script
+    assert style.apply(b"pasted\r\nown\n" + script) == b"pasted\nown\n" + script
+    assert style.apply(script.replace(b"\n", b"\r\n")) == script
 
 
 @pytest.mark.parametrize(

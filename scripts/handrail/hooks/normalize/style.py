@@ -10,7 +10,7 @@ import re
 
 from handrail.config.schema import Normalize
 from handrail.core import files
-from handrail.core.paths import ancestors, find_repository
+from handrail.core.paths import ancestors, display_path, find_repository
 from handrail.core.textfile import BOM, is_utf8
 from handrail.hooks.normalize.watched import is_listed, needs_lf
 from handrail.toolchain import editorconfig
@@ -27,6 +27,14 @@ _QUOTED_FIELD = rb'(?<![^,;|\t\r\n])( *"[^"]*(?:""[^"]*)*"?)'
 _FIELD_END = rb" *(?:[,;|\t\r\n]|\Z)"
 _HEREDOC = rb"""(?<!<)<<([-~]?)[ \t]*('[^']+'|"[^"]+"|[^\s<>;&|()=,]+)"""
 _SHELL_TOKEN = rb"""(?s)\\.|(?<![^\s;])#[^\n]*|\$'(?:\\.|[^'\\])*'?|'[^']*'?|"(?:\\.|[^"\\])*"?|\n"""
+_FIXTURE = "|".join(
+    (
+        r"/[\w.-]*(fixtures?|test[-_]?(data|cases|files)|snapshots?|goldens?)_*/",
+        r"/_*(tests?|specs?)_*/(.*/)?(data|cases|samples|inputs?|outputs?|expected|resources|files|assets)/",
+        r"/_*(tests?|specs?)_*/(.*/)?[^/]*\.env(\.[^/]*)?$",
+        r"crlf",
+    )
+)
 
 
 class Style:
@@ -71,7 +79,8 @@ class Style:
 
     def _lines(self, text: bytes) -> bytes:
         lines = text.split(b"\n")
-        literal = _literal_lines(lines, self.is_shell) if self.trim else set()
+        literal = _literal_lines(lines, self.is_shell) if self.trim or b"\r" in text else set()
+        closing = _closing_endings(lines, literal)
         result = []
         for number, line in enumerate(lines):
             content = line.rstrip(b"\r")
@@ -79,8 +88,23 @@ class Style:
             is_last = number == len(lines) - 1
             if self.trim and number not in literal and not (is_last and ending):
                 content = _trimmed(content)
+            if number in closing and self.line_ending == b"\n":
+                content = line.removesuffix(closing[number])
             result.append(content + (ending if is_last else self.line_ending or ending + b"\n"))
         return b"".join(result)
+
+
+def _closing_endings(lines: list[bytes], literal: set[int]) -> dict[int, bytes]:
+    """For each literal line, the CR that an editor added, going by the code that closes it. Any other CR is data."""
+    code = [line for number, line in enumerate(lines[:-1]) if number not in literal]
+    closer = code[-1] if code else b""
+    endings = {}
+    for number in reversed(range(len(lines) - 1)):
+        if number in literal:
+            endings[number] = b"\r" if closer.endswith(b"\r") else b""
+        else:
+            closer = lines[number]
+    return endings
 
 
 def _trimmed(content: bytes) -> bytes:
@@ -95,10 +119,11 @@ def _literal_lines(lines: list[bytes], is_shell: bool) -> set[int]:
     awaited: list[tuple[bytes, bytes]] = []
     for number, line in enumerate(lines):
         if awaited:
-            literal.add(number)
             may_indent, delimiter = awaited[0]
             if (line.lstrip() if may_indent else line).rstrip(b"\r") == delimiter:
                 del awaited[0]
+            else:
+                literal.add(number)
         elif not line.lstrip().startswith(b"#"):
             awaited = [(mark, word.translate(None, b"\\'\"")) for mark, word in re.findall(_HEREDOC, line)]
     if is_shell:
@@ -121,6 +146,8 @@ def is_text(data: bytes) -> bool:
 
 
 def style_for(path: str, data: bytes, project: str, config: Normalize) -> Style:
+    if _is_fixture(display_path(path, project)) and not is_listed(path, project, config.watch):
+        return Style()
     style = _asked_for(path, data, project, config)
     style.is_shell = needs_lf(path)
     if (style.is_shell or data.startswith(b"#!")) and (style.line_ending == b"\r\n" or style.bom):
@@ -131,6 +158,11 @@ def style_for(path: str, data: bytes, project: str, config: Normalize) -> Style:
         if catch_all.bom and style.bom:
             style.bom = None
     return style
+
+
+def _is_fixture(name: str) -> bool:
+    """Whether a file is a test's input or expected output, whose bytes may be the very thing that is tested."""
+    return bool(re.search(_FIXTURE, f"/{name.lower()}"))
 
 
 def is_as_checked_out(path: str, data: bytes) -> bool:
