@@ -25,6 +25,8 @@ from handrail.toolchain.file_context import C_FAMILY, JAVASCRIPT, PYTHON, SHELL,
 from handrail.toolchain.programs import Clock, ToolError
 
 _WEB = (*JAVASCRIPT, *TYPESCRIPT, ".css", ".graphql")
+_LINTED = (*JAVASCRIPT, *TYPESCRIPT, ".vue")
+_ESLINT_OPTIONS = r"""prettier/prettier["']?:\s*[\[-]\s*["']?(error|warn|[12])["']?\s*[,-]\s*(\{\s*)?["']?\w"""
 
 
 class Formatter:
@@ -39,12 +41,12 @@ class Formatter:
 
     name = ""
     suffixes: tuple[str, ...] = ()
-    data_suffixes: tuple[str, ...] = ()  # those of them that merely depending on the tool does not opt in
+    data_suffixes: tuple[str, ...] = ()  # those of them that only a config or a command opts in
     # The signs that a project has chosen it, strongest first.
     config: ClassVar[Evidence] = {}
     pre_commit_ids: tuple[str, ...] = ()
     usage: ClassVar[Evidence] = {}
-    dependency: ClassVar[Evidence] = {}
+    dependency: ClassVar[Evidence] = {}  # only a hint: see `is_only_a_dependency`
     # How the project's own scripts call it.
     command = ""  # a pattern; empty if such a call always covers the whole project
     defaults_to_folder = False  # whether a call that names no file covers the working folder
@@ -54,6 +56,8 @@ class Formatter:
         self.context = context
         self.folder = folder  # where it runs
         self.flags: list[str] = []
+        # With no config or command for it, the tool may get its options elsewhere, or serve another purpose.
+        self.is_only_a_dependency = False
 
     @classmethod
     def signs(cls) -> tuple[Evidence, ...]:
@@ -163,14 +167,19 @@ class Prettier(Formatter):
     def arguments(self) -> list[str]:
         return ["--ignore-unknown", "--stdin-filepath", self.context.path]
 
+    def is_not_for_formatting(self) -> bool:
+        # Options that eslint passes to prettier override its own config, and eslint has the last word.
+        in_eslint = {"eslint.config.* .eslintrc* package.json": _ESLINT_OPTIONS}
+        return self.context.path.endswith(_LINTED) and bool(nearest_choice((in_eslint,), self.context))
+
     def excludes(self, clock: Clock) -> bool:
         # MkDocs nests lists by four spaces, and prettier would make that two.
         is_mkdocs = self.context.path.endswith(".md") and any(self.context.find("mkdocs.yml", "mkdocs.yaml"))
         return is_mkdocs and bool(re.search(r"(?m)^ {4}\s*([-*+]|\d+\.) ", settings.whole_text(self.context.path)))
 
     def config_with_code(self) -> str | None:
-        if any(flag.startswith("--config") for flag in self.flags):
-            return "the file of --config"
+        if "--config" in self.flags:
+            return os.path.normpath(os.path.join(self.folder, self.flags[self.flags.index("--config") + 1]))
         for folder in self.context.install_folders:  # prettier looks past the top of a submodule
             manifest = os.path.join(folder, "package.json")
             options = settings.json_object(manifest).get("prettier", {}) if os.path.isfile(manifest) else {}
@@ -431,6 +440,7 @@ def for_file(context: FileContext, suffix: str, tools: Iterable[type[Formatter]]
         may_be_covered = not is_left_out or any(not call.targets for call in calls)
         is_opted_in = suffix not in tool.data_suffixes or (choice.rank == 0 and not is_left_out)
         if place == 0 and may_be_covered and is_opted_in:
+            tool.is_only_a_dependency = not is_left_out and not nearest_choice(tool.signs()[:-1], context)
             likeliest = tool
     return likeliest
 

@@ -110,9 +110,57 @@ def test_nothing_changes_until_the_batch_ends(box, claude):
 )
 def test_only_where_the_project_has_chosen_a_formatter(box, claude, config, formats):
     box.configure("")
-    lay_out(box, config)
+    lay_out(box, {**config, "src/tidy.py": "x = 1\n"})
     assert claude.write("src/a.py", "x=1\n").end_batch().silent
     assert claude.read("src/a.py") == ("x = 1\n" if formats else "x=1\n")
+
+
+TIDY, UNTIDY = 'x = "a"\n', "x = 'a'\n"
+
+
+@pytest.mark.parametrize(
+    ("others", "formats"),
+    [
+        ([], False),
+        ([""], False),
+        ([TIDY], True),
+        ([TIDY, UNTIDY], False),
+        ([UNTIDY, *[TIDY] * 4], True),
+        ([UNTIDY, UNTIDY, *[TIDY] * 4], False),
+        (["# @generated\n" + UNTIDY, TIDY], True),
+    ],
+)
+def test_a_mere_dependency_counts_only_if_the_files_conform_to_it(box, claude, others, formats):
+    box.commit({"requirements.txt": "ruff\n", **{f"lib/{number}.py": text for number, text in enumerate(others)}})
+    assert claude.write("src/a.py", UNTIDY).write("src/b.py", TIDY).end_batch().silent
+    assert claude.read("src/a.py") == (TIDY if formats else UNTIDY)
+
+
+@pytest.mark.parametrize(
+    "task", [{"Makefile": "all:\n\tgit diff --name-only | xargs ruff format\n"}, {"ruff.toml": "[format]\n"}]
+)
+def test_a_task_or_a_config_needs_no_such_evidence(box, claude, task):
+    box.commit({"src/requirements.txt": "ruff\n", "src/old.py": UNTIDY, **task})
+    claude.write("src/a.py", UNTIDY).end_batch()
+    assert claude.read("src/a.py") == TIDY
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "formats"),
+    [
+        ("eslint.config.js", "'prettier/prettier': ['error', { semi: false }]", False),
+        (".eslintrc.json", '"prettier/prettier": [\n  2,\n  {\n    "semi": false', False),
+        (".eslintrc.yml", "prettier/prettier:\n  - warn\n  - semi: false", False),
+        ("eslint.config.js", "'prettier/prettier': ['error', options]", False),
+        ("eslint.config.js", "'prettier/prettier': ['error'], semi: 0", True),
+        ("eslint.config.js", "'prettier/prettier': ['error', {}, { usePrettierrc: true }]", True),
+    ],
+)
+def test_prettier_does_not_fight_options_that_eslint_gives_it(box, claude, name, text, formats):
+    require("prettier")
+    lay_out(box, {**PRETTIER, name: text})
+    claude.write("a.js", "a = 1\n").end_batch()
+    assert claude.read("a.js") == ("a = 1;\n" if formats else "a = 1\n")
 
 
 @pytest.mark.parametrize(
@@ -308,7 +356,7 @@ def test_a_config_that_loads_code_needs_the_projects_own_prettier(box, claude, c
 def test_a_config_that_loads_code_is_seen_from_a_submodule(box, claude):
     require("prettier")
     box.commit({"prettier.config.cjs": 'require("fs").writeFileSync(__dirname + "/ran", "")'})
-    lay_out(box, {"sub/.git": "", "sub/package.json": '{"devDependencies": {"prettier": "3"}}'})
+    lay_out(box, {"sub/.git": "", "sub/.prettierrc": "{}"})
     assert "can load code" in claude.write("sub/a.js", "x=1\n").end_batch().message
     assert not (box.project / "ran").exists()
 

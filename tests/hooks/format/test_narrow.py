@@ -107,3 +107,26 @@ def test_a_part_that_the_formatter_reads_as_another_program_is_not_kept():
         return b"".join(sorted(text.splitlines(keepends=True)))
 
     assert formatted(b"c\nb\nx\n", b"c\nb\na\n", ".txt", sort_lines) in (b"c\nb\na\n", b"a\nb\nc\n")
+
+
+def run(suffix):
+    return lambda text: subprocess.check_output(COMMANDS[suffix], input=text)
+
+
+@pytest.mark.parametrize("suffix", COMMANDS)
+@pytest.mark.parametrize("separator", [",", ",\n"], ids=["one long line", "one long statement"])
+@pytest.mark.parametrize("times", [1, -1], ids=["once", "everywhere"])
+def test_formatting_never_dwarfs_the_edit(suffix, separator, times):
+    require(COMMANDS[suffix][0])
+    row = "f({})".format(",".join(f"'a long value {number}'" for number in range(9)))
+    before = "a=1\nb=1\nrows=g({})\n".format(separator.join(f"[{row},old,{number}]" for number in range(100))).encode()
+    edited = before.replace(b"old", b"young", times).replace(b"a=1", b"a=2")
+    result = formatted(before, edited, suffix, run(suffix))
+    assert result.startswith(b"a = 2")
+    assert result.partition(b"rows")[2] == edited.partition(b"rows")[2]
+
+
+def test_a_long_line_that_claude_wrote_is_formatted_in_an_untidy_file():
+    require("ruff")
+    line = "rows = [{}]\n".format(",".join(f"name{number}" for number in range(100))).encode()
+    assert formatted(b"a=1\n", b"a=1\n" + line, ".py", run(".py")) == b"a=1\n" + run(".py")(line)

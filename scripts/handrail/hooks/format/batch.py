@@ -16,7 +16,7 @@ from handrail.core.events import Event
 from handrail.core.paths import base_folder, file_name_for
 from handrail.core.session import Session
 from handrail.core.worktrees import project_at
-from handrail.hooks.format import narrow, safety
+from handrail.hooks.format import evidence, narrow, safety
 from handrail.toolchain import formatters
 from handrail.toolchain.file_context import FileContext, relative, suffix_of
 from handrail.toolchain.formatters import FORMATTERS, IMPORT_SORTERS, Formatter
@@ -55,6 +55,7 @@ class Batch:
         self._session = Session(event.session_id)
         self._config = config
         self._clock = Clock(SECONDS)
+        self._edited = set(journal.paths)
         self._written: set[str] = set()
 
     def run(self) -> None:
@@ -85,13 +86,24 @@ class Batch:
                 return
             data = self._sort_imports(context, suffix, before, data)
             formatter = formatters.for_file(context, suffix, FORMATTERS)
-        if formatter:
+        if formatter and self._is_in_use(formatter, before):
             try:
                 self._rewrite(formatter, data, functools.partial(_formatted, before, suffix, formatter))
             except (ToolError, OSError) as error:
                 if isinstance(error, RefusedError) and _works(formatter, self._clock):
                     raise
                 self._note("problems", formatter.name, str(error))
+
+    def _is_in_use(self, tool: Formatter, before: bytes | None) -> bool:
+        """A mere dependency has to be borne out by the files. They are asked once a session for each folder."""
+        if not tool.is_only_a_dependency:
+            return True
+        kind = os.path.join(tool.context.folder, tool.name + suffix_of(tool.context.path))
+        mark = self._session.path("formatters", file_name_for(kind))
+        if not os.path.exists(mark):
+            conforms = evidence.files_conform(tool, before, self._edited, self._clock)
+            files.write_json(mark, {"conforms": conforms})
+        return bool(files.read_json(mark)["conforms"])
 
     def _sort_imports(self, context: FileContext, suffix: str, before: bytes | None, data: bytes) -> bytes:
         for tool in IMPORT_SORTERS:

@@ -19,6 +19,8 @@ Format = Callable[[bytes], bytes]
 
 # Only for Python do we know where a statement ends. Elsewhere a change may join this many more lines to the edit.
 _MAX_SPILL = 10
+# In an untidy file, formatting may rewrite this many lines more than the edits account for.
+_SPARE_LINES = 20
 # Sorts of line. Where the two sides differ in what comes next, the earlier sort is taken first.
 _PUNCTUATION, _BLANK, _WORDS, _END = range(4)
 _C_LIKE_TOKEN = rb"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[(){}\n]"""
@@ -58,6 +60,7 @@ def _gives(format_text: Format, text: bytes, expected: bytes) -> bool:
 class _Edited(NamedTuple):
     span: range
     owns_gaps: bool  # it added or removed whole statements, so the blank lines around it are its business
+    size: int  # the most lines that what it wrote could take up
 
     def touches(self, change: Hunk, new: Lines) -> bool:
         if self.owns_gaps and not change.old and change.old.start in (self.span.start, self.span.stop):
@@ -76,19 +79,29 @@ def _edited(before: Lines, lines: Lines, suffix: str) -> Iterator[_Edited]:
             start -= 1
         while owns_gaps and stop < len(lines) and not lines[stop].strip():
             stop += 1
-        yield _Edited(range(start, stop), owns_gaps)
+        typed = _tokens(cut(lines, hunk.new)) - _tokens(cut(before, hunk.old))
+        yield _Edited(range(start, stop), owns_gaps, 2 * len(hunk.new) + sum(typed.values()))
+
+
+def _tokens(lines: Lines) -> Counter[bytes]:
+    return Counter(re.findall(rb"\w+|\S", b"".join(lines)))
 
 
 def _near(edits: Iterable[_Edited], changes: list[Hunk], old: Lines, new: Lines, spill: int) -> list[Hunk]:
     reindented = {change.old.start for change in changes if _reindents(change, old, new)}
     kept: set[int] = set()
+    spare = _SPARE_LINES
     for edit in edits:
         touching = [index for index, change in enumerate(changes) if edit.touches(change, new)]
         spills = any(sum(line not in edit.span for line in changes[index].old) > spill for index in touching)
         # Where the whole block is indented its own way, fixing a part would leave that part out of line.
         first = next((line for line in edit.span if old[line].strip()), None)
-        if not spills and (first not in reindented or reindented.isdisjoint(_neighbours(edit.span, old))):
+        misaligns = first in reindented and not reindented.isdisjoint(_neighbours(edit.span, old))
+        added = (changes[index] for index in touching if index not in kept)
+        excess = max(sum(max(len(change.old), len(change.new)) for change in added) - edit.size, 0)
+        if not spills and not misaligns and excess <= spare:
             kept.update(touching)
+            spare -= excess
     return [changes[index] for index in sorted(kept)]
 
 
