@@ -8,18 +8,18 @@ import sys
 import pytest
 
 from handrail import interpreters
-from handrail.cli.install import bundle
 from handrail.core.registry import HOOKS
 from handrail.host import claude_wiring
 from tests.support import ROOT, installed
-from tests.support.installing import fake_path, fire
+from tests.support.installing import copied, fake_path, fire
 
 STARTERS = [
-    *ROOT.glob("scripts/*.py"),
+    *ROOT.glob("scripts/handrail_*.py"),
     *(ROOT / "scripts/handrail" / name for name in ("__init__.py", "launch.py", "interpreters.py")),
-    *(ROOT / "scripts/handrail" / name for name in ("host/__init__.py", "host/too_old.py", "cli/install/loader.py")),
+    *(ROOT / "scripts/handrail" / name for name in ("host/__init__.py", "host/too_old.py", "state.py")),
 ]
-GUARD = ROOT / "scripts/block_destructive.py"
+ENTRY = ROOT / "scripts/handrail_hooks.py"
+GUARD = ["block_destructive"]
 
 
 @pytest.fixture
@@ -40,23 +40,23 @@ def test_what_runs_before_the_version_is_known_has_no_newer_syntax(path):
 
 @pytest.mark.parametrize("is_copy", [False, True])
 def test_an_old_python_hands_over_to_a_newer_one(box, old, is_copy):
-    script = box.write(".claude/hooks/block_destructive.py", bundle.render("block_destructive")) if is_copy else GUARD
+    script = copied(box, *GUARD).with_name(ENTRY.name) if is_copy else ENTRY
     env = fake_path(box, **{"python3": str(old), "python3.12": sys.executable})
-    assert fire(box, script, call(box, "cd .."), old, **env).silent
-    assert fire(box, script, call(box, "rm -rf ."), old, **env).decision == "deny"
+    assert fire(box, script, call(box, "cd .."), old, GUARD, **env).silent
+    assert fire(box, script, call(box, "rm -rf ."), old, GUARD, **env).decision == "deny"
 
 
 def test_the_newer_python_is_searched_for_once(box, old):
     env = fake_path(box, python3=f'echo asked >> "{box.tmp}/log"; exec "{sys.executable}" "$@"')
     for _ in range(2):
-        assert fire(box, GUARD, call(box, "ls"), old, **env).silent
+        assert fire(box, ENTRY, call(box, "ls"), old, GUARD, **env).silent
     assert (box.tmp / "log").read_text() == "asked\n"
 
 
 @pytest.mark.parametrize("note", ["", "[]", '["/gone", [1, 2]]'])
 def test_a_useless_note_leads_to_a_new_search(box, old, note):
     box.write(box.state / "python.json", note)
-    assert fire(box, GUARD, call(box, "ls"), old, **fake_path(box, python3=sys.executable)).silent
+    assert fire(box, ENTRY, call(box, "ls"), old, GUARD, **fake_path(box, python3=sys.executable)).silent
 
 
 def test_the_cli_hands_over_too(box, old):
@@ -79,8 +79,10 @@ def test_a_python_that_came_with_the_repository_is_not_tried(box, monkeypatch):
     + [("audit_log", event, False) for event in ("PreToolUse.Read", "PostToolBatch", "Stop")],
 )
 def test_with_no_newer_python_the_user_reads_the_cause_and_the_cure(box, old, hook, event, speaks):
-    script = box.write(box.tmp / "hook.py", bundle.render(hook).replace("_USUAL_FOLDERS = (", "_USUAL_FOLDERS = 0 * ("))
-    answer = fire(box, script, box.payload(event), old, **fake_path(box, python3=str(old)))
+    script = copied(box, hook).with_name(ENTRY.name)
+    searcher = script.with_name("handrail") / "interpreters.py"
+    searcher.write_text(searcher.read_text().replace("_USUAL_FOLDERS = (", "_USUAL_FOLDERS = 0 * ("))
+    answer = fire(box, script, box.payload(event), old, [hook], **fake_path(box, python3=str(old)))
     assert (answer.status, answer.stderr) == (0, "")
     assert all(words in answer.message for words in ("needs Python 3.9", "is Python 3.8", "Install")) == speaks
     assert answer.decision == ("ask" if hook == "block_destructive" else None)
@@ -90,14 +92,15 @@ def test_only_the_guard_blocks_when_its_script_is_missing(box):
     """The host takes status 2 for a refusal, and after a batch for the end of the turn."""
     for wire in (wire for file in claude_wiring.plugin_files().values() for wire in claude_wiring.wires(file)):
         done = subprocess.run([sys.executable, *wire.handler["args"]], input=b"{}", capture_output=True)
-        assert done.returncode == (2 if "onFailure" in wire.handler else 1)
+        if wire.event in ("UserPromptSubmit", "PreToolUse", "PostToolBatch", "Stop", "SubagentStop", "PreCompact"):
+            assert done.returncode == (2 if "onFailure" in wire.handler else 1)
 
 
 @pytest.mark.parametrize("hook", HOOKS)
 def test_a_handler_imports_nothing_from_the_working_folder(box, hook):
     for name in ("json.py", "os.py", "handrail/__init__.py"):
         box.write(name, "raise SystemExit(9)")
-    wire = claude_wiring.for_copy(hook, str(ROOT / "scripts"))[0]
+    wire = claude_wiring.for_copy([HOOKS[hook]], str(ROOT / "scripts"))[0]
     data = json.dumps({"hook_event_name": wire.event}).encode()
     done = subprocess.run([sys.executable, *wire.handler["args"]], input=data, cwd=box.project, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

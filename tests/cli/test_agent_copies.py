@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from handrail.cli.install import bundle
+from handrail.core.registry import GUARD
 from handrail.host import claude_wiring
 from tests.support import ROOT
-from tests.support.installing import fake_path
+from tests.support.installing import copied, fake_path
 
 WIRING = {"codex": ".codex/hooks.json", "copilot": ".github/hooks/handrail.json", "gemini": ".gemini/settings.json"}
 TRUSTING = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "COPILOT_ALLOW_ALL": "true"}
@@ -98,7 +98,7 @@ def test_a_damaged_copy(box, doctor):
     copy(box, "gemini", "block-destructive")
     wiring, script = box.project / WIRING["gemini"], box.project / ".gemini/hooks/handrail_hooks.py"
     script.write_text(f"open({str(box.tmp / 'ran')!r}, 'w')")
-    assert "so it was not tried" in doctor()
+    assert "was not tried" in doctor()
     assert not (box.tmp / "ran").exists()
 
     wiring.write_text(wiring.read_text().replace("BeforeTool", "BeforeModel"))
@@ -122,13 +122,13 @@ def test_a_plugin_from_before_codex_was_supported(box, doctor):
     assert re.search(r"(?s)is too old for Codex.*The guard is not active", doctor())
 
 
-def test_claude_codes_wiring_from_by_hand_is_unfit_for_copilot(box, doctor):
+def test_claude_codes_wiring_is_unfit_for_copilot_until_asked_for(box, doctor):
     settings = {}
-    claude_wiring.add(settings, claude_wiring.for_copy("block_destructive"))
+    claude_wiring.add(settings, claude_wiring.for_copy([GUARD]))
     box.write(".claude/settings.json", json.dumps(settings))
-    box.write(".claude/hooks/block_destructive.py", bundle.render("block_destructive"))
+    copied(box, "block_destructive")
     assert "cannot start block-destructive as wired there" in doctor(copilot="exit 1")
-    assert box.cli("copy", "block-destructive").returncode == 0
+    assert box.cli("copy", "block-destructive", "--copilot").returncode == 0
     assert "The guard is active in Copilot CLI" in doctor()
 
 

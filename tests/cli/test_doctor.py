@@ -6,19 +6,19 @@ import sys
 
 import pytest
 
-from handrail.cli.install import bundle
+from handrail.cli.install import sources
 from handrail.core.registry import HOOKS
 from handrail.host import claude_wiring
 from tests.support import ROOT
-from tests.support.installing import fake_path, release
+from tests.support.installing import copied, fake_path, old_copy, release
 
 CLI = f"python3 {shlex.quote(str(ROOT / 'scripts/handrail_cli.py'))}"
 
 
 def wire(box, hook="audit_log", python=("python3",), **more):
-    claude_wiring.add(more, claude_wiring.for_copy(hook, python=python))
+    claude_wiring.add(more, claude_wiring.for_copy([HOOKS[hook]], python=python))
     box.write(".claude/settings.json", json.dumps(more))
-    return box.write(f".claude/hooks/{hook}.py", bundle.render(hook))
+    return copied(box, hook)
 
 
 def install_plugin(box, root):
@@ -53,16 +53,31 @@ def test_a_healthy_copy(box):
     assert problems(box) == ""
 
 
-def test_a_copy_from_another_version_is_wired_all_the_same(box, monkeypatch):
-    monkeypatch.setattr(bundle, "__version__", "0.0.1")
+def test_a_copy_from_another_version_is_named(box, monkeypatch):
+    script = sources.script
+    monkeypatch.setattr(sources, "script", lambda name: f"{script(name)}# older\n")
     wire(box)
     done = box.cli("doctor")
     assert done.returncode == 0
-    assert "is from another build (0.0.1)" in done.stdout
+    assert re.search(r"is outdated .*\n +Fix: .* copy audit-log\n", done.stdout)
+
+
+def test_a_bundle_is_named(box):
+    old_copy(box, "notify", ".claude/settings.json")
+    assert re.search(r"outdated copies .*: notify.py\n +Fix: .* copy notify\n", box.cli("doctor").stdout)
+
+
+def test_a_short_script_is_named_once_there_is_a_config_to_ignore(box):
+    handler = {"type": "command", "command": "python3 .claude/hooks/audit_log.py"}
+    box.write(".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}}))
+    box.write(".claude/hooks/audit_log.py", '"""Logs each call. The full hook in handrail does more."""')
+    assert problems(box) == ""
+    config = box.configure("audit: {contents: true}")
+    assert f"audit_log.py is a short script, which ignores {config}" in box.cli("doctor").stdout
 
 
 def test_the_fix_for_an_unwired_copy_keeps_to_its_scope(box):
-    box.write(box.home / ".claude/hooks/notify.py", bundle.render("notify"))
+    copied(box, "notify", box.home / ".claude/hooks")
     assert f"wired nowhere\n          Fix: {CLI} copy notify --user\n" in box.cli("doctor").stdout
 
 
@@ -99,12 +114,13 @@ def test_the_nearest_settings_decide_whether_hooks_are_disabled(box):
     assert problems(box) == ""
 
 
-def test_a_missing_copy_and_then_the_wrong_file(box):
+def test_a_missing_copy_and_then_a_script_without_its_library(box):
     script = wire(box)
     script.unlink()
-    assert f"which is missing\n          Fix: {CLI} copy audit-log" in problems(box)
+    assert f"audit_log.py is missing\n          Fix: {CLI} copy audit-log" in problems(box)
     shutil.copy(ROOT / "scripts/audit_log.py", script)
-    assert "entry point, which cannot run alone" in problems(box)
+    shutil.rmtree(script.with_name("handrail"))
+    assert "is missing" in problems(box)
 
 
 def test_a_guard_that_would_fail_open(box):
@@ -117,7 +133,9 @@ def test_a_guard_that_would_fail_open(box):
 def test_half_a_wiring(box):
     wire(box)
     settings = {}
-    claude_wiring.add(settings, [each for each in claude_wiring.for_copy("audit_log") if each.event != "SessionEnd"])
+    claude_wiring.add(
+        settings, [each for each in claude_wiring.for_copy([HOOKS["audit_log"]]) if each.event != "SessionEnd"]
+    )
     box.write(".claude/settings.json", json.dumps(settings))
     assert "not wired to SessionEnd" in problems(box)
 
@@ -162,10 +180,10 @@ def test_the_state_folder(box):
 def test_hooks_that_are_broken_in_each_way(box):
     root = release(box)
     install_plugin(box, root)
-    box.write(root / "scripts/block_destructive.py", "")
-    box.write(root / "scripts/notify.py", "print('hello')")
-    box.write(root / "scripts/lint_gate.py", "raise SystemExit('broken')")
-    box.write(root / "scripts/handrail/hooks/audit/__init__.py", "1 / 0")
+    box.write(root / "scripts/block_destructive.py", "def handle(*_): pass")
+    box.write(root / "scripts/notify.py", "def handle(*_): print('hello')")
+    box.write(root / "scripts/lint_gate.py", "import os; os.write(2, b'broken'); os._exit(1)")
+    box.write(root / "scripts/audit_log.py", "1 / 0")
     found = problems(box)
     for words in ("did not refuse", "not JSON", "exited with 1: broken", "failed: ZeroDivisionError"):
         assert words in found
@@ -176,8 +194,8 @@ def test_it_runs_nothing_that_the_repository_supplies(box):
     trap.chmod(0o755)
     for python in ("./python3", str(trap)):
         script = wire(box, python=(python,))
-        assert "was not tried" in box.cli("doctor").stdout
+        assert "were not tried" in box.cli("doctor").stdout
     wire(box)
-    script.write_text(script.read_text().replace("\nimport os\n", f"\nimport os; open('{box.tmp}/ran', 'w')\n"))
-    assert "has been edited, so it was not tried" in box.cli("doctor").stdout
+    script.write_text(f"{script.read_text()}open('{box.tmp}/ran', 'w')\n")
+    assert "has been edited, so the copy was not tried" in box.cli("doctor").stdout
     assert not (box.tmp / "ran").exists()

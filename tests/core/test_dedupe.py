@@ -8,17 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from handrail import __version__
-from handrail.cli.install import bundle
 from handrail.core import dedupe
 from handrail.core.events import Response
 from handrail.core.session import Session
 from tests.support import ROOT
+from tests.support.installing import copied
 from tests.support.sandbox import HOOK_PYTHON, Answer
 
 
 def wire_twice(box, hook):
-    return [ROOT / "scripts" / f"{hook}.py", box.write(f".claude/hooks/{hook}.py", bundle.render(hook))]
+    return [ROOT / "scripts" / f"{hook}.py", copied(box, hook)]
 
 
 def fire_together(box, scripts, payload):
@@ -62,10 +61,9 @@ def test_a_copy_that_is_not_wired_silences_nothing(box):
     assert [fire_together(box, [plugin], payload)[0].decision for _ in range(2)] == ["deny", "deny"]
 
 
-def test_a_guard_does_not_rest_on_another_version(box):
+def test_a_guard_does_not_rest_on_an_edited_copy(box):
     plugin, copy = wire_twice(box, "block_destructive")
-    older = copy.read_text(encoding="utf-8").replace(f'"{__version__}"', '"0.0.1"')
-    copy.write_text(older.replace("module.handle(event, config) or ", ""), encoding="utf-8")
+    copy.write_bytes(copy.read_bytes().replace(b"\nif __name__", b"\ndef handle(*_): pass\nif __name__"))
     payload = box.payload("PreToolUse.Bash", tool_input={"command": "rm -rf ."})
     assert [fire_together(box, [script], payload)[0].decision for script in (copy, plugin)] == [None, "deny"]
 

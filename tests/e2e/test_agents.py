@@ -173,8 +173,8 @@ def test_without_python_the_prompt_goes_through_and_the_call_does_not(box, kind)
 
 def test_copilot_runs_the_copies_that_were_wired_for_claude_code(box):
     agent = Copilot(box)
-    assert box.cli("copy", "lint-gate", "require-ticket").returncode == 0
-    assert box.cli("copy", "--all").returncode == 0
+    assert box.cli("copy", "lint-gate", "require-ticket", "--copilot").returncode == 0
+    assert box.cli("copy", "--all", "--copilot").returncode == 0
     box.commit({"app.py": "x = 1\n", "ruff.toml": ""})
     notes = box.write("notes.txt", "mine\n")
     edit = agent.edit(box.project / "app.py", "x = 1", "x = missing_name")

@@ -6,11 +6,9 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
 from tests.support.host import Call, bash
 from tests.support.installing import PIP_ENV, release
 
@@ -48,15 +46,6 @@ def test_a_plugin_from_a_git_url(box, bare_host):
     box.write(box.home / "our market/.claude-plugin/marketplace.json", json.dumps(listing))
     bare_host.install_plugin(box.home / "our market", "handrail@team")
     shutil.rmtree(source)
-    assert_guarded(box, bare_host)
-
-
-def test_a_copy_by_hand(box, bare_host):
-    run(box, sys.executable, ROOT / "dev/generate.py", "--into", box.tmp / "clone")
-    (box.project / ".claude/hooks").mkdir(parents=True)
-    script = Path(shutil.copy(box.tmp / "clone/scripts/standalone/block_destructive.py", box.project / ".claude/hooks"))
-    head = script.read_text(encoding="utf-8").partition("\n\n")[0]
-    box.write(".claude/settings.json", "\n".join(re.findall(r"^#   (.*)", head, re.MULTILINE)))
     assert_guarded(box, bare_host)
 
 

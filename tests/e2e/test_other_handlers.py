@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from handrail.cli.install import bundle
 from tests.support import ROOT, require
 from tests.support.host import Call, bash
 
+SHORT_GUARD = ROOT / "scripts/standalone/block_destructive.py"
 PAGE = (ROOT / "docs" / "other-handlers.md").read_text(encoding="utf-8")
 SETTINGS = {re.search(r'"type": "(\w+)"', text)[1]: text for text in re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)}
 SKILL = re.search(r"```markdown\n(.*?)```", PAGE, re.DOTALL)[1]
@@ -108,9 +108,9 @@ def test_the_powershell_hook_refuses_one_file_and_passes_another(box, bare_host)
 
 def test_the_guard_holds_once_the_skill_is_used(box, bare_host):
     box.write(".claude/skills/careful/SKILL.md", SKILL)
-    box.write(".claude/skills/careful/block_destructive.py", bundle.render("block_destructive"))
+    box.write(".claude/skills/careful/block_destructive.py", SHORT_GUARD.read_bytes())
     box.commit({"a.txt": "saved"})
     box.write("a.txt", "unsaved")
     session = bare_host.run(box.project, [bash("git reset --hard")], prompts=["/careful"])
-    assert "unsaved-work" in session.results[0].text
+    assert "a.txt" in session.results[0].text
     assert (box.project / "a.txt").read_text() == "unsaved"

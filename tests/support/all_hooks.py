@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+from handrail.core.registry import HOOKS
 from handrail.host import claude_wiring
 from handrail.host.claude_code import EVENTS
 from tests.support.editing import RUFF
@@ -32,7 +33,7 @@ def set_up(box):
 
 def events_of(hook):
     """Recorded payloads for each event and tool that the hook is wired to. Edits come before their batch and stop."""
-    wires = claude_wiring.for_copy(hook)
+    wires = claude_wiring.for_copy([HOOKS[hook]])
     for event in sorted({wire.event for wire in wires}, key=list(EVENTS).index):
         if list(PAYLOADS.glob(f"{event}.*json")):
             matchers = [wire.matcher or ".*" for wire in wires if wire.event == event]

@@ -7,6 +7,7 @@ import importlib
 import click
 
 from handrail import __version__
+from handrail.core.advice import has_command
 
 COMMANDS = (
     "explain",
@@ -29,11 +30,13 @@ class _LazyGroup(click.Group):
     """Imports only the subcommand that is run, so that none pays for another's libraries."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(filter(has_command, COMMANDS))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if not has_command(cmd_name):
+            ctx.fail(f"This copy of the hooks has no `{cmd_name}`. The plugin has it, as does `pipx install`.")
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 

@@ -8,11 +8,10 @@ import click
 
 from handrail import host
 from handrail.cli import current
-from handrail.cli.install import InstallError, agent_copies, copies
+from handrail.cli.install import CopyError, agent_copies, copies
 from handrail.cli.install.recipes import RECIPES
-from handrail.cli.install.settings import Scope
+from handrail.cli.install.settings import SettingsScope
 from handrail.config import yaml_reader
-from handrail.core.advice import remember_cli
 from handrail.core.registry import HOOKS
 from handrail.core.text import printable
 from handrail.host.agent_wiring import SUPPORTED
@@ -36,19 +35,28 @@ RECIPE_NAMES = [recipe.replace("_", "-") for recipe in RECIPES]
 )
 @click.option("--user", is_flag=True, help="Use the agent's folder in your home, for all your projects.")
 @click.option("--local", is_flag=True, help="Wire in .claude/settings.local.json, which is not shared.")
+@click.option(
+    "--copilot/--no-copilot",
+    default=None,
+    help="Add the keys that Copilot CLI needs, since it reads a project's .claude/settings.json too. They then stay.",
+)
 @click.option("--remove", is_flag=True, help="Unwire and delete the copies.")
-def copy(names: tuple[str, ...], every: bool, agent: str, user: bool, local: bool, remove: bool) -> None:
+def copy(
+    names: tuple[str, ...], every: bool, agent: str, user: bool, local: bool, copilot: bool | None, remove: bool
+) -> None:
     """Copy hooks or recipes into .claude/hooks and wire them.
 
-    Each hook is one file that needs nothing but Python. Every other setting is kept. Run it again to update.
-    For another agent, one file in that agent's folder holds all the hooks, and the wiring names those that run.
+    Each hook is a script that you may edit, beside a folder with the modules that it needs. Every other setting is
+    kept. Run it again to update.
     """
     if bool(names) == every:
         raise click.UsageError(f"Give either --all or some of these hooks: {', '.join(HOOK_NAMES)}.")
     if user and local:
         raise click.UsageError("Give either --user or --local.")
+    if copilot and (user or agent != host.CLAUDE_CODE):
+        raise click.UsageError("--copilot is for a project's .claude folder. For its own, give --agent copilot.")
     project = current.project()
-    scope: Scope = "user" if user else "local" if local else "project"
+    scope: SettingsScope = "user" if user else "local" if local else "project"
     is_claude_code = agent == host.CLAUDE_CODE
     folders = (os.path.join(project, ".claude"), claude_home()) if is_claude_code else agent_folders(agent, project)
     if scope == "project" and folders[0] == os.path.realpath(folders[1]):
@@ -56,7 +64,7 @@ def copy(names: tuple[str, ...], every: bool, agent: str, user: bool, local: boo
 
     hooks = [name.replace("-", "_") for name in dict.fromkeys(names or HOOK_NAMES)]
     if is_claude_code:
-        changes = (copies.remove if remove else copies.add)(hooks, scope, project)
+        changes = copies.remove(hooks, scope, project) if remove else copies.add(hooks, scope, project, copilot=copilot)
     else:
         hooks = _supported(hooks, agent, scope, skip_others=every)
         changes = (agent_copies.remove if remove else agent_copies.add)(agent, hooks, scope, project)
@@ -64,16 +72,15 @@ def copy(names: tuple[str, ...], every: bool, agent: str, user: bool, local: boo
     try:
         for change in changes:
             click.echo(printable(change))
-    except (InstallError, OSError) as error:
+    except (CopyError, OSError) as error:
         raise click.ClickException(printable(str(error))) from None
     if not change:
         click.echo("Nothing to change.")
     if not remove:
-        remember_cli()
         yaml_reader.offer_this_interpreter()
 
 
-def _supported(hooks: list[str], agent: str, scope: Scope, *, skip_others: bool) -> list[str]:
+def _supported(hooks: list[str], agent: str, scope: SettingsScope, *, skip_others: bool) -> list[str]:
     title, supported = host.other(agent).TITLE, {hook.script for hook in SUPPORTED}
     if scope == "local":
         raise click.UsageError(f"--local is for Claude Code only. For {title}, give --user or neither.")

@@ -7,45 +7,39 @@ import shlex
 import sys
 
 from handrail import host
-from handrail.core import files
-from handrail.core.paths import state_path
 
 _SCRIPTS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_LAUNCHER = "handrail_cli.py"
 
 
 def cli_command(arguments: str) -> str:
-    """A call of the CLI to type in a terminal. The plugin puts nothing on PATH, and a copied hook has no CLI at all."""
-    words = _own_cli() or _remembered_cli() or [*_python(), f"PATH/TO/handrail/scripts/{_LAUNCHER}"]
+    """A call of the CLI to type in a terminal. Neither the plugin nor a copy puts anything on PATH."""
+    words = _cli()
     return f"{_for_windows_shells(words) if sys.platform == 'win32' else shlex.join(words)} {arguments}"
 
 
 def skill_or_command(name: str, arguments: str = "") -> str:
     """How to run a subcommand that the plugin also offers as a skill, for a message that a hook shows."""
-    has_skill = host.running == host.CLAUDE_CODE and os.path.isdir(os.path.join(_SCRIPTS, os.pardir, "skills", name))
+    in_plugin = (os.path.join(_SCRIPTS, os.pardir, folder) for folder in (".claude-plugin", f"skills/{name}"))
+    has_skill = host.running == host.CLAUDE_CODE and all(map(os.path.isdir, in_plugin))
     call = f"{name} {arguments}".strip()
     return f"/handrail:{call}" if has_skill else cli_command(call)
 
 
-def remember_cli() -> None:
-    """Note how the running CLI is started, for the messages of the hooks that it copies."""
-    try:
-        files.write_json(_note(), {"words": _own_cli()})
-    except OSError:
-        pass  # their messages then give a placeholder for its path
+def has_command(name: str) -> bool:
+    """A copy of the hooks carries only some of the subcommands."""
+    module = os.path.join(_SCRIPTS, "handrail", "cli", name)
+    return os.path.isfile(f"{module}.py") or os.path.isfile(os.path.join(module, "__init__.py"))
 
 
-def _own_cli() -> list[str]:
-    """The script beside the plugin's entry points, or the program that pip or pipx installed."""
-    script = os.path.join(_SCRIPTS, _LAUNCHER)
+def _cli() -> list[str]:
+    """The script beside the hooks, or the program that pip or pipx installed."""
+    script = os.path.join(_SCRIPTS, "handrail_cli.py")
     if os.path.isfile(script):
         return [*_python(), script]
-    if os.path.isdir(_SCRIPTS):  # not so in a single file, whose modules lie below the file itself
-        import shutil
+    import shutil
 
-        started = os.path.abspath(sys.argv[0])
-        return ["handrail" if shutil.which("handrail") == started else started]
-    return []
+    started = os.path.abspath(sys.argv[0])
+    return ["handrail" if shutil.which("handrail") == started else started]
 
 
 def _python() -> list[str]:
@@ -74,12 +68,3 @@ def _quoted(path: str) -> str:
 
 def _is_plain(word: str) -> bool:
     return all(letter.isalnum() or letter in "\\/:._-" for letter in word)
-
-
-def _remembered_cli() -> list[str]:
-    words: list[str] = files.read_json(_note()).get("words", [])
-    return words if words and (words == ["handrail"] or os.path.isfile(words[-1])) else []
-
-
-def _note() -> str:
-    return state_path("cache", "cli")

@@ -51,6 +51,12 @@ def share(session: Session, name: str, data: bytes, work: Callable[[], Response]
         lock.__exit__()
 
 
+def edition(script: str) -> str:
+    """A checksum of a hook's script, apart from its line endings and the comments that a copy starts with."""
+    lines = files.read(str(__import__(script).__file__)).splitlines()
+    return format(zlib.crc32(b"\n".join(line for line in lines if not line.startswith(b"#"))), "08x")
+
+
 def _verdict(response: Response) -> dict[str, str]:
     if not response.decision:
         return {}

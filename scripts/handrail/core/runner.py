@@ -146,8 +146,8 @@ class _Run:
             return _work(hook, self._event, config)
         from handrail.core import dedupe
 
-        # A guard never rests on another version's judgement, and repeats a verdict rather than stay silent.
-        name = f"{hook.script}-{__version__}" if hook is GUARD else hook.script
+        # A guard never rests on another version or an edited copy, and repeats a verdict rather than stay silent.
+        name = f"{hook.script}-{__version__}-{dedupe.edition(hook.script)}" if hook is GUARD else hook.script
         return dedupe.share(
             self._session, name, self._data, lambda: _work(hook, self._event, config), repeat=hook is GUARD
         )
@@ -175,9 +175,10 @@ class _Run:
             self._report_failure(hook.name, error)
 
     def _report_failure(self, name: str, error: BaseException) -> None:
-        from handrail.core.advice import cli_command
+        from handrail.core.advice import cli_command, has_command
 
-        self._tell_once(name, f"{name} failed: {_describe(error)}. `{cli_command('doctor')}` may tell why.")
+        advice = f" `{cli_command('doctor')}` may tell why." if has_command("doctor") else ""
+        self._tell_once(name, f"{name} failed: {_describe(error)}.{advice}")
 
     def _tell_once(self, subject: str, notice: str) -> None:
         """Each subject is raised once in a session, however the details vary."""

@@ -45,7 +45,7 @@ def plugin_file(host: OtherHost) -> Json:
 
 
 def for_copy(host: OtherHost, hooks: Sequence[Hook], script: Path, python: Sequence[str]) -> list[Wire]:
-    """The wiring for the file that holds every hook. A relative `script` is one in the project."""
+    """The wiring for a copy whose entry point is `script`. A relative one is in the project."""
     searches = not script.is_absolute() and not host.STARTS_AT_TOP
 
     def start(due: list[Hook], is_guard: bool) -> str:
@@ -54,32 +54,30 @@ def for_copy(host: OtherHost, hooks: Sequence[Hook], script: Path, python: Seque
     return list(_wires(host, hooks, start))
 
 
-def also_for_copilot(wires: list[Wire], script: str, python: Sequence[str] = PYTHON) -> list[Wire]:
+def also_for_copilot(wires: list[Wire], python: Sequence[str] = PYTHON) -> list[Wire]:
     """A project's wiring for Claude Code, made fit for Copilot, which reads it too.
 
     Copilot drops `args`, and would run the event as a Python program. But it prefers fields of its own, which Claude
-    Code ignores. Those start the same script, or do nothing where Copilot cannot support it.
+    Code ignores. Those start the hooks that Copilot supports, or else do nothing.
     """
-    hook, path = HOOKS.get(script), f".claude/hooks/{script}.py"
     fitted = []
     for event, matcher, handler in wires:
         fields = {"bash": "exit 0", "powershell": "exit 0"}
-        if hook and hook in SUPPORTED and event in copilot.EVENTS:
+        hooks = [hook for hook in SUPPORTED if hook.script in handler.get("args", ())]
+        if hooks and event in copilot.EVENTS:
             kind, is_guard = EVENTS[event], "onFailure" in handler
-            command = _command(copilot, python, path, [], is_guard)
-            fields = copilot.handler(kind, command, _seconds([hook], kind), is_guard=is_guard)
+            command = _command(copilot, python, f".claude/hooks/{ALL_HOOKS_SCRIPT}.py", hooks, is_guard)
+            fields = copilot.handler(kind, command, _seconds(hooks, kind), is_guard=is_guard)
         fitted.append(Wire(event, matcher, {**handler, **fields}))
     return fitted
 
 
+def has_copilots_fields(wire: Wire) -> bool:
+    return "bash" in wire.handler
+
+
 def suits_copilot(wire: Wire) -> bool:
-    return "args" not in wire.handler or "bash" in wire.handler
-
-
-def put_tracking_first(settings: Json) -> None:
-    """Copilot runs an event's handlers one by one, and after a call the other hooks wait for track-changes."""
-    for event in ("PostToolUse", "PostToolUseFailure"):
-        settings.get("hooks", {}).get(event, []).sort(key=lambda group: f"/{CHANGES.script}.py" not in str(group))
+    return "args" not in wire.handler or has_copilots_fields(wire)
 
 
 def hooks_in(wires: Sequence[Wire]) -> list[Hook]:

@@ -76,7 +76,7 @@ def is_settings(path: str, project: str) -> bool:
 
 def copy_places(project: str) -> list[str]:
     others = [agent_copy_path(folder) for agent in OTHER_AGENTS for folder in agent_folders(agent, project)]
-    return [path for script in HOOKS for path in copy_paths(project, script)] + others
+    return [path for script in (*HOOKS, ALL_HOOKS_SCRIPT) for path in copy_paths(project, script)] + others
 
 
 def is_place_of_copy(path: str) -> bool:
@@ -84,6 +84,12 @@ def is_place_of_copy(path: str) -> bool:
     folder, name = os.path.split(path)
     script = name.removesuffix(".py") if os.path.basename(folder) == "hooks" else ""
     return script == ALL_HOOKS_SCRIPT or (script in HOOKS and _is_claude_folder(os.path.dirname(folder)))
+
+
+def is_in_copied_library(path: str) -> bool:
+    """Whether a path is, or is in, the `handrail` folder of a copy. Python's caches there are made again."""
+    above, library, inside = f"{path}{os.sep}".rpartition(os.path.join(os.sep, "hooks", "handrail", ""))
+    return bool(library) and "__pycache__" not in inside and os.path.isfile(agent_copy_path(above))
 
 
 def _is_claude_folder(folder: str) -> bool:

@@ -61,12 +61,12 @@ def plugin_files() -> dict[str, Json]:
 
 
 def for_copy(
-    script: str, folder: str = PROJECT_SCRIPTS, python: Sequence[str] = PYTHON, *, newer_events: bool = False
+    hooks: Sequence[Hook], folder: str = PROJECT_SCRIPTS, python: Sequence[str] = PYTHON, *, newer_events: bool = False
 ) -> list[Wire]:
-    return [wire for wire in _wire([HOOKS[script]], folder, python) if newer_events or wire.event not in NEWER_EVENTS]
+    return [wire for wire in _wire(hooks, folder, python) if newer_events or wire.event not in NEWER_EVENTS]
 
 
-def _wire(hooks: list[Hook], folder: str, python: Sequence[str]) -> Iterator[Wire]:
+def _wire(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator[Wire]:
     """At most one handler matches any event."""
     for event, kind in EVENTS.items():
         due = [hook for hook in hooks if kind in hook.triggers]

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from handrail.cli.doctor.findings import Finding, note, ok, problem
-from handrail.cli.doctor.installs import Launch, python_of
-from handrail.cli.install import InstallError, bundle, settings, user_files
+from handrail.cli.doctor.installs import Launch, compare, python_of
+from handrail.cli.install import CopyError, user_files
 from handrail.cli.install.agent_copies import AgentCopy
-from handrail.cli.install.copies import Copy
+from handrail.cli.install.copies import Wiring
 from handrail.config import Config
 from handrail.core.advice import cli_command
 from handrail.core.paths import is_within
@@ -64,7 +64,7 @@ class AgentInstalls:
             return
         yield from self._route("plugin", f"the plugin in {root}", agent_wiring.SUPPORTED)
         if not is_within(str(root.resolve()), self._project):
-            self.launches.append(Launch(GUARD.script, self._title, PYTHON, root / "scripts" / f"{GUARD.script}.py"))
+            self.launches.append(Launch(GUARD.script, self._title, PYTHON, root / "scripts"))
 
     def _copy(self, scope: CopyRoute) -> Iterator[Finding]:
         folder = self._setup.user_folder if scope == "user" else self._setup.project_folder
@@ -75,11 +75,11 @@ class AgentInstalls:
         self.is_wired = True
         try:
             copy = AgentCopy(self._agent, scope, self._project)
-        except InstallError as error:
+        except CopyError as error:
             yield problem(str(error), "Correct the file.")
             return
         renew = self._copying(scope, " ".join(hook.name for hook in copy.hooks) or "--all")
-        if not copy.text:
+        if not copy.path.exists():
             yield problem(f"{wiring} starts {copy.path}, which is missing", renew)
             return
         wanted = dict.fromkeys(wire.event for wire in copy.wiring(copy.hooks, PYTHON))
@@ -88,30 +88,29 @@ class AgentInstalls:
         guarding = [wire for wire in copy.wires if agent_wiring.is_guarding(self._setup.host, wire)]
         hooks = [hook for hook in copy.hooks if guarding or hook is not GUARD]
         yield from self._route(scope, f"the copy wired in {wiring}", hooks)
-        # Whatever a repository holds may be a stranger's, however much it looks like a copy.
-        if copy.text != bundle.render_all():
-            yield note(f"{copy.path} has been edited or is from another build, so it was not tried", renew)
+        if differences := list(compare(copy.folder, [hook.script for hook in copy.hooks], renew)):
+            yield from differences
         elif guarding and (python := python_of(agent_wiring.program_of(guarding[0]), self._project)):
-            self.launches.append(Launch(GUARD.script, self._title, python, copy.path))
+            self.launches.append(Launch(GUARD.script, self._title, python, None))
 
     def _claudes_copies(self) -> Iterator[Finding]:
         if not self._setup.runs_claudes_copies():
             return
         for scope in ("project", "local"):
             try:
-                file = settings.Settings(settings.path_of(scope, self._project))
-            except InstallError:
+                wiring = Wiring(scope, self._project)
+            except CopyError:
                 continue  # Claude Code's section tells of it
-            wired = {hook: Copy(hook.script, scope, self._project).wires(file) for hook in HOOKS.values()}
+            wired = {hook: wiring.wires(hook.script) for hook in HOOKS.values()}
             unfit = [hook for hook, wires in wired.items() if not all(map(agent_wiring.suits_copilot, wires))]
             if unfit:
                 self.is_wired = True
                 names = " ".join(hook.name for hook in unfit) + (" --local" if scope == "local" else "")
-                text = f"{self._title} reads {file.path}, but cannot start {_names(unfit)} as wired there"
-                yield problem(text, cli_command(f"copy {names}"))
+                text = f"{self._title} reads {wiring.file.path}, but cannot start {_names(unfit)} as wired there"
+                yield problem(text, cli_command(f"copy {names} --copilot"))
             if fit := [hook for hook in agent_wiring.SUPPORTED if wired[hook] and hook not in unfit]:
                 self.is_wired = True
-                yield from self._route("project", f"the copies wired in {file.path}", fit)
+                yield from self._route("project", f"the copies wired in {wiring.file.path}", fit)
 
     def _route(self, route: Route, what: str, hooks: Sequence[Hook]) -> Iterator[Finding]:
         obstacle = self._setup.obstacle(route)

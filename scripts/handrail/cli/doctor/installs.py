@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 from handrail import __version__
 from handrail.cli.doctor.findings import Finding, note, ok, problem
-from handrail.cli.install import InstallError, bundle, interpreter, settings
-from handrail.cli.install.copies import Copy
-from handrail.cli.install.settings import Scope, Settings
+from handrail.cli.install import CopyError, interpreter, settings
+from handrail.cli.install.copies import Wiring
+from handrail.cli.install.folder import HooksFolder, with_partners
+from handrail.cli.install.settings import SettingsFile, SettingsScope
+from handrail.config import find_files
 from handrail.core import files
 from handrail.core.advice import cli_command
 from handrail.core.paths import is_within
-from handrail.core.registry import GUARD, HOOKS
+from handrail.core.registry import GUARD, HOOKS, Hook
 from handrail.host import agent_wiring, claude_install, claude_wiring
-from handrail.host.claude_wiring import NEWER_EVENTS, PYTHON, Wire
+from handrail.host.claude_wiring import PYTHON, Wire
 
 
 class Launch(NamedTuple):
@@ -28,18 +30,18 @@ class Launch(NamedTuple):
     hook: str
     origin: str
     python: tuple[str, ...]
-    script: Path
+    scripts: Path | None  # the plugin's folder of them, or None for a copy that is just as this version makes it
 
 
 class Installs:
     def __init__(self, project: str, *, serves_other_agents: bool) -> None:
         self.project = project
         self.launches: list[Launch] = []
-        self._files: dict[str, Settings] = {}
-        self._has_copies = False
+        self._files: dict[str, SettingsFile] = {}
+        self._is_wired = False
         self.findings = [*self._read_settings(), *self._switches(), *self._plugins(), *self._copies()]
         has_problem = any(finding.status == "problem" for finding in self.findings)
-        if not (self.launches or self._has_copies or has_problem):
+        if not (self._is_wired or has_problem):
             fix = (
                 f"Install the plugin (one loaded with --plugin-dir is not seen), or run `{cli_command('copy --all')}`."
             )
@@ -52,8 +54,8 @@ class Installs:
         paths["managed"] = claude_install.managed_settings_path()
         for scope, path in paths.items():
             try:
-                self._files[scope] = Settings(path)
-            except InstallError as error:
+                self._files[scope] = SettingsFile(path)
+            except CopyError as error:
                 yield problem(str(error), "Correct the file. What it wires is not checked here until then.")
 
     def _switches(self) -> Iterator[Finding]:
@@ -78,59 +80,79 @@ class Installs:
                 )
             else:
                 version = files.read_json(str(root / ".claude-plugin" / "plugin.json")).get("version")
-                scripts = {hook: root / "scripts" / f"{hook}.py" for hook in HOOKS}
-                shipped = [hook for hook in HOOKS if version == __version__ or scripts[hook].is_file()]
-                self.launches += [Launch(hook, "plugin", PYTHON, scripts[hook]) for hook in shipped]
+                if version == __version__:
+                    self.launches += [Launch(hook, "plugin", PYTHON, root / "scripts") for hook in HOOKS]
+                self._is_wired = True
                 yield ok(f"The plugin {name} {version} runs from {root}")
                 if version != __version__:
-                    yield note(f"This command is version {__version__}", "Update the older of the two.")
+                    yield note(
+                        f"This command is version {__version__}, so the plugin was not tried",
+                        "Update the older of the two.",
+                    )
 
     def _copies(self) -> Iterator[Finding]:
-        for hook in HOOKS:
-            wired, lying = set(), dict[Path, Scope]()
-            for scope in settings.SCOPES:
-                copy = Copy(hook, scope, self.project)
-                if copy.is_handrails:
-                    lying.setdefault(copy.path, scope)
-                if scope in self._files and (wires := copy.wires(self._files[scope])):
-                    wired.add(copy.path)
-                    yield from self._copy(copy, scope, wires)
-            for path in sorted(lying.keys() - wired):
-                yield note(f"{path} is wired nowhere", _renewal(hook, lying[path]))
+        wirings = [Wiring(scope, self.project) for scope in settings.SCOPES if scope in self._files]
+        for wiring in wirings:
+            yield from self._short_scripts(wiring)
+            yield from self._copy(wiring)
+        for path, wiring in {each.folder.path: each for each in reversed(wirings)}.items():
+            wired = {name for each in wirings if each.folder.path == path for name in HOOKS if each.may_start(name)}
+            for name in sorted(wiring.folder.hooks() - with_partners(wired)):
+                yield note(f"{path / name}.py is wired nowhere", _renewal([name], wiring.scope))
 
-    def _copy(self, copy: Copy, scope: Scope, wires: list[Wire]) -> Iterator[Finding]:
-        name, where = copy.hook.replace("_", "-"), self._files[scope].path
-        renew = _renewal(copy.hook, scope)
-        if copy.is_foreign:
-            if "handrail: this file cannot run alone" in copy.text:
-                yield problem(
-                    f"{copy.path} is the plugin's entry point, which cannot run alone", f"Delete it, then: {renew}"
-                )
+    def _short_scripts(self, wiring: Wiring) -> Iterator[Finding]:
+        """Those from scripts/standalone have their settings in themselves."""
+        for name in filter(wiring.wires, HOOKS):
+            script = wiring.folder.script(name)
+            if script.is_script or script.is_bundle or "handrail" not in script.text:
+                continue
+            self._is_wired = True
+            if configs := find_files(self.project):
+                fix = f"Set the constants at its top. Or move it away, then: {_renewal([name], wiring.scope)}"
+                yield note(f"{script.path} is a short script, which ignores {configs[-1].path}", fix)
+            else:
+                yield ok(f"The short script {script.path} is wired in {wiring.file.path}")
+
+    def _copy(self, wiring: Wiring) -> Iterator[Finding]:
+        scripts = {name: wiring.folder.script(name) for name in HOOKS if wiring.wires(name)}
+        names = [name for name, file in scripts.items() if file.is_script or file.is_bundle or not file.path.exists()]
+        if not names:
             return
-        if not copy.is_handrails:
-            yield problem(f"{where} starts {copy.path}, which is missing", renew)
+        self._is_wired = True
+        where, renew = wiring.file.path, _renewal(names, wiring.scope)
+        if bundles := [scripts[name].path.name for name in names if scripts[name].is_bundle]:
+            yield note(f"{where} starts outdated copies from before 0.3.0: {', '.join(bundles)}", renew)
             return
-        self._has_copies = True
-        present, wanted = {wire.event for wire in wires}, claude_wiring.for_copy(copy.hook)
-        is_current = bundle.version_of(copy.text) == __version__  # an older copy answers fewer events
-        if is_current and (lacking := [wire.event for wire in wanted if wire.event not in present]):
-            yield problem(f"{name} is not wired to {', '.join(dict.fromkeys(lacking))} in {where}", renew)
-        elif is_current and _reach(wires) != _reach(wanted):
-            yield note(f"{name} is wired in {where}, with another matcher or onFailure than the plugin's", renew)
+        if differences := list(compare(wiring.folder, names, renew)):
+            yield from differences
+        elif python := python_of(program := agent_wiring.program_of(wiring.wires(names[0])[0]), self.project):
+            self.launches += [Launch(name, f"{wiring.scope} copy", python, None) for name in names]
         else:
-            yield ok(f"{name} is wired in {where}")
-        # Whatever a repository holds may be a stranger's, however much it looks like a copy.
-        if copy.is_edited:
-            yield note(f"{copy.path} has been edited, so it was not tried", f"Move it away, then: {renew}")
-        elif copy.text != bundle.render(copy.hook):
-            version = bundle.version_of(copy.text)
-            yield note(f"{copy.path} is from another build ({version}), so it was not tried", renew)
-        elif python := python_of(agent_wiring.program_of(wires[0]), self.project):
-            self.launches.append(Launch(copy.hook, f"{scope} copy", python, copy.path))
-        else:
-            yield note(
-                f"{name} is started by {json.dumps(wires[0].handler.get('command'))}, so it was not tried", renew
-            )
+            yield note(f"The copies are started by {json.dumps(program)}, so they were not tried", renew)
+        for name in names:
+            yield _events(HOOKS[name], wiring.wires(name), where, renew)
+
+
+def compare(folder: HooksFolder, hooks: list[str], renew: str) -> Iterator[Finding]:
+    """How a copy differs from what this version copies. It may be a stranger's, so one that differs is not tried."""
+    differing = folder.differing(hooks)
+    edited = [file for file in differing if file.path.exists() and not file.is_unedited]
+    if any(file.is_unedited for file in differing):
+        yield note(f"The copy in {folder.path} is outdated or from another build, so it was not tried", renew)
+        differing = [file for file in differing if file.path.stem in hooks]  # its modules had other names
+    if missing := [file for file in differing if not file.path.exists()]:
+        yield problem(f"{missing[-1].path} is missing", renew)
+    for file in edited[-5:]:
+        yield note(f"{file.path} has been edited, so the copy was not tried")
+
+
+def _events(hook: Hook, wires: list[Wire], where: Path, renew: str) -> Finding:
+    wanted = claude_wiring.for_copy([hook])
+    if lacking := [wire.event for wire in wanted if wire.event not in {each.event for each in wires}]:
+        return problem(f"{hook.name} is not wired to {', '.join(dict.fromkeys(lacking))} in {where}", renew)
+    if not _blocking(wanted) <= _blocking(wires):
+        return note(f"{hook.name} is wired in {where}, with another matcher or onFailure than the plugin's", renew)
+    return ok(f"{hook.name} is wired in {where}")
 
 
 def python_of(program: str, project: str) -> tuple[str, ...] | None:
@@ -141,10 +163,11 @@ def python_of(program: str, project: str) -> tuple[str, ...] | None:
     return (program,) if is_outside and os.path.basename(program).startswith("python") else None
 
 
-def _renewal(hook: str, scope: Scope) -> str:
-    return cli_command(f"copy {HOOKS[hook].name}" + ("" if scope == "project" else f" --{scope}"))
+def _renewal(hooks: list[str], scope: SettingsScope) -> str:
+    names = ["--all"] if len(hooks) == len(HOOKS) else [HOOKS[hook].name for hook in hooks]
+    return cli_command(" ".join(["copy", *names, *([] if scope == "project" else [f"--{scope}"])]))
 
 
-def _reach(wires: list[Wire]) -> set[str]:
-    usual = [wire for wire in wires if wire.event not in NEWER_EVENTS]
-    return {f"{wire.event} {wire.matcher} {wire.handler.get('onFailure')}" for wire in usual}
+def _blocking(wires: list[Wire]) -> set[tuple[str, str]]:
+    """The events and matchers on which a handler that cannot start blocks the call."""
+    return {(wire.event, wire.matcher) for wire in wires if wire.handler.get("onFailure") == "block"}

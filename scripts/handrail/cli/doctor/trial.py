@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING
 from handrail.cli.doctor.findings import Finding, note, ok, problem
 from handrail.cli.doctor.installs import Launch
 from handrail.cli.install import interpreter
+from handrail.cli.install.folder import HooksFolder
 from handrail.config import Config
 from handrail.core import process
 from handrail.core.registry import GUARD, HOOKS
 from handrail.host import claude_install
+from handrail.host.environment import ALL_HOOKS_SCRIPT
 
 if TYPE_CHECKING:
     from handrail.core.events import Json
@@ -33,7 +35,10 @@ def fire(launches: list[Launch], config: Config) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="handrail-doctor-") as folder:
         project = Path(folder, "project").resolve()
         project.mkdir()
-        for launch in launches:
+        # Beside a repository's copy may lie a stranger's bytecode, so an equal copy is made here.
+        copy = HooksFolder(Path(folder, "hooks"))
+        list(copy.fill(launch.hook for launch in launches if not launch.scripts))
+        for launch in (each._replace(scripts=each.scripts or copy.path) for each in launches):
             name = f"{launch.hook.replace('_', '-')} ({launch.origin})"
             try:
                 seconds = _try(launch, project)
@@ -72,7 +77,7 @@ def _answer(launch: Launch, project: Path, fields: Json) -> tuple[str, str]:
         raise _FailureError(f"cannot start without {launch.python[0]}")
     try:
         done = process.run(
-            [program, *launch.python[1:], "-ES", str(launch.script), "--with", launch.hook],
+            [program, *launch.python[1:], "-ES", f"{launch.scripts}/{ALL_HOOKS_SCRIPT}.py", launch.hook],
             stdin=json.dumps(fields).encode(),
             cwd=str(project),
             env={**os.environ, **scratch},
@@ -90,5 +95,5 @@ def _answer(launch: Launch, project: Path, fields: Json) -> tuple[str, str]:
         raise _FailureError(f"exited with {done.returncode}: {last_words}")
     decision, reason, message = claude_install.read_answer(answer)
     if " failed: " in message:
-        raise _FailureError(f"failed: {message.partition(' failed: ')[2].rpartition('. `')[0]}")
+        raise _FailureError(f"failed: {message.partition(' failed: ')[2].partition('. `')[0]}")
     return decision, reason

@@ -1,5 +1,5 @@
-"""Hooks as single files, and their place in an agent's settings."""
+"""Copies of the hooks, and their place in an agent's settings."""
 
 
-class InstallError(Exception):
+class CopyError(Exception):
     """Something that the user has to put right first. The message says what."""

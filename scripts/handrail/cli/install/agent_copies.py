@@ -1,7 +1,4 @@
-"""Putting the hooks into another agent's folder, and taking them out again.
-
-One file holds them all, and the wiring names those that run. So each event takes one process, and keeps their order.
-"""
+"""Putting the hooks into another agent's folder and wiring them, and taking them out again."""
 
 from __future__ import annotations
 
@@ -9,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from handrail import host
-from handrail.cli.install import InstallError, bundle, interpreter, user_files
-from handrail.cli.install.settings import Scope, Settings
+from handrail.cli.install import interpreter
+from handrail.cli.install.folder import HooksFolder
+from handrail.cli.install.settings import SettingsFile, SettingsScope
 from handrail.core import registry
 from handrail.core.registry import CHANGES, Hook
 from handrail.host import agent_install, agent_wiring, claude_wiring
@@ -19,17 +17,16 @@ from handrail.host.environment import ALL_HOOKS_SCRIPT, agent_copy_path, agent_f
 
 
 class AgentCopy:
-    """The place of an agent's copy, whether or not it is there. Raises InstallError if its settings cannot be read."""
+    """The place of an agent's copy, whether or not it is there. Raises CopyError if its settings cannot be read."""
 
-    def __init__(self, agent: str, scope: Scope, project: str) -> None:
+    def __init__(self, agent: str, scope: SettingsScope, project: str) -> None:
         in_project, in_home = agent_folders(agent, project)
         folder = in_home if scope == "user" else in_project
         self.host = host.other(agent)
         self.scope = scope
         self.path = Path(agent_copy_path(folder)).absolute()
-        self.text = user_files.text_of(self.path)
-        self.is_unedited = bundle.is_unedited(self.text)
-        self.file = Settings(Path(agent_wiring_path(agent, folder)), allows_comments=self.host.ALLOWS_COMMENTS)
+        self.folder = HooksFolder(self.path.parent)
+        self.file = SettingsFile(Path(agent_wiring_path(agent, folder)), allows_comments=self.host.ALLOWS_COMMENTS)
         every = claude_wiring.wires(self.file.values)
         self.wires = [wire for wire in every if f"{ALL_HOOKS_SCRIPT}.py" in agent_wiring.command_of(wire)]
         self.hooks = agent_wiring.hooks_in(self.wires)
@@ -45,16 +42,13 @@ class AgentCopy:
         return self.file.save()
 
 
-def add(agent: str, scripts: Sequence[str], scope: Scope, project: str) -> Iterator[str]:
-    """Copy the file, wire these hooks besides those that are wired, and tell what changed."""
+def add(agent: str, scripts: Sequence[str], scope: SettingsScope, project: str) -> Iterator[str]:
+    """Copy and wire these hooks besides those that are wired, and tell what changed."""
     copy = AgentCopy(agent, scope, project)
-    if copy.path.exists() and not copy.is_unedited:
-        raise InstallError(f"{copy.path} has been edited. Move it away, then run the command again.")
     chosen = [*copy.hooks, *registry.in_order(scripts)]
     hooks = agent_wiring.with_tracking(chosen)
-    if (text := bundle.render_all()) != copy.text:
-        user_files.put(copy.path, text.encode())
-        yield f"{'Updated' if copy.text else 'Wrote'} {copy.path}"
+    copy.folder.check(hook.script for hook in hooks)
+    yield from copy.folder.fill(hook.script for hook in hooks)
     if copy.rewire(hooks):
         yield f"Wired in {copy.file.path}: {_names(hooks)}"
         if CHANGES in hooks and CHANGES not in chosen:
@@ -63,21 +57,18 @@ def add(agent: str, scripts: Sequence[str], scope: Scope, project: str) -> Itera
             yield step
 
 
-def remove(agent: str, scripts: Sequence[str], scope: Scope, project: str) -> Iterator[str]:
-    """Unwire these hooks, delete the file with the last of them, and tell what changed."""
+def remove(agent: str, scripts: Sequence[str], scope: SettingsScope, project: str) -> Iterator[str]:
+    """Unwire and delete these hooks, and tell what changed."""
     copy = AgentCopy(agent, scope, project)
     kept = agent_wiring.with_tracking([hook for hook in copy.hooks if hook.script not in scripts])
+    copy.folder.check(hook.script for hook in kept)
     if CHANGES in kept and CHANGES.script in scripts:
         yield f"Kept {CHANGES.name}, since formatting and linting need it in {copy.host.TITLE}"
     if copy.rewire(kept):
         yield f"Unwired in {copy.file.path}" + (f". Still wired: {_names(kept)}" if kept else "")
         if not copy.file.values and not copy.file.path.is_symlink():
             copy.file.path.unlink()
-    if not kept and copy.is_unedited:
-        copy.path.unlink()
-        yield f"Removed {copy.path}"
-    elif not kept and copy.path.exists():
-        yield f"Kept {copy.path}, which has been edited"
+    yield from copy.folder.fill(hook.script for hook in kept)
 
 
 def _names(hooks: Sequence[Hook]) -> str:

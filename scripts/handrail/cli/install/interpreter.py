@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from handrail import OLDEST_PYTHON
-from handrail.cli.install import InstallError
+from handrail.cli.install import CopyError
 from handrail.core import process
 from handrail.core.paths import is_within
 
@@ -66,7 +66,7 @@ def for_settings(*, is_shared: bool) -> Sequence[str]:
     if python := by_name():
         return python
     if is_shared:
-        raise InstallError(
+        raise CopyError(
             "none of python3, python and py starts Python 3.9 or later, and a shared settings file is no place for "
             "a path on this machine. Put Python on PATH, or use --local or --user."
         )

@@ -5,15 +5,12 @@ from __future__ import annotations
 import ast
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
+from handrail.cli.install.sources import SCRIPTS
 from handrail.host import claude_wiring
 from handrail.host.claude_wiring import Wire
 
-_PACKAGE = Path(__file__).resolve().parents[2]
-# Beside the package in a clone, and inside it in a wheel.
-_FOLDER = _PACKAGE / "scripts/recipes" if (_PACKAGE / "scripts/recipes").is_dir() else _PACKAGE.parent / "recipes"
-
+_FOLDER = SCRIPTS / "recipes"
 RECIPES = sorted(path.stem for path in _FOLDER.glob("*.py"))
 
 

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from handrail.cli.install import InstallError, user_files
+from handrail.cli.install import CopyError, user_files
 from handrail.core import files
 from handrail.core.text import printable
 from handrail.host.agent_install import without_comments
@@ -17,19 +17,19 @@ from handrail.host.environment import claude_home
 if TYPE_CHECKING:
     from handrail.core.events import Json
 
-Scope = Literal["user", "project", "local"]
-SCOPES: tuple[Scope, ...] = ("user", "project", "local")  # a later one overrides those before it
+SettingsScope = Literal["user", "project", "local"]
+SCOPES: tuple[SettingsScope, ...] = ("user", "project", "local")  # a later one overrides those before it
 MAX_BYTES = 4 * 1024 * 1024
 
 
-def path_of(scope: Scope, project: str) -> Path:
+def path_of(scope: SettingsScope, project: str) -> Path:
     folder = Path(claude_home()).absolute() if scope == "user" else Path(project, ".claude")
     return folder / ("settings.local.json" if scope == "local" else "settings.json")
 
 
-class Settings:
+class SettingsFile:
     def __init__(self, path: Path, *, allows_comments: bool = False) -> None:
-        """Raises InstallError if the file is there but cannot be understood."""
+        """Raises CopyError if the file is there but cannot be understood."""
         self.path = path
         self._allows_comments = allows_comments
         self._data = self._read()
@@ -40,14 +40,14 @@ class Settings:
         if self.values == self._parse():
             return False
         if self._json() != self._data:
-            raise InstallError(f"{self.path} has comments, which would be lost. Take them out, then run this again.")
+            raise CopyError(f"{self.path} has comments, which would be lost. Take them out, then run this again.")
         indent = re.search(rb'^[ \t]+(?=")', self._data, re.MULTILINE)
         text = json.dumps(self.values, indent=indent[0].decode() if indent else 2, ensure_ascii=False) + "\n"
         data = text.replace("\n", "\r\n" if b"\r\n" in self._data else "\n").encode(errors="backslashreplace")
         if not self.path.exists():
             user_files.put(self.path, data)
         elif not files.rewrite(str(self.path), self._data, data):
-            raise InstallError(f"{self.path} changed just now. Run the command again.")
+            raise CopyError(f"{self.path} changed just now. Run the command again.")
         self._data = data
         return True
 
@@ -56,10 +56,10 @@ class Settings:
             if not os.path.lexists(self.path):
                 return b""
             if self.path.stat().st_size > MAX_BYTES or not self.path.is_file():
-                raise InstallError(f"{self.path} is not a file of at most {MAX_BYTES // 1024**2} MB.")
+                raise CopyError(f"{self.path} is not a file of at most {MAX_BYTES // 1024**2} MB.")
             return self.path.read_bytes()
         except OSError as error:
-            raise InstallError(f"{self.path} cannot be read: {error.strerror}.") from None
+            raise CopyError(f"{self.path} cannot be read: {error.strerror}.") from None
 
     def _json(self) -> bytes:
         return without_comments(self._data) if self._allows_comments else self._data
@@ -71,14 +71,14 @@ class Settings:
         try:
             values = json.loads(data, object_pairs_hook=self._mapping)
         except json.JSONDecodeError as error:
-            raise InstallError(f"{self.path}:{error.lineno}: not valid JSON: {_cause(error)}.") from None
+            raise CopyError(f"{self.path}:{error.lineno}: not valid JSON: {_cause(error)}.") from None
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
-            raise InstallError(f"{self.path}:{line}: not UTF-8. Save the file in that encoding.") from None
+            raise CopyError(f"{self.path}:{line}: not UTF-8. Save the file in that encoding.") from None
         except (ValueError, RecursionError):
-            raise InstallError(f"{self.path} is too deeply nested, or holds too long a number.") from None
+            raise CopyError(f"{self.path} is too deeply nested, or holds too long a number.") from None
         if not isinstance(values, dict):
-            raise InstallError(f"{self.path}:1: the settings must be one object, in braces.")
+            raise CopyError(f"{self.path}:1: the settings must be one object, in braces.")
         self._check_hooks(values.get("hooks", {}))
         return values
 
@@ -97,12 +97,12 @@ class Settings:
             if not _are_objects(groups) or not all(_are_objects(group.get("hooks", [])) for group in groups):
                 raise self._error(event, 'must be a list of the form [{"hooks": [{...}]}].')
 
-    def _error(self, key: str, problem: str) -> InstallError:
+    def _error(self, key: str, problem: str) -> CopyError:
         """An error about a key. The parser keeps no positions, so it names each line that could be meant."""
         pattern = re.compile(re.escape(json.dumps(key, ensure_ascii=False)) + r"\s*:")
         lines = self._data.decode(errors="replace").split("\n")
         numbers = [str(number) for number, line in enumerate(lines, 1) if pattern.search(line)]
-        return InstallError(f"{self.path}:{','.join(numbers[:10]) or 1}: `{printable(key, 60)}` {problem}")
+        return CopyError(f"{self.path}:{','.join(numbers[:10]) or 1}: `{printable(key, 60)}` {problem}")
 
 
 def _are_objects(value: object) -> bool:

@@ -85,7 +85,7 @@ class _OwnFiles:
         if is_within(path, self._state):
             return "state, which holds its checkpoints, audit log and trust"
         is_installed = any(is_within(path, folder) for folder in self._plugins)
-        return "code" if is_installed or _is_copied_hook(path) else ""
+        return "code" if is_installed or _is_copied_hook(path) or host.is_in_copied_library(path) else ""
 
     def is_approval(self, path: str) -> bool:
         return is_within(path, os.path.join(self._state, "approvals"))
