@@ -1,3 +1,4 @@
+import ast
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from handrail import __version__, bootstrap
+from handrail.config import installer
 from tests.support import ROOT
 from tests.support.installing import PIP_ENV
 
@@ -24,13 +26,14 @@ def bare_cli(box):
     return run
 
 
-def test_every_requirement_has_the_form_that_it_reads():
-    assert "click>=8.1" in bootstrap.requirements()
+def test_its_requirements_are_the_packages():
+    declared = (ROOT / "pyproject.toml").read_text().partition("\ndependencies = [")[2].partition("]")[0]
+    assert ast.literal_eval(f"({declared})") == bootstrap.REQUIREMENTS
     assert bootstrap.lacking() == []
 
 
 def test_a_library_that_is_missing_or_too_old_is_lacking(monkeypatch):
-    monkeypatch.setattr(bootstrap, "requirements", lambda: ["click>=8.1", "PyYAML>=100", "absent>=1"])
+    monkeypatch.setattr(bootstrap, "REQUIREMENTS", ["click>=8.1", "PyYAML>=100", "absent>=1"])
     assert bootstrap.lacking() == ["PyYAML>=100", "absent>=1"]
 
 
@@ -40,11 +43,11 @@ def test_with_the_libraries_at_hand_nothing_is_installed_or_borrowed(box):
     assert not box.state.exists()
 
 
-def test_parallel_first_calls_install_once_over_a_broken_environment(box, bare_cli):
+def test_parallel_first_calls_install_once_over_a_broken_folder(box, bare_cli):
     box.write("pip.py", "raise SystemExit(9)")
     kept = box.write(box.tmp / "elsewhere/file")
-    box.state.mkdir(parents=True)
-    (box.state / "venv").symlink_to(kept.parent)
+    (box.state / "libraries").mkdir(parents=True)
+    os.symlink(kept.parent, installer.folder())
     with ThreadPoolExecutor() as pool:
         calls = list(pool.map(lambda _: bare_cli(**PIP_ENV), range(2)))
     assert [call.stdout for call in calls] == [VERSION, VERSION]
@@ -59,7 +62,7 @@ def test_offline_it_says_what_it_needs_and_leaves_nothing_half_built(box, bare_c
     done = bare_cli(PIP_NO_INDEX="1", PIP_CONFIG_FILE=os.devnull)
     assert done.returncode == 1
     assert "It needs to reach PyPI" in done.stderr
-    assert os.listdir(box.state) == ["venv.lock"]
+    assert os.listdir(box.state) == ["libraries.lock"]
 
 
 def test_a_state_folder_that_cannot_be_written_is_named(box, bare_cli):

@@ -22,8 +22,9 @@ def main(arguments: "list[str]") -> None:
     # The scripts' folder comes last, since a user's own hook in it may bear the name of a standard module.
     folder = os.path.dirname(os.path.realpath(sys.argv[0]))
     sys.path[:] = [entry for entry in sys.path if entry != folder] + [folder]
+    answers, sys.stdout = sys.stdout, sys.stderr  # a print() in an edited script would make the host drop the answer
     status, stdout, stderr = _answer(arguments)
-    for stream, text in ((sys.stdout, stdout), (sys.stderr, stderr)):
+    for stream, text in ((answers, stdout), (sys.stderr, stderr)):
         stream.buffer.write(text.encode(errors="replace"))
         stream.flush()
     os._exit(status)  # taking the interpreter apart would cost a tenth of the whole run, and no file is open

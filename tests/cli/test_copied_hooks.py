@@ -96,10 +96,11 @@ def test_its_neighbours_are_not_taken_for_standard_modules(box, guard):
 def test_an_edited_script_is_what_runs_and_gets_the_modules_that_it_imports(box):
     script = copied(box, "notify")
     edit(script, "\ndef handle(", "\nfrom handrail.shell import parser\n\ndef handle(")
-    edit(script, "Claude Code in", "Mine in")
+    edit(script, "\nif __name__", "\ndef handle(*_): print('debugging'); return Response(message='mine')\nif __name__")
     assert f"Kept {script}, which has been edited" in HooksFolder(script.parent).fill(["notify"])
     entry = script.with_name("handrail_hooks.py")
-    assert "Mine in" in str(fire(box, entry, box.payload("StopFailure"), hooks=["notify"], TERM="foot").json)
+    box.configure("notify: {enabled: true}")
+    assert fire(box, entry, box.payload("StopFailure"), hooks=["notify"]).message == "mine"
 
 
 def test_an_edited_module_is_kept_until_a_version_changes_it_too(box):

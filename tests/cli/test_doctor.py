@@ -181,7 +181,7 @@ def test_hooks_that_are_broken_in_each_way(box):
     root = release(box)
     install_plugin(box, root)
     box.write(root / "scripts/block_destructive.py", "def handle(*_): pass")
-    box.write(root / "scripts/notify.py", "def handle(*_): print('hello')")
+    box.write(root / "scripts/env_setup.py", "import os; os.write(1, b'hello'); os._exit(0)")
     box.write(root / "scripts/lint_gate.py", "import os; os.write(2, b'broken'); os._exit(1)")
     box.write(root / "scripts/audit_log.py", "1 / 0")
     found = problems(box)

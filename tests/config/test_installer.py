@@ -1,7 +1,5 @@
 import json
-import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -48,7 +46,7 @@ def test_a_sessions_start_installs_it_once_and_the_project_cannot_steer_that(box
     assert sum("installed PyYAML" in start.message for start in starts) == 1
     assert not any("cannot read its config" in start.context for start in starts)
     assert npm(hook).decision == "deny"
-    assert not (box.state / "libraries/planted").exists()
+    assert not list(box.state.glob("libraries/*/planted"))
     assert not (box.project / "ran").exists()
     assert not hook(session_id="later").message
 
@@ -60,7 +58,7 @@ def test_only_the_users_own_variables_choose_the_index(box, hook, is_the_project
     if is_the_projects:
         box.write(".claude/settings.json", json.dumps({"env": env}))
     assert "installed PyYAML" in hook(env=env).message
-    assert (box.state / "libraries/other").exists() != is_the_projects
+    assert any(box.state.glob("libraries/*/other")) != is_the_projects
 
 
 @pytest.mark.parametrize(("env", "cause"), [({"HANDRAIL_NO_INSTALL": "1"}, "forbids it"), ({}, "the installer said")])
@@ -70,7 +68,7 @@ def test_without_it_the_user_and_claude_learn_that_the_rules_are_off(box, hook, 
     assert cause in start.message
     for text in (start.message, start.context):
         assert "its rules are off" in text
-        assert " doctor`" in text
+        assert " --version`" in text
     assert not (box.state / "libraries").exists()
 
 
@@ -88,14 +86,14 @@ def python_without_pip(box):
     return str(python)
 
 
-def test_another_pythons_pip_will_do(box, python_without_pip):
-    point_pip_at(box, wheel_folder(box.tmp / "wheels"))
-    box.write(box.tmp / "bin/pip3", f'#!/bin/sh\nexec "{sys.executable}" -m pip "$@"\n').chmod(0o755)
-    env = {"HOME": str(box.home), "PATH": str(box.tmp / "bin")}
-    installer.install([installer.PYYAML], str(box.tmp / "target"), python_without_pip, env, 300)
-    assert "yaml" in os.listdir(box.tmp / "target")
+def test_the_cli_lends_its_own_without_a_network(box, hook):
+    assert npm(hook).decision is None
+    box.cli("doctor")
+    assert npm(hook).decision == "deny"
 
 
 def test_with_no_installer_it_says_which_to_get(box, python_without_pip):
     with pytest.raises(installer.InstallError, match="no pip, uv or ensurepip"):
-        installer.install([installer.PYYAML], str(box.tmp / "target"), python_without_pip, {"PATH": str(box.tmp)}, 300)
+        installer._run_installer(
+            [installer.PYYAML], str(box.tmp / "target"), python_without_pip, {"PATH": str(box.tmp)}, 300
+        )

@@ -1,6 +1,5 @@
 import hashlib
 import json
-import sys
 
 import pytest
 
@@ -151,13 +150,3 @@ def test_the_reader_imports_nothing_from_the_project(box, monkeypatch, module):
     box.configure("guard: {level: strict}")
     assert config(box).guard.level == "strict"
     assert not (box.project / "ran").exists()
-
-
-def test_a_hook_borrows_the_interpreter_that_the_cli_offered(box, monkeypatch):
-    box.write(box.home / ".claude/handrail.yaml", "guard: {level: strict}")
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "executable", str(box.tmp / "no-python"))
-        assert "needs PyYAML" in config(box).problems[0]
-    yaml_reader.offer_this_interpreter()
-    monkeypatch.setattr(sys, "executable", str(box.tmp / "no-python"))
-    assert load(str(box.project), fresh=True).guard.level == "strict"

@@ -5,9 +5,10 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
-from handrail.config import layers, trust
+from handrail.config import installer, layers, trust
 from handrail.host.environment import CONFIG_NAME
 from tests.support import ROOT, posix_only, require
 
@@ -101,8 +102,9 @@ class Sandbox:
         """Write the `user` config, or the project's as `trusted` or `untrusted`."""
         path = self.write((self.home if where == "user" else self.project) / ".claude" / CONFIG_NAME, text)
         self.state.mkdir(0o700, parents=True, exist_ok=True)
-        if sys.platform != "win32" and not (self.state / "venv").exists():
-            (self.state / "venv").symlink_to(sys.prefix)  # where a bare interpreter finds PyYAML
+        if sys.platform != "win32" and not (self.state / "libraries").exists():
+            (self.state / "libraries").mkdir()  # where a bare interpreter finds PyYAML
+            (self.state / "libraries" / Path(installer.folder()).name).symlink_to(sysconfig.get_path("purelib"))
         if where == "trusted":
             trust.grant(str(path), layers.load(str(path)).digest)
         return path

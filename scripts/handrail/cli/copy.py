@@ -11,7 +11,7 @@ from handrail.cli import current
 from handrail.cli.install import CopyError, agent_copies, copies
 from handrail.cli.install.recipes import RECIPES
 from handrail.cli.install.settings import SettingsScope
-from handrail.config import yaml_reader
+from handrail.config import installer
 from handrail.core.registry import HOOKS
 from handrail.core.text import printable
 from handrail.host.agent_wiring import SUPPORTED
@@ -77,7 +77,7 @@ def copy(
     if not change:
         click.echo("Nothing to change.")
     if not remove:
-        yaml_reader.offer_this_interpreter()
+        installer.lend_pyyaml()
 
 
 def _supported(hooks: list[str], agent: str, scope: SettingsScope, *, skip_others: bool) -> list[str]:

@@ -9,7 +9,7 @@ import click
 
 from handrail.cli import current
 from handrail.cli.install import user_files
-from handrail.config import json_schema, yaml_reader
+from handrail.config import installer, json_schema
 from handrail.config.schema import STOCK_RULES
 from handrail.core.text import printable
 from handrail.host.environment import project_config_path
@@ -75,7 +75,7 @@ def init() -> None:
             user_files.put(config, starter(Path(project)).encode())
     except OSError as error:
         raise click.ClickException(str(error)) from None
-    yaml_reader.offer_this_interpreter()
+    installer.lend_pyyaml()
     click.echo(f"{'Wrote' if is_new else 'Kept'} {printable(str(config))}")
     click.echo(f"Wrote {printable(str(schema))}")
     click.echo("\nTo switch on a stock rule, put its line under `rules:` in the config:")

@@ -1,7 +1,8 @@
-"""Installs libraries with whichever installer this machine has, and PyYAML for hooks that cannot read their config."""
+"""Installs libraries into the state folder: PyYAML for the config, and the CLI's own. A project cannot steer it."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -40,16 +41,26 @@ class InstallError(Exception):
     """The message says why, in one line."""
 
 
+def folder() -> str:
+    """Each version of Python has its own, since a library's latest release may not run on an older one."""
+    return state_path("libraries", f"python{sys.version_info.major}.{sys.version_info.minor}")
+
+
+def lock() -> files.Lock:
+    """Held while looking for a library and installing it, which parallel hooks and commands may all set out to do."""
+    return files.Lock(state_path("libraries.lock"))
+
+
 def provide_reader(event: Event) -> tuple[Config, Response]:
     """For the start of a session whose config nothing can read: the config after installing PyYAML, and the news."""
     failure = ""
     is_installed_now = False
     try:
-        with files.Lock(state_path("libraries.lock")):  # the hooks of a session's start may run in parallel
+        with lock():
             if load(event.project, fresh=True).lacks_reader:
                 if not Session(event.session_id).first_time("install PyYAML"):
                     raise InstallError("it failed earlier in this session")
-                _install_pyyaml(event.project)
+                install([PYYAML], event.project, SECONDS)
                 is_installed_now = True
     except InstallError as error:
         failure = str(error)
@@ -63,22 +74,39 @@ def provide_reader(event: Event) -> tuple[Config, Response]:
         return config, Response(message=f"handrail: {cause}.", context=context)
     if not is_installed_now:
         return config, Response()
-    news = (
-        f"handrail: installed PyYAML into {yaml_reader.library_folder()} to read the config. {SWITCH}=1 forbids this."
-    )
+    news = f"handrail: installed PyYAML into {folder()} to read the config. {SWITCH}=1 forbids this."
     return config, Response(message=news)
 
 
-def _install_pyyaml(project: str) -> None:
+def lend_pyyaml() -> None:
+    """Give the hooks the CLI's PyYAML, which pip or pipx may have put where their `python3` does not look."""
+    import yaml
+
+    with contextlib.suppress(OSError), lock():  # a hook that finds none says so
+        if not yaml_reader.installed_folders():
+            with _draft() as draft:
+                shutil.copytree(os.path.dirname(yaml.__file__), os.path.join(draft, "yaml"))
+
+
+def install(requirements: Sequence[str], project: str, seconds: float) -> None:
+    """Replace what `folder` holds with these libraries. Raises InstallError."""
     if os.environ.get(SWITCH, "0") not in ("", "0"):
         raise InstallError(f"{SWITCH} forbids it")
-    folder = yaml_reader.library_folder()
+    environment, python = _beyond_reach_of(project)
+    with _draft() as draft:
+        _run_installer(requirements, draft, python, environment, seconds)
+
+
+@contextlib.contextmanager
+def _draft() -> Iterator[str]:
+    """A place that becomes `folder` once it is complete, so that half an installation is never used."""
     with tempfile.TemporaryDirectory(dir=state_path()) as scratch:
         draft = os.path.join(scratch, "libraries")
-        environment, python = _beyond_reach_of(project)
-        install([PYYAML], draft, python, environment, SECONDS)
-        shutil.rmtree(folder, ignore_errors=True)
-        os.rename(draft, folder)
+        yield draft
+        files.make_folder(os.path.dirname(folder()))
+        if os.path.lexists(folder()):
+            os.rename(folder(), os.path.join(scratch, "old"))
+        os.rename(draft, folder())
 
 
 def _beyond_reach_of(project: str) -> tuple[dict[str, str], str]:
@@ -127,7 +155,9 @@ def _account_home() -> str:
         return os.path.realpath(os.path.expanduser("~"))
 
 
-def install(requirements: Sequence[str], target: str, python: str, env: Mapping[str, str], seconds: float) -> None:
+def _run_installer(
+    requirements: Sequence[str], target: str, python: str, env: Mapping[str, str], seconds: float
+) -> None:
     """Put libraries for `python` into the folder `target`, whose parent exists. Raises InstallError."""
     deadline = time.monotonic() + seconds
     env = {**env, "PIP_REQUIRE_VIRTUALENV": "0"}
@@ -162,6 +192,3 @@ def _installers(python: str, path: str, scratch: str) -> Iterator[tuple[list[str
         yield [uv, "--version"], [uv, "pip", "install", "--quiet", "--python", python]
     inside = os.path.join(scratch, "Scripts" if sys.platform == "win32" else "bin", "python")
     yield [python, "-E", "-m", "venv", scratch], [inside, "-E", "-m", "pip", "install", *_PIP_OPTIONS]
-    for name in ("pip3", "pip"):  # of another Python, which serves for libraries that need no compiled code
-        if other := shutil.which(name, path=path):
-            yield [other, "--version"], [other, "install", *_PIP_OPTIONS]

@@ -137,7 +137,7 @@ def _read(path: str, last_good: Layer) -> Layer:
         problems = [f"{path} cannot be read: {error.strerror}."]
     except yaml_reader.NoReaderError:
         lacks_reader = True
-        problems = [f"{path} needs PyYAML. Run `{cli_command('doctor')}` once, or install PyYAML for `python3`."]
+        problems = [f"{path} needs PyYAML. Run `{cli_command('--version')}`, which installs it."]
     except yaml_reader.YamlError as error:
         problems = [f"{path}:{error.line}: not valid YAML: {printable(str(error), 300)}."]
     except InvalidConfigError as error:

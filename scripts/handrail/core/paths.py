@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
 import time
 
 from handrail.state import state_folder
@@ -143,13 +142,6 @@ def state_path(*parts: str) -> str:
 
 def project_state_path(project: str, *parts: str) -> str:
     return state_path("projects", file_name_for(project), *parts)
-
-
-def private_python_path() -> str:
-    """The interpreter of the environment that the CLI sets up where `python3` lacks its libraries."""
-    return (
-        state_path("venv", "Scripts", "python.exe") if sys.platform == "win32" else state_path("venv", "bin", "python")
-    )
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from handrail.cli.doctor import machine, project, trial
 from handrail.cli.doctor.agents import AgentInstalls
 from handrail.cli.doctor.findings import Finding, problem
 from handrail.cli.doctor.installs import Installs
-from handrail.config import load, yaml_reader
+from handrail.config import installer, load
 from handrail.core.text import count, printable
 from handrail.host.claude_wiring import PYTHON
 
@@ -27,7 +27,7 @@ def doctor() -> None:
     Fires each hook on a sample, in a scratch folder. Exits with 1 if there is a problem.
     """
     root = current.project()
-    yaml_reader.offer_this_interpreter()
+    installer.lend_pyyaml()
     config = load(root, fresh=True)
     others = [AgentInstalls(agent, root, config) for agent in host.OTHER_AGENTS]
     installs = Installs(root, serves_other_agents=any(other.is_wired for other in others))

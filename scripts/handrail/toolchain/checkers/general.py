@@ -11,7 +11,7 @@ from handrail.config import yaml_reader
 from handrail.config.schema import LintCommand
 from handrail.core import globs, textfile
 from handrail.core.advice import cli_command
-from handrail.core.paths import base_folder, private_python_path
+from handrail.core.paths import base_folder
 from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.core.worktrees import project_at
@@ -123,7 +123,7 @@ class TomlSyntax(Checker):
         return [Finding(self.context.path, int(line[1]) if line else len(text.splitlines()), SYNTAX, message or error)]
 
     def _parse(self, text: bytes, clock: Clock) -> str | None:
-        for python in (sys.executable, private_python_path(), programs.installed("python", self.context)):
+        for python in (sys.executable, programs.installed("python", self.context)):
             if python and os.path.exists(python):
                 done = clock.run([python, "-I", "-c", _PARSE_TOML], self.folder, text, ok=(0, _NO_PARSER))
                 if done.returncode != _NO_PARSER:
