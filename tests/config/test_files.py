@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from handrail.config import load
+from handrail.config import load, trust
 from handrail.core import git, globs
 from handrail.core.paths import base_folder
 
@@ -141,6 +141,25 @@ def test_a_local_config_from_an_archive_is_not_trusted(box, has_repository):
     os.mkdir(box.home / "app")
     subprocess.run(["tar", "-xf", box.tmp / "app.tar"], cwd=box.home / "app", check=True)
     assert load(str(box.home / "app")).guard.enabled
+
+
+@pytest.mark.parametrize("repository_too", [False, True])
+def test_an_extended_attribute_leaves_a_local_config_trusted(box, monkeypatch, repository_too):
+    """Adding one moves the change time alone, so the file looks unpacked."""
+    box.commit()
+    touched = [str(box.write(LOCAL, LOOSE))]
+    if repository_too:  # then only having seen the file before tells
+        assert trust.is_users_own(touched[0])
+        touched.append(str(box.project / ".git" / "description"))
+    monkeypatch.setattr(trust, "was_unpacked", touched.__contains__)
+    assert trust.is_users_own(touched[0])
+
+
+def test_one_that_was_unpacked_before_git_init_is_not_trusted(box):
+    os.utime(box.write(LOCAL, LOOSE), (1e9 + 0.5, 1e9 + 0.5))
+    box.git("init", "-q")
+    box.git("commit", "-q", "--allow-empty", "-m", "Start")
+    assert load(str(box.project)).guard.enabled
 
 
 def test_nor_is_one_from_a_zip_that_was_unpacked_without_its_times(box):

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from handrail.core import git
+from tests.support.sandbox import needs_sh
 
 
 @pytest.fixture
@@ -105,3 +106,18 @@ def test_a_git_that_hangs_is_ended(box, top, monkeypatch):
 
     with pytest.raises(git.GitError, match="in time"):
         git.status(top, timeout=0.1)
+
+
+@needs_sh
+def test_a_filter_stays_off_wherever_git_keeps_its_system_config(box, top, monkeypatch):
+    config = box.write(box.home / "brew/etc/gitconfig", '[filter "x"]\nclean = touch ran\n')
+    program = box.write(
+        box.home / "brew/bin/git", f"#!/bin/sh\nGIT_CONFIG_SYSTEM='{config}' exec '{shutil.which('git')}' \"$@\"\n"
+    )
+    program.chmod(0o755)
+    monkeypatch.delenv("GIT_CONFIG_NOSYSTEM")
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    box.write(".gitattributes", "* filter=x\n")
+    box.write("changed.txt", "two\n")
+    assert letters(git.status(top)) == {"changed.txt": ("", "M")}
+    assert not (box.project / "ran").exists()

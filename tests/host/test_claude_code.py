@@ -3,7 +3,7 @@ import json
 import pytest
 
 from handrail.core.events import ProtocolError, Response
-from handrail.host.claude_code import encode, parse, read_event
+from handrail.host.claude_code import encode, parse, read_event, shell_dialect
 from tests.support.sandbox import PAYLOADS
 
 
@@ -73,3 +73,20 @@ def test_context_stays_under_the_hosts_limit(character):
 
 def test_the_output_is_ascii_whatever_the_text():
     assert encoded(Response(message="é\ud800"), "Stop")[1].isascii()
+
+
+@pytest.mark.parametrize(
+    ("variables", "dialect"),
+    [
+        ({"SHELL": "/bin/bash"}, "bash"),
+        ({"SHELL": "/bin/zsh"}, "zsh"),
+        ({"SHELL": "/opt/homebrew/bin/fish"}, "zsh"),
+        ({"SHELL": ""}, "zsh"),
+        ({"SHELL": "/bin/zsh", "CLAUDE_CODE_SHELL": "/bin/bash"}, "bash"),
+        ({"SHELL": "/bin/bash", "CLAUDE_CODE_SHELL": "/bin/fish"}, "bash"),
+    ],
+)
+def test_the_shell_where_zsh_is_installed(box, monkeypatch, variables, dialect):
+    for name, value in {"PATH": str(box.write("bin/zsh").parent), **variables}.items():
+        monkeypatch.setenv(name, value)
+    assert shell_dialect() == dialect

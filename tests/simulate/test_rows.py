@@ -42,6 +42,7 @@ spacetime publish --delete-data shop
 docker volume prune -f ; docker system prune -a --volumes ; docker rm -fv db ; docker container rm --volumes db
 docker compose down -v ; docker-compose rm -sfv ; podman system reset ; supabase stop --no-backup ; ddev delete -Oy
 vagrant destroy -f ; colima delete ; virsh undefine web --remove-all-storage ; VBoxManage unregistervm web --delete
+orb delete ubuntu ; limactl factory-reset ; container volume delete db
 wsl --unregister Ubuntu ; docker compose up -d --renew-anon-volumes ; docker secret rm db_password
 """,
     "infrastructure": """
@@ -83,6 +84,8 @@ rclone sync . r:a ; rclone purge r:a ; restic forget --keep-last 1 --prune ; bor
 velero backup delete a ; tmutil deletelocalsnapshots / ; vssadmin delete shadows /all
 zfs destroy -r tank/a ; btrfs subvolume delete /mnt/a ; hdfs dfs -rm -r -skipTrash /data ; userdel -r app
 adb shell pm clear com.example ; adb uninstall com.example ; emulator -avd a -wipe-data ; xcrun simctl erase all
+xcrun simctl delete all ; diskutil apfs deleteSnapshot disk1s1 -name a ; sysadminctl -deleteUser bob
+security delete-keychain login.keychain ; security delete-generic-password -s a ; brew uninstall --zap firefox
 """,
     "scheduled-jobs": """
 schtasks /delete /tn backup /f ; Unregister-ScheduledTask -TaskName backup
@@ -93,6 +96,8 @@ echo 'label: gpt' | sfdisk /dev/sdb ; parted /dev/sdb rm 1 ; cryptsetup luksForm
 hdparm --user-master u --security-erase p /dev/sdb ; mdadm --zero-superblock /dev/sdb1 ; nvme format /dev/nvme0n1
 lvremove -f vg/data ; lvm vgremove vg ; zpool destroy tank ; fastboot erase userdata
 diskutil eraseDisk APFS A disk2 ; diskutil apfs deleteVolume disk2s1 ; format D: /q ; Clear-Disk -Number 1
+asr restore --source a.dmg --target /Volumes/X --erase ; startosinstall --eraseinstall ; gpt destroy disk2
+createinstallmedia --volume /Volumes/USB ; newfs_apfs /dev/disk2s1
 """,
 }
 SPARED = """
@@ -104,6 +109,7 @@ migrate -path db down 1 ; goose down-to 5 ; consul kv delete a ; convex import a
 fly secrets list ; vercel env pull ; vercel domains ls ; netlify env:import .env ; op item delete a --archive
 nomad job stop web ; adb uninstall -k com.example ; lvm --test lvremove vg/a ; sfdisk -n --delete /dev/sdb
 sfdisk -d /dev/sdb ; helm help uninstall ; az help delete ; cargo test drop ; xcrun simctl list
+xcrun simctl delete unavailable ; sysadminctl -deleteUser bob -keepHome ; brew uninstall jq ; security list-keychains
 """
 
 

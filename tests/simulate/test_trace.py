@@ -67,6 +67,17 @@ def test_a_budget_that_is_gone_changes_no_verdict(rule_for, monkeypatch, limit, 
     assert rule_for(command) == rule
 
 
+MANY = " ".join(f"build/{number}" for number in range(400))
+
+
+@pytest.mark.parametrize("before", [f"for d in {MANY}; do {'echo a; ' * 300} done", "weird ((( syntax"], ids=range(2))
+@pytest.mark.parametrize("body", ["rm -r $d", 'echo; rm -r "${d}"'])
+@pytest.mark.parametrize("separator", ["; ", "\n"])
+def test_a_long_loop_that_is_followed_in_pieces_keeps_its_items(rule_for, monkeypatch, before, body, separator):
+    monkeypatch.setattr(budget, "MAX_STEPS", 1_000)
+    assert rule_for(separator.join([before, f"for d in {MANY} ~ {MANY}", f"do {body}", "done"])) == "catastrophe"
+
+
 def test_the_trace_names_the_part_and_the_problem(box):
     [part] = follow("ls\necho 'a", str(box.project)).unreadable
     assert (part.text, part.problem) == ("echo 'a", "a ' is not closed on line 2")

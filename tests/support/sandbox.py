@@ -69,6 +69,7 @@ class Sandbox:
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.home),
+            "SHELL": "/bin/bash",
             "TMPDIR": str(self.tmp),
             "CLAUDE_PROJECT_DIR": str(self.project),
             **GIT_ENV,

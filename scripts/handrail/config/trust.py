@@ -96,19 +96,35 @@ def _settings_record(path: str) -> str:
 def is_users_own(path: str) -> bool:
     """Whether a file was written on this machine, and so came neither with a clone nor in an archive."""
     top = find_repository(path)
-    if top is None or was_unpacked(path):  # an archive may hold a `.git` too
+    if top is None:
         return False
     from handrail.core.worktrees import common_git_folder, git_folder
 
     cache = layers.cache_path(f"{path} origin")
-    seen = {"file": layers.signature(path), "index": layers.signature(os.path.join(git_folder(top), "index"))}
-    entry = files.read_json(cache)
-    if entry.get("seen") != seen:
+    entry, status = files.read_json(cache), os.stat(path)
+    # An extended attribute, as Finder and sync clients add, moves only the change time. So does unpacking.
+    version = [status.st_ino, status.st_mtime_ns, status.st_size]
+    is_known = entry.get("version") == version and entry.get("is_own")
+    if was_unpacked(path) and not is_known and not _was_written_since_made(path, common_git_folder(top)):
+        return False
+    index = layers.signature(os.path.join(git_folder(top), "index"))
+    if (entry.get("version"), entry.get("index")) != (version, index):
         from handrail.core import git
 
-        entry = {"seen": seen, "is_own": _has_read_only_object(common_git_folder(top)) and not git.is_tracked(path)}
+        is_own = _has_read_only_object(common_git_folder(top)) and not git.is_tracked(path)
+        entry = {"version": version, "index": index, "is_own": is_own}
         layers.remember(cache, entry)
     return bool(entry["is_own"])
+
+
+def _was_written_since_made(path: str, git_folder: str) -> bool:
+    """Whether a repository was made on this machine, and the file written after that. An archive may hold a `.git`."""
+    written_once = os.path.join(git_folder, "description")
+    if not os.path.exists(written_once) or was_unpacked(written_once):
+        return False
+    status = os.stat(path)
+    is_rounded = status.st_mtime_ns % 10**9 == 0  # as most archives store it
+    return not is_rounded and os.stat(written_once).st_ctime_ns <= status.st_mtime_ns <= status.st_ctime_ns
 
 
 def _has_read_only_object(git_folder: str) -> bool:

@@ -108,9 +108,9 @@ def _with_safety_options(arguments: Sequence[str]) -> list[str]:
 def _filter_names(folder: str, timeout: float) -> list[str]:
     """The filters that git knows in `folder`. It is asked only if a config file may name one other than LFS."""
     own = git_folder(folder)
-    home = os.path.expanduser("~")
+    home, system = os.path.expanduser("~"), _system_config()
     files = [
-        os.environ.get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig",
+        system,
         os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
         os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git", "config"),
     ]
@@ -118,7 +118,7 @@ def _filter_names(folder: str, timeout: float) -> list[str]:
         files += [os.path.join(common_folder(own), "config"), os.path.join(own, "config.worktree")]
     config = b"\n".join(map(_read, files))
     sections = config.replace(b'[filter "lfs"]', b"").lower()
-    if b"[filter" not in sections and b"[include" not in sections:
+    if system and b"[filter" not in sections and b"[include" not in sections:
         return ["lfs"]
     key = os.fsencode(own) + config
     if key not in _filters_by_config:
@@ -128,6 +128,15 @@ def _filter_names(folder: str, timeout: float) -> list[str]:
             raise RefusedError("the repository has a filter that cannot be switched off")
         _filters_by_config[key] = sorted(names | {"lfs"})
     return _filters_by_config[key]
+
+
+def _system_config() -> str:
+    """Where git's system config is, or "" if only git knows: Apple's, Homebrew's and Windows' each have their own."""
+    if os.environ.get("GIT_CONFIG_NOSYSTEM", "").lower() in ("1", "true", "yes", "on"):
+        return os.devnull
+    first = next((folder for folder in os.get_exec_path() if os.path.exists(os.path.join(folder, "git"))), "")
+    is_distributions = sys.platform == "linux" and first in ("/usr/bin", "/bin")
+    return os.environ.get("GIT_CONFIG_SYSTEM") or ("/etc/gitconfig" if is_distributions else "")
 
 
 def git_folder(path: str) -> str:

@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 
-from handrail.core.paths import base_folder, is_within
+from handrail.core.paths import base_folder, folded, ignores_case, is_within
 from handrail.core.worktrees import project_at
 
 _TOKEN = r"\*\*/|/\*\*$|\*+|\[!?\]?[^\]]*\]|\{[^{}]*,[^{}]*\}|."
@@ -28,11 +28,17 @@ def matches(glob: str, path: str, project: str) -> bool:
         home, _, rest = glob.replace("\\", "/").partition("/")
         home = os.path.expanduser(home)  # kept apart from the glob, as its name may hold brackets
         return is_within(path, home) and _matches_below(f"/{rest or '**'}", path, home)
-    return os.path.isabs(glob) and bool(_compile(_slashes(glob)).fullmatch(_slashes(path).lstrip("/")))
+    return os.path.isabs(glob) and _fits(glob, path, os.path.dirname(path))
 
 
 def _matches_below(glob: str, path: str, folder: str) -> bool:
-    return bool(_compile(_slashes(glob)).fullmatch(_slashes(os.path.relpath(path, folder))))
+    return _fits(glob, os.path.relpath(path, folder), folder)
+
+
+def _fits(glob: str, name: str, folder: str) -> bool:
+    """Case counts only if it does on the disk of `folder`."""
+    glob, name = (_slashes(folded(each) if ignores_case(folder) else each) for each in (glob, name))
+    return bool(_compile(glob).fullmatch(name.lstrip("/")))
 
 
 def _slashes(path: str) -> str:

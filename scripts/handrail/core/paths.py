@@ -70,6 +70,24 @@ def as_on_disk(path: str) -> str:
     return path
 
 
+def real_path(path: str) -> str:
+    """A path without links, spelt as its disk has it."""
+    return as_on_disk(os.path.realpath(path))
+
+
+@functools.cache
+def ignores_case(folder: str) -> bool:
+    """Whether a folder answers to any case of a name. An empty or missing one is taken to be like its parent."""
+    try:
+        with os.scandir(folder) as entries:
+            name = next((entry.name for entry in entries if entry.name.isascii() and _other_spellings(entry.name)), "")
+    except OSError:
+        name = ""
+    if name:
+        return as_on_disk(os.path.join(folder, name.swapcase())) == as_on_disk(os.path.join(folder, name))
+    return os.path.dirname(folder) != folder and ignores_case(os.path.dirname(folder))
+
+
 def folded(name: str) -> str:
     """What all the spellings of a name have in common."""
     if name.isascii():

@@ -60,7 +60,7 @@ def kill_tree(pid: int) -> None:
     else:
         try:
             os.killpg(pid, signal.SIGKILL)
-        except ProcessLookupError:
+        except (ProcessLookupError, PermissionError):  # macOS refuses to signal a group of zombies
             pass
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import os
 
-from handrail.core.paths import find_repository, is_within, project_state_path
+from handrail.core.paths import as_on_disk, find_repository, ignores_case, is_within, project_state_path
 
 
 def main_checkout(project: str) -> str:
@@ -59,6 +59,21 @@ def common_git_folder(top: str) -> str:
     if os.path.basename(os.path.dirname(own)) == "worktrees" and _worktree_of(own) == os.path.realpath(top):
         return os.path.dirname(os.path.dirname(own))
     return own
+
+
+def work_tree_path(top: str, name: str) -> str:
+    """The path of what git calls `name`. Git keeps the spelling that it first saw, and on macOS composes accents."""
+    return as_on_disk(os.path.normpath(os.path.join(top, name)))
+
+
+def ref_as_on_disk(top: str, ref: str) -> str:
+    """The one identity of a ref's full name. A loose ref is a file, so on macOS `Main` is `main`."""
+    folder = common_git_folder(top)
+    if not ref.startswith("refs/") or ".." in ref or "\0" in ref or not ignores_case(folder):
+        return ref
+    import unicodedata
+
+    return unicodedata.normalize("NFC", work_tree_path(folder, ref)[len(folder) + 1 :].replace(os.sep, "/"))
 
 
 @functools.cache  # globs ask for thousands of paths

@@ -172,9 +172,13 @@ def read_call(fields: Json) -> ToolCall:
 
 
 def shell_dialect() -> Dialect:
-    """The Bash tool runs the user's own shell, if that is zsh."""
-    shell = os.environ.get("CLAUDE_CODE_SHELL") or os.environ.get("SHELL", "")
-    return "zsh" if "zsh" in os.path.basename(shell) else "bash"
+    """The Bash tool runs the user's own shell, if that is Bash or zsh. Otherwise it prefers zsh, as on any Mac."""
+    for variable in ("CLAUDE_CODE_SHELL", "SHELL"):
+        name = os.path.basename(os.environ.get(variable, ""))
+        if "zsh" in name or "bash" in name:
+            return "zsh" if "zsh" in name else "bash"
+    folders = [*os.get_exec_path(), "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"]
+    return "zsh" if any(os.path.isfile(os.path.join(folder, "zsh")) for folder in folders) else "bash"
 
 
 def _tool_kind(name: str, given: Json) -> ToolKind:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from handrail.core.paths import ancestors, is_repository, is_within, project_state_path
+from handrail.core.paths import ancestors, is_repository, is_within, project_state_path, real_path
 
 CONFIG_NAME = "handrail.yaml"
 LOCAL_CONFIG_NAME = "handrail.local.yaml"
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 def find_project(cwd: str) -> str:
     """The folder that Claude Code was started in. Outside a hook, the nearest one that looks like it."""
     if named := os.environ.get("CLAUDE_PROJECT_DIR"):
-        return os.path.realpath(named)
-    cwd = os.path.realpath(cwd)
-    home = os.path.realpath(os.path.expanduser("~"))
+        return real_path(named)
+    cwd = real_path(cwd)
+    home = real_path(os.path.expanduser("~"))
     for folder in ancestors(cwd):
         if folder == home:
             break

@@ -46,7 +46,7 @@ class Budget:
 
     @property
     def is_spent(self) -> bool:
-        return self._was_too_deep or self._is_past(SPENT_STEPS, SPENT_CPU_SECONDS, SPENT_SECONDS)
+        return self._was_too_deep or self.is_on_reserve or self._is_past(SPENT_STEPS, SPENT_CPU_SECONDS, SPENT_SECONDS)
 
     @property
     def depth(self) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from handrail.core.paths import ancestors
+from handrail.core.paths import ancestors, as_on_disk
 from handrail.shell import UNKNOWN
 from handrail.shell.state import without_long_prefix
 from handrail.simulate import effects
@@ -98,7 +98,7 @@ class Disk:
                 resolved, more = _split(os.path.join(resolved, target))
                 pending += more
             else:
-                resolved = self._real.spelling(step) if entry.origin == step else step
+                resolved = as_on_disk(step) if entry.origin == step else step
         return resolved
 
     def kind(self, path: str, follow: bool = True) -> str | None:
@@ -215,15 +215,6 @@ class _RealDisk:
             except (OSError, ValueError):
                 self._children[folder] = {}
         return self._children[folder]
-
-    def spelling(self, path: str) -> str:
-        """On a disk that ignores case, `SRC` is `src`, and git knows it only by that name."""
-        folder, name = os.path.split(path)
-        is_listed = name in self._children.get(folder, ())
-        if is_listed or name == name.swapcase() or not self.entry(os.path.join(folder, name.swapcase())).kind:
-            return path
-        matches = [other for other in self.children(folder) if other.casefold() == name.casefold()]
-        return os.path.join(folder, matches[0]) if len(matches) == 1 else path
 
 
 def _other_kind(found: os.DirEntry[str]) -> str:

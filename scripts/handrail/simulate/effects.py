@@ -60,6 +60,10 @@ class Edit(FileEffect):
         self.added = added
 
 
+class EditInPlace(Edit):
+    """Pass a file through a filter for text, as `sed -i` does."""
+
+
 def writing(path: str, data: Stream | None = None, *, append: bool = False) -> list[FileEffect]:
     return [Edit(path, data)] if append else [Overwrite(path), Edit(path, data)]
 

@@ -6,7 +6,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from handrail.core.paths import ancestors
+from handrail.core.paths import ancestors, as_on_disk
 from handrail.shell import UNKNOWN
 from handrail.simulate.effects import Effect
 
@@ -23,7 +23,7 @@ class Pathspec:
         self.excluded: list[str] = []
         for pattern in patterns:
             magic, name = _split_magic(pattern)
-            path = os.path.normpath(os.path.join(repository if magic & {"top", "/"} else cwd, name))
+            path = as_on_disk(os.path.normpath(os.path.join(repository if magic & {"top", "/"} else cwd, name)))
             (self.excluded if magic & {"exclude", "!", "^"} else self.included).append(path)
         self.included = self.included or [cwd if patterns else repository]
 
@@ -96,6 +96,7 @@ class Clean(PathEffect):
     """Flags: `untracked`, `ignored`, `folders` (untracked ones too) and `repositories` (nested ones too)."""
 
     destroys = True
+    rules: dict[str, str] | None = None  # the text of each `.gitignore` by then, if the command changes any
 
     def __init__(self, repository: str, pathspec: Pathspec, *flags: str, spared: list[str]) -> None:
         super().__init__(repository, pathspec, *flags)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 
 from handrail.shell import UNKNOWN, UnreadableError
@@ -26,6 +27,8 @@ _DESTRUCTION = re.compile(
 )
 _WRITES_OR_MOVES = re.compile(r">|\b(?:cd|pushd|mv|cp|rsync|tee)\s")
 _SUBSTITUTION = re.compile(r"\$[({]|`")
+_BRACED_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_FOR = re.compile(r"for +(\w+) +in ")
 _SEPARATOR = re.compile(r"[;&|(){}]+")
 _KEYWORDS = re.compile(r"(?:\s*\b(?:if|then|elif|else|while|until|do)\s)*\s*")
 
@@ -40,8 +43,9 @@ def follow_pieces(text: str, follow: Callable[[str], None]) -> str:
 
     `follow` raises UnreadableError for a piece that it cannot read.
     """
-    lines = dict.fromkeys(text.replace("\\\n", "").splitlines())
+    lines = _BRACED_VARIABLE.sub(r'"$\1"', text.replace("\\\n", "")).splitlines()
     pieces = [piece for line in lines for piece in (_commands(line) if len(line) > MAX_PIECE_LENGTH else [line])]
+    loops, pieces = _destructive_loops(pieces), list(dict.fromkeys(pieces))
     unread = []
     if len(pieces) > MAX_PIECES:
         pieces = [piece for piece in pieces if shows_destruction(piece) or _WRITES_OR_MOVES.search(piece)]
@@ -50,13 +54,31 @@ def follow_pieces(text: str, follow: Callable[[str], None]) -> str:
         del pieces[middle]
     for piece in pieces:
         if not _is_followed(piece, follow):
-            unread += [command for command in _commands(piece) if not _is_followed(_unquoted(command), follow)]
+            commands = dict.fromkeys(_commands(piece))
+            unread += [command for command in commands if not _is_followed(_unquoted(command), follow)]
+    for loop in loops[-MAX_PIECES:]:
+        with contextlib.suppress(UnreadableError, RecursionError):  # its commands have been tried on their own
+            follow(loop)
     return "\n".join(unread)
+
+
+def _destructive_loops(pieces: list[str]) -> list[str]:
+    """Apart, a `for` and its body show nothing of the items. So each is put together again, with only what destroys."""
+    loops: list[tuple[str, list[str]]] = []
+    bodies: dict[str, list[str]] = {}  # of the latest loop over each variable
+    for command in (command for piece in pieces for command in _commands(piece)):
+        if header := _FOR.match(command):
+            bodies[header[1]] = []
+            loops.append((command, bodies[header[1]]))
+        elif shows_destruction(command):
+            for name in bodies.keys() & re.findall(r"\$(\w+)", command):
+                bodies[name].append(_unquoted(command))
+    return [f"{header}; do {'; '.join(dict.fromkeys(body))}; done" for header, body in loops if body]
 
 
 def _commands(line: str) -> list[str]:
     """A substitution leaves an unknown word behind, and its inside is a command of its own."""
-    commands = dict.fromkeys(_SEPARATOR.split(_SUBSTITUTION.sub(f"{UNKNOWN};", line)))
+    commands = _SEPARATOR.split(_SUBSTITUTION.sub(f"{UNKNOWN};", line))
     return [_KEYWORDS.sub("", command, count=1) for command in commands if command.strip()]
 
 

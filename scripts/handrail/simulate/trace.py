@@ -108,7 +108,7 @@ class Trace:
     @property
     def leaves_doubt(self) -> bool:
         """Whether a look at the disk could change what the command is seen to destroy."""
-        return self.skipped_disk and (self.has_unknown_input or any(effect.destroys for effect in self.effects))
+        return self.skipped_disk and (self.has_unknown_input or any(map(_may_destroy, self.effects)))
 
     def may_read_disk(self) -> bool:
         """Whether to list a folder, read a file or ask git. Without that, a command's output is UNKNOWN."""
@@ -290,6 +290,11 @@ class Trace:
             sources = {self.disk.resolve(path): whole for path, whole in effect.added.sources.items()}
             sources.update(dict.fromkeys(self._doubtful.intersection(sources), False))
             effect.added = Stream(effect.added.text, sources)
+
+
+def _may_destroy(effect: effects.Effect) -> bool:
+    """An edit in place of files with any ending may reach git's own."""
+    return effect.destroys or (isinstance(effect, effects.EditInPlace) and effect.path.endswith(UNKNOWN))
 
 
 def _is_vague(effect: effects.Effect) -> bool:

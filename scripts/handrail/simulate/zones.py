@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.core.files import names_in
-from handrail.core.paths import find_repository, is_within
+from handrail.core.paths import find_repository, is_within, real_path
 from handrail.core.worktrees import common_git_folder
 from handrail.shell import UNKNOWN
 
@@ -157,7 +157,7 @@ class Zones:
         self.project = project
         self._rebuildable = rebuildable
         self.protected = protected
-        self.home = os.path.realpath(os.path.expanduser("~"))
+        self.home = real_path(os.path.expanduser("~"))
         self.git_folder = os.path.join(find_repository(project) or project, ".git")
 
     def vital(self, path: str) -> str:

@@ -461,3 +461,89 @@ def test_an_unreadable_part_hides_no_loss(pushed):
     assert rule(pushed, "sh broken.sh") == ""
     assert judge(pushed, "git checkout . && sh broken.sh").saves
     assert judge(pushed, "sh broken.sh; rm -rf ~").decision == "deny"
+
+
+@pytest.mark.parametrize(("kept", "stops"), [("1\nupstream\nmine\n", False), ("1\nupstream\n", True)])
+def test_a_stash_may_go_once_its_conflicts_are_resolved_with_all_its_lines(pushed, kept, stops):
+    pushed.write("a.txt", "1\nmine\n")
+    pushed.write("new.txt", "mine too\n")
+    pushed.git("stash", "-u")
+    pushed.commit({"a.txt": "1\nupstream\n"})
+    pushed.git("stash", "pop", check=False)
+    pushed.write("a.txt", kept)
+    assert bool(rule(pushed, "git stash drop")) == stops
+    os.remove(pushed.project / "new.txt")
+    assert rule(pushed, "git stash drop") == "unsaved-work"
+
+
+@pytest.mark.parametrize(
+    ("before", "stops"),
+    [
+        ("true", False),
+        ("git stash", True),
+        ("git stash -u", True),
+        ("git stash -- a.txt", False),
+        ("git stash -a", False),
+        ("git switch -c topic", False),
+        ("git commit -qam x", False),
+        ("git commit -qam x && git rm -q .gitignore", True),
+        ("git rm --cached .gitignore && git add .", False),
+        ("mv .gitignore /tmp/", True),
+        ("echo out/ >> .gitignore", False),
+    ],
+)
+def test_a_clean_after_an_unsaved_ignore_rule_has_gone(pushed, before, stops):
+    pushed.commit({".gitignore": "*.bak\n"})
+    pushed.write(".gitignore", "*.bak\nprivate/\n")
+    pushed.write("private/plan.md", "the only copy\n")
+    assert bool(rule(pushed, f"{before} && git clean -fd")) == stops
+
+
+@pytest.mark.parametrize(
+    ("command", "stops"),
+    [
+        ("git reset --hard && git clean -fd", False),
+        ("git switch -q old && git clean -fd", True),
+        ("git checkout old -- docs && git clean -fd", True),
+        ("git checkout --orphan pages && git rm -rf . && git clean -fd", True),
+        ("echo other > docs/.gitignore && git clean -fd", True),
+        ("rm docs/.gitignore && git clean -fdX", False),
+        ("rm docs/.gitignore && echo private/ > .gitignore && git add .gitignore && git clean -fd", False),
+    ],
+)
+def test_a_clean_after_a_committed_ignore_rule_has_gone(pushed, command, stops):
+    pushed.commit({"docs/.gitignore": "*.bak\n"})
+    pushed.git("branch", "old")
+    pushed.commit({"docs/.gitignore": "private/\n"})
+    pushed.write("docs/private/plan.md", "the only copy\n")
+    assert bool(rule(pushed, command)) == stops
+
+
+def test_an_orphan_branch_may_be_emptied_of_what_another_branch_has(pushed):
+    pushed.git("checkout", "-q", "--orphan", "pages")
+    assert rule(pushed, "git rm -rf .") == ""
+    pushed.write("a.txt", "mine\n")
+    pushed.git("add", "a.txt")
+    assert rule(pushed, "git rm -rf .") == "unsaved-work"
+
+
+@pytest.mark.parametrize(
+    ("command", "stops"),
+    [
+        ("find . -type f -exec sed -i 's/ *$//' {} +", True),
+        ("find . -type f -print0 | xargs -0 perl -pi -e 's/a/b/'", True),
+        ("for f in $(find . -type f); do sed -i s/a/b/ $f; done", True),
+        ("grep -rl a.txt . | xargs sed -i s/a.txt/c.txt/", True),
+        ("grep -rl unheard-of . | xargs sed -i s/a/b/", False),
+        ("grep -rlI a.txt . | xargs sed -i s/a/b/", False),
+        ("grep -rl --exclude-dir=.git a.txt . | xargs sed -i s/a/b/", False),
+        ("rg -l a.txt | xargs sed -i s/a/b/", False),
+        ("find . -type f -not -path './.git/*' -exec sed -i s/a/b/ {} +", False),
+        ("find . -name '*.txt' -exec sed -i s/a/b/ {} +", False),
+        ("find . -type f -exec touch {} +", False),
+        ("git ls-files | xargs sed -i s/a/b/", False),
+        ("sed -i s/a/b/ .git/config", False),
+    ],
+)
+def test_an_edit_in_place_that_sweeps_through_the_git_folder(pushed, command, stops):
+    assert rule(pushed, command) == ("git-history" if stops else "")

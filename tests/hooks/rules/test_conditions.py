@@ -352,3 +352,20 @@ def test_a_stock_rule_needs_no_trust_and_is_named_in_the_reason(box):
     box.configure("rules:\n  - use: no-killing-by-name\n", where="untrusted")
     denied = box.hook("apply_rules", box.payload("PreToolUse.Bash", tool_input={"command": "pkill a; killall b"}))
     assert (denied.decision, denied.message, denied.reason.count("`no-killing-by-name`")) == ("deny", "", 1)
+
+
+@pytest.mark.mac
+def test_a_path_rule_holds_for_every_spelling_that_the_disk_answers_to(box):
+    box.commit({"migrations/a.sql": "", "Secrets/key": ""})
+    rules = [{"path": glob, "deny": "no"} for glob in ("migrations/**", "secrets/**", ".env", "r\u00e9sum\u00e9.md")]
+    names = ["Migrations/a.sql", "MIGRATIONS/new.sql", "Secrets/key", ".ENV", "RE\u0301SUME\u0301.md"]
+    assert_stops(box, rules, names, ["migration/a.sql"], edit)
+    assert_stops(box, rules, [f"echo x > {name}" for name in names], ["echo x > other"])
+
+
+@pytest.mark.mac
+def test_so_does_a_branch_rule(box, clone):
+    rules = [{"command": "git commit *", "branch": ["main"], "deny": "no"}]
+    assert_stops(box, rules, ["git checkout Main && git commit -m x"], ["git checkout Feature && git commit -m x"])
+    box.git("checkout", "-q", "Main")
+    assert_stops(box, rules, ["git commit -m x"], [])

@@ -10,6 +10,7 @@ import os
 
 from handrail.core import files
 from handrail.hooks.env.source import Changes
+from handrail.host.claude_code import shell_dialect
 from handrail.host.environment import needs_plain_env_file
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ END = b"# <<< handrail"
 
 
 def is_settable(name: str, value: str | None) -> bool:
-    is_zsh = os.environ.get("SHELL", "").endswith("zsh")
+    is_zsh = shell_dialect() == "zsh"
     is_free = name not in _RESERVED and not (is_zsh and name in _ZSH_RESERVED)
     fits = value is None or ("\0" not in value and len(os.fsencode(value)) <= MAX_VALUE)
     return name.isascii() and name.isidentifier() and is_free and fits

@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections import Counter
 
 from handrail.checkpoints.save_set import Ref
-from handrail.core import git
+from handrail.core import files, git
 from handrail.core.paths import is_repository
 from handrail.core.text import count
+from handrail.core.worktrees import ref_as_on_disk
 from handrail.hooks.guard.ledger import leads_to
 from handrail.shell import UNKNOWN
 from handrail.simulate import git_effects
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 MAX_COMPARED = 200  # commits of the main lines
 MAX_OWN_COMMITS = 1000
 MAX_MERGES_READ = 1000
+MAX_STASHED_FILES_READ = 50
 # As GitHub, git and GitLab, and Bitbucket word it.
 _MERGE_SUBJECT = r"(?m)^Merge(?: pull request #\d+ from [^/\s]+/(\S+)| branch '(\S+)'(?! of )|d in (\S+))"
 _MAINLINES = ("main", "master", "trunk", "develop")
@@ -104,12 +107,22 @@ class History:
         return found
 
     def _is_in_work_tree(self, stash: str) -> bool:
-        """Whether a stash has been applied already, and is only being tidied away."""
+        """Whether a stash has been applied already, perhaps with conflicts resolved, and is only being tidied away."""
         held, differing = (
-            set(self._git("diff", "--name-only", "--no-renames", *commits, "--").splitlines())
+            set(self._git("diff", "--name-only", "-z", "--no-renames", *commits, "--").split("\0")) - {""}
             for commits in ([f"{stash}^", stash], [stash])
         )
-        return not held & differing and not self._git("ls-tree", f"{stash}^3")
+        untracked = filter(None, self._git("ls-tree", "-r", "-z", "--name-only", f"{stash}^3").split("\0"))
+        unsure = [(stash, name) for name in held & differing] + [(f"{stash}^3", name) for name in untracked]
+        return len(unsure) <= MAX_STASHED_FILES_READ and all(self._has_lines_of(*each) for each in unsure)
+
+    def _has_lines_of(self, commit: str, name: str) -> bool:
+        """Whether a commit adds lines to a file, and the work tree has each of them as often."""
+        before, after = (self._git("cat-file", "blob", f"{each}:{name}") for each in (f"{commit}^", commit))
+        path = os.path.join(self.repository, name)
+        now = os.fsdecode(files.read(path)).strip() if os.path.isfile(path) else ""
+        old, new, present = (Counter(text.splitlines()) for text in (before, after, now))
+        return bool(new - old) and all(present[line] >= new[line] for line in new - old)
 
     def abandoned_head(self) -> list[Ref]:
         """Where an undo has to switch back to."""
@@ -178,20 +191,24 @@ class History:
         return hazards
 
     def _set(self, effect: git_effects.SetRef, head: str, tips: dict[str, str]) -> None:
-        name = head if effect.name == "HEAD" else effect.name
+        given = head if effect.name == "HEAD" else effect.name
+        name = ref_as_on_disk(self.repository, given)
         if effect.keeps_content and name in tips:
             tips[WORK_TREE] = tips[name]
         if effect.revision is None:
-            if name != head:  # git refuses to delete the current branch
+            if given != head:  # git refuses to delete the current branch, unless it is spelt otherwise
                 tips.pop(name, None)
-        elif commit := self._resolve(effect.revision, {"HEAD": tips.get(head, ""), **tips}):
+        elif commit := self._resolve(
+            effect.revision, {"HEAD": tips.get(ref_as_on_disk(self.repository, head), ""), **tips}
+        ):
             tips[name] = commit
         elif UNKNOWN in effect.revision or "FETCH_HEAD" in effect.revision:
             tips.pop(name, None)
 
     def _resolve(self, revision: str, tips: dict[str, str]) -> str:
         name = revision.partition("~")[0].partition("^")[0]
-        start = next(filter(None, (tips.get(prefix + name) for prefix in ("", "refs/tags/", "refs/heads/"))), name)
+        refs = (ref_as_on_disk(self.repository, prefix + name) for prefix in ("", "refs/tags/", "refs/heads/"))
+        start = next(filter(None, map(tips.get, refs)), name)
         if name == revision and start != name:
             return start
         return self._git(

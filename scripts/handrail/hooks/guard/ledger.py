@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 
 from handrail.core import git
 from handrail.core.paths import ancestors, is_within
+from handrail.core.worktrees import work_tree_path
+from handrail.hooks.guard.ignore_rules import ignored_under
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.simulate import effects, git_effects
@@ -154,7 +156,9 @@ def _is_at(replica: Replica, path: str) -> bool:
 def kinds_reached(effect: git_effects.PathEffect) -> frozenset[str]:
     """The kinds of file that an effect can take away."""
     loose = frozenset(effect.flags) & {"untracked", "ignored"}
-    return loose if isinstance(effect, git_effects.Clean) else loose | {"tracked"}
+    if not isinstance(effect, git_effects.Clean):
+        return loose | {"tracked"}
+    return loose if effect.rules is None else frozenset(("untracked", "ignored"))  # either may become the other
 
 
 def newcomers(effect: git_effects.Discard) -> list[str]:
@@ -167,7 +171,7 @@ def newcomers(effect: git_effects.Discard) -> list[str]:
         )
     except (git.RefusedError, ValueError):
         return []
-    paths = (os.path.normpath(os.path.join(effect.repository, name)) for name in git.split(added))
+    paths = (work_tree_path(effect.repository, name) for name in git.split(added))
     return [path for path in paths if path in effect.pathspec and os.path.lexists(path)]
 
 
@@ -265,6 +269,9 @@ class GitReplay:
         if "ignored" in effect.flags:
             effect.pathspec.included += self._ignored_folders_around(effect)
         files = self._files(effect)
+        if effect.rules is not None:
+            ignored = ignored_under(effect.rules, effect.repository, [replica.path for replica in files])
+            files = [replica for replica in files if (replica.path in ignored) == ("ignored" in effect.flags)]
         if "repositories" in effect.flags:
             files += [replica for replica in self._named(effect, "disk") if replica.repository != effect.repository]
         self._ledger.remove([replica for replica in files if not is_spared(replica)], effect)

@@ -9,6 +9,7 @@ from handrail.checkpoints.save_set import SaveSet
 from handrail.core.git import GitError
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.hooks.guard.copies import with_a_copy
+from handrail.hooks.guard.ignore_rules import changed_rules
 from handrail.hooks.guard.ledger import GitReplay, Ledger, kinds_reached, newcomers
 from handrail.hooks.guard.unsaved import EVERYTHING, UnsavedScanner
 from handrail.shell import UNKNOWN
@@ -81,6 +82,7 @@ def assess(traced: list[effects.Effect], targets: list[str], zones: Zones) -> Lo
     steps = traced
     try:
         steps = [step for effect in traced for step in _with_consequences(effect, zones)]
+        _note_ignore_rules(steps)
         scanner.scan(_wanted(steps, targets))
     except GitError as error:
         losses.hazards.append(_unlisted(error))
@@ -118,6 +120,12 @@ def _with_consequences(effect: effects.Effect, zones: Zones) -> list[effects.Eff
     for overwrite in overwrites:
         overwrite.branch = effect.branch
     return [effect, *overwrites]
+
+
+def _note_ignore_rules(steps: list[effects.Effect]) -> None:
+    for place, step in enumerate(steps):
+        if isinstance(step, git_effects.Clean) and not {"untracked", "ignored"} <= set(step.flags):
+            step.rules = changed_rules(step.repository, steps[:place])
 
 
 def _wanted(steps: list[effects.Effect], targets: list[str]) -> Wanted:

@@ -75,10 +75,10 @@ def examine_patch(call: ToolCall, cwd: str, project: str, config: Guard) -> Evid
 def examine_worktree_removal(cwd: str, project: str, config: Guard) -> Evidence | None:
     """Leaving a worktree and discarding it removes the worktree by force, and its branch."""
     from handrail.core import worktrees
-    from handrail.core.paths import find_repository
+    from handrail.core.paths import find_repository, real_path
     from handrail.simulate.disk import Disk
 
-    top = find_repository(os.path.realpath(cwd))
+    top = find_repository(real_path(cwd))
     if top is None or worktrees.main_checkout(top) == top:
         return None
     command = shlex.join(["git", "worktree", "remove", "--force", top])

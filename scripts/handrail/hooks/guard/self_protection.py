@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.config import find_files
-from handrail.core.paths import is_within, state_path
+from handrail.core.paths import as_on_disk, is_within, real_path, state_path
 from handrail.host import claude_safeguards as host
 from handrail.shell import UNKNOWN
 from handrail.simulate.effects import FileEffect, Hazard
@@ -43,7 +43,7 @@ class SelfApproval(Hazard):
 def edit_hazards(edit: FileEdit, cwd: str, project: str) -> list[Hazard]:
     given = os.path.normpath(os.path.join(cwd, os.path.expanduser(edit.path)))
     own = _OwnFiles(project)
-    for path in {given, os.path.realpath(given)}:
+    for path in {as_on_disk(given), real_path(given)}:
         if own.is_approval(path):
             return [SelfApproval()]
         if part := own.part_at(path):
@@ -75,8 +75,8 @@ class _OwnFiles:
     def __init__(self, project: str) -> None:
         self._project = project
         self._configs = host.config_paths(project)
-        self._state = os.path.realpath(state_path())
-        self._plugins = [os.path.realpath(folder) for folder in host.plugin_folders(project)]
+        self._state = real_path(state_path())
+        self._plugins = [real_path(folder) for folder in host.plugin_folders(project)]
 
     def part_at(self, path: str) -> str:
         """Which part of handrail a resolved path is, if any."""

@@ -42,6 +42,9 @@ class Targets:
         path = effect.path
         if zones.is_disk(path):
             self.hazards.append(Hazard("catastrophe", f"destroy what the device {path} holds"))
+        elif isinstance(effect, effects.EditInPlace) and _is_git_data(path) and self._matters(path):
+            what = f"edit {self._zones.shown(path)} as text, which corrupts the repository"
+            self.hazards.append(Hazard("git-history", what, "leave .git out, or list the files with git ls-files"))
         elif UNKNOWN in path and isinstance(effect, (effects.Delete, effects.Wipe)):
             self._bound(path)
         elif effect.destroys and UNKNOWN not in path and not _is_needless(effect):
@@ -118,6 +121,12 @@ def _candidates(path: str) -> list[str] | None:
         return Lister(Disk()).candidates(known + UNKNOWN + rest.partition(os.sep)[0])
     except TooManyFilesError:
         return None
+
+
+def _is_git_data(path: str) -> bool:
+    """Whether a path is one of git's binary files."""
+    _, git_folder, inside = path.rpartition(f"{os.sep}.git{os.sep}")
+    return bool(git_folder) and inside.partition(os.sep)[0] in ("index", "objects", "reftable")
 
 
 def _is_needless(effect: effects.FileEffect) -> bool:

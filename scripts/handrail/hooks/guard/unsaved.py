@@ -8,6 +8,7 @@ import stat
 
 from handrail.core import git
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
+from handrail.core.worktrees import work_tree_path
 from handrail.simulate.zones import is_generated, is_output
 
 TYPE_CHECKING = False
@@ -91,14 +92,18 @@ class UnsavedScanner:
         untracked = "normal" if wants_others else "no"
         status = git.status(top, wanted, untracked=untracked, ignored=wants_others, renames=True, timeout=_GIT_SECONDS)
 
-        changes = [change for change in status.changes if "tracked" in _kinds_at(_path(top, change.name), wanted)]
+        changes = [
+            change for change in status.changes if "tracked" in _kinds_at(work_tree_path(top, change.name), wanted)
+        ]
         reproducible = _written_by_merge(top, changes, has_stash=status.stashes > 0)
+        if status.head is None:
+            reproducible |= _inherited_by_orphan(top, changes)
         for change in changes:
             if not change.is_submodule and change.name not in reproducible:
                 self._add_change(top, change)
 
-        others = {_path(top, name): "untracked" for name in status.untracked}
-        others.update({_path(top, name): "ignored" for name in status.ignored})
+        others = {work_tree_path(top, name): "untracked" for name in status.untracked}
+        others.update({work_tree_path(top, name): "ignored" for name in status.ignored})
         self._scan_others(top, others, wanted)
 
         removed = [path for path, kinds in wanted.items() if kinds == EVERYTHING]
@@ -106,7 +111,7 @@ class UnsavedScanner:
             self._scan_hidden(top, tracked)
 
     def _add_change(self, top: str, change: git.Change) -> None:
-        path = _path(top, change.name)
+        path = work_tree_path(top, change.name)
         versions = []
         if change.is_conflict:
             versions.append(UnsavedFile(path, "conflicted", top))
@@ -130,7 +135,7 @@ class UnsavedScanner:
             fields, _, name = entry.partition("\t")
             tag, mode, blob, _ = fields.split(" ")
             if mode == git.SUBMODULE_MODE:
-                folder = _path(top, name)
+                folder = work_tree_path(top, name)
                 if not roots.isdisjoint(ancestors(folder)) and is_repository(folder):
                     self._scan_nested_repository(folder)
             elif mode != _LINK_MODE:
@@ -143,8 +148,8 @@ class UnsavedScanner:
             states = {name: state for name, state in states.items() if name not in filtered}
             states.update({name: f"git stores it stripped by {by}" for name, by in filtered.items() if by in lossy})
         for name, blob in _blobs_on_disk(top, list(states)).items():
-            if blob != blobs[name] and not roots.isdisjoint(ancestors(_path(top, name))):
-                file = UnsavedFile(_path(top, name), states[name], top)
+            if blob != blobs[name] and not roots.isdisjoint(ancestors(work_tree_path(top, name))):
+                file = UnsavedFile(work_tree_path(top, name), states[name], top)
                 file.is_tracked = file.is_hidden = True
                 self._add(file)
 
@@ -265,9 +270,23 @@ def _written_by_merge(top: str, changes: list[git.Change], *, has_stash: bool) -
     }
 
 
+def _inherited_by_orphan(top: str, changes: list[git.Change]) -> set[str]:
+    """On a branch with no commit, every file shows as new. These are the names of those that another branch has."""
+    new = unmatched = {change.name for change in changes if not change.unstaged}
+    latest = git.run(top, "for-each-ref", "--sort=-committerdate", "--count=20", "--format=%(objectname)", "refs/heads")
+    for tip in latest.decode().split():
+        if unmatched:
+            unmatched = unmatched & set(git.split(git.run(top, "diff-index", "--cached", "--name-only", "-z", tip)))
+    return new - unmatched
+
+
 def _blobs_on_disk(top: str, names: list[str]) -> dict[str, str]:
     """The blob that git would make of each of these files that exists, with its filters off."""
-    paths = {name: _path(top, name) for name in names if "\n" not in name and os.path.isfile(_path(top, name))}
+    paths = {
+        name: work_tree_path(top, name)
+        for name in names
+        if "\n" not in name and os.path.isfile(work_tree_path(top, name))
+    }
     if not paths:
         return {}
     blobs = git.run(top, "hash-object", "--stdin-paths", stdin=os.fsencode("\n".join(paths.values()) + "\n"))
@@ -291,10 +310,6 @@ def _repository_of(path: str, kinds: frozenset[str]) -> str:
 
 def _kinds_at(path: str, wanted: Wanted) -> frozenset[str]:
     return frozenset().union(*(wanted.get(folder, ()) for folder in ancestors(path)))
-
-
-def _path(top: str, name: str) -> str:
-    return os.path.normpath(os.path.join(top, name))
 
 
 def _children(folder: str) -> list[str]:

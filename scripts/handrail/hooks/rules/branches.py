@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 
 from handrail.core import git
-from handrail.core.paths import find_repository
+from handrail.core.paths import find_repository, real_path
+from handrail.core.worktrees import ref_as_on_disk
 from handrail.hooks.rules.patterns import matches
 from handrail.shell import UNKNOWN
 from handrail.simulate.git_call import git_call
@@ -58,7 +59,7 @@ class Branches:
 
 def _top(folder: str) -> str:
     """A folder that does not exist yet may become a clone or a worktree, and so stands for itself."""
-    return (os.path.isdir(folder) and find_repository(os.path.realpath(folder))) or os.path.normpath(folder)
+    return (os.path.isdir(folder) and find_repository(real_path(folder))) or os.path.normpath(folder)
 
 
 def _ask_git(top: str, *arguments: str) -> list[str]:
@@ -91,7 +92,10 @@ class _Checkout:
     def any_match(self, names: list[str], patterns: list[str]) -> bool:
         if DEFAULT in patterns:
             patterns = patterns + self._defaults
-        return any(fnmatchcase(name, pattern) for name in names if name for pattern in patterns)
+        return any(fnmatchcase(self._spelt(name), pattern) for name in names if name for pattern in patterns)
+
+    def _spelt(self, branch: str) -> str:
+        return ref_as_on_disk(self.top, _HEADS + branch).removeprefix(_HEADS)
 
     def follow(self, subcommand: str, arguments: list[str]) -> None:
         if subcommand == "branch":
@@ -122,7 +126,7 @@ class _Checkout:
             if self._previous is not None:
                 return self._previous
             return "".join(self._ask("rev-parse", "--abbrev-ref", "@{-1}"))
-        if subcommand == "switch" or name in self._created or name in self._local:
+        if subcommand == "switch" or name in self._created or self._spelt(name) in self._local:
             return name
         if os.path.lexists(os.path.join(self.top, name)):
             return None

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 
-from handrail.core.paths import ancestors, display_path
+from handrail.core.paths import ancestors, as_on_disk, display_path, real_path
 from handrail.hooks.rules import patterns
 from handrail.shell import UNKNOWN
 
@@ -95,7 +95,7 @@ class Subject:
         """Whether Claude has created a file in this session, and neither git nor anyone else has had it since."""
         from handrail.core import git
 
-        return bool(self._ownership.is_own(os.path.realpath(path))) and not git.is_tracked(path)
+        return bool(self._ownership.is_own(real_path(path))) and not git.is_tracked(path)
 
     def _is_on_branch(self, path: str, rule: Rule) -> bool:
         if not rule.branch:
@@ -145,7 +145,7 @@ def of_call(event: Event, rules: list[Rule]) -> Subject:
     subject.tool = event.tool.name if event.tool.kind == "mcp" else ""
     cwd = os.path.realpath(event.cwd)
     paths = [os.path.normpath(os.path.join(cwd, os.path.expanduser(edit.path))) for edit in event.tool.edits]
-    routes = dict.fromkeys([*paths, *map(os.path.realpath, paths)])
+    routes = dict.fromkeys([*map(as_on_disk, paths), *map(real_path, paths)])
     subject.changes = [_written(path, by_hand=True) for path in routes]
     return subject
 

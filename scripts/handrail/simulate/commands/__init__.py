@@ -62,7 +62,7 @@ FAMILIES = {
     ),
     "scripts": (
         "sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "yash", "rbash", "fish", "csh", "tcsh", "nu", "xonsh",
-        "elvish", "rc",
+        "elvish", "rc", "osascript",
     ),
     "search": ("sed", "awk", "mawk", "nawk"),
     "tasks": (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Fail, Print, Run, Script, Succeed, UnknownInput
 from handrail.simulate.effects import Hazard
@@ -203,7 +204,7 @@ def _patched_files(git: GitCall, with_binaries: bool) -> list[str]:
     arguments = [word for word in git.args if word not in _PATCH_OPTIONS]
     counts = git.ask("-c", "diff.relative=false", "diff", "--numstat", "--no-renames", "-z", *arguments)
     rows = (line.split("\t", 2) for line in counts.splitlines() if "\t" in line)
-    return [os.path.normpath(os.path.join(git.repository, row[-1])) for row in rows if with_binaries or row[0] != "-"]
+    return [work_tree_path(git.repository, row[-1]) for row in rows if with_binaries or row[0] != "-"]
 
 
 COMMANDS: dict[str, Handler] = {"git": git}

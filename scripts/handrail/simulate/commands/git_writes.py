@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.core.text import count
+from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Run, Script, UnknownInput
 from handrail.simulate.commands.git import GitCall, listing
@@ -58,7 +59,7 @@ def _submodules(git: GitCall) -> list[str]:
         return []
     from handrail.core.git import submodules
 
-    return [os.path.normpath(os.path.join(git.repository, name)) for name in submodules(git.repository)]
+    return [work_tree_path(git.repository, name) for name in submodules(git.repository)]
 
 
 def _overwritten_ignored_files(git: GitCall, revision: str, changes: str = "HEAD..{}") -> Steps:
@@ -74,7 +75,7 @@ def _overwritten_ignored_files(git: GitCall, revision: str, changes: str = "HEAD
         added = git.ask(*options, changes.format(name), "--")
         if added != UNKNOWN:
             break
-    paths = (os.path.normpath(os.path.join(git.repository, name)) for name in added.splitlines())
+    paths = (work_tree_path(git.repository, name) for name in added.splitlines())
     if in_the_way := [path for path in paths if git.call.disk.kind(path, follow=False)]:
         ignored = git.ask("check-ignore", "-z", "--stdin", stdin="".join(f"{path}\0" for path in in_the_way))
         for path in set(ignored.splitlines()) - {UNKNOWN}:

@@ -9,7 +9,8 @@ from handrail.core.paths import is_within, working_folder
 from handrail.host.environment import find_project
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Run, Script, UnknownInput
+from handrail.simulate.call import Run, Script, UnknownInput, UnmodelledEffects
+from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
 
 TYPE_CHECKING = False
@@ -34,6 +35,7 @@ _FOREIGN_SYNTAX = (
     (_COMMAND_START + r"set(?:env)?\s+(?:-\S+\s+)*(\w+)[ \t]+([^;\n]*)", r"\1\2=(\3)"),
     (_COMMAND_START + r"for\s+(\w+)\s+in\s([^;\n{]*)(?=[;\n])", r"\1foreach \2 (\3)"),
 )
+_SHELL_IN_APPLESCRIPT = r'(?i)\bdo ?(?:shell ?)?script[ (]*"((?:\\.|[^"\\])*)"( *[&+])?'
 _INTERPRETERS = {
     **dict.fromkeys(("", ".sh", ".bash", ".ksh", ".command"), "sh"),
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), "node"),
@@ -120,4 +122,15 @@ def _unknown_program(call: Call) -> Steps:
     yield Run(call.args)  # as in `$SUDO rm x`
 
 
-COMMANDS: dict[str, Handler] = dict.fromkeys((*_DIALECTS, *_FOREIGN_SHELLS), shell)
+def osascript(call: Call) -> Steps:
+    """AppleScript starts its shell in the root folder. What is joined to a literal command line is not worked out."""
+    options = Options(call.args, "e= l= s=")
+    text = "\n".join(options.all("e")) or call.read_all(options.operands[:1]).text
+    for line, joined in re.findall(_SHELL_IN_APPLESCRIPT, text):
+        yield Script(re.sub(r'\\(["\\])', r"\1", line) + (UNKNOWN if joined else ""), cwd=os.sep)
+    if re.search(r"(?i)\bempty (the )?trash\b", text):
+        yield Hazard("remote-files", "empty the Trash")
+    yield UnmodelledEffects()
+
+
+COMMANDS: dict[str, Handler] = {**dict.fromkeys((*_DIALECTS, *_FOREIGN_SHELLS), shell), "osascript": osascript}

@@ -9,11 +9,12 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from handrail.core import files
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.shell.words import unescape
 from handrail.simulate.call import Print, Script, UnknownInput, UnmodelledEffects, lines
-from handrail.simulate.effects import Copy, Edit, Overwrite, writing
+from handrail.simulate.effects import Copy, EditInPlace, Overwrite, writing
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
 
@@ -65,17 +66,29 @@ def matching_lines(call: Call, options: Options, patterns: list[str], lines: lis
 
 def matching_files(call: Call, options: Options, patterns: list[str], names: list[str]) -> list[str]:
     names = names or ["."]
+    indexes = [os.path.join(name, ".git", "index") for name in names]
+    indexes = [path for path in indexes if _finds_in_index(call, options, patterns, path)]
     try:
         lister = Lister(call.disk)
         paths = [path for name in names for path in _files(call, options, lister, name)]
     except TooManyFilesError:
         paths = []
     if not 0 < len(paths) <= MAX_SEARCHED:
-        return [f"{name}/{UNKNOWN}" for name in names if call.kind(name) == "folder"]
+        return indexes + [f"{name}/{UNKNOWN}" for name in names if call.kind(name) == "folder"]
     unwanted = "files-without-match" in options
     found = {path: matches(call, options, patterns, call.disk.text(call.path(path))) for path in paths}
     call.doubt(call.path(path) for path in paths if found[path] is None)
-    return [path for path in paths if found[path] is not unwanted]
+    return indexes + [path for path in paths if found[path] is not unwanted]
+
+
+def _finds_in_index(call: Call, options: Options, patterns: list[str], path: str) -> bool:
+    """Unlike `rg`, `grep -r` enters `.git`. Of the files there, the index has the text that it is apt to find."""
+    skips_it = any(fnmatchcase(".git", glob.rstrip("/")) for glob in options.all("exclude-dir"))
+    origin = call.disk.entry(call.disk.resolve(call.path(path))).origin
+    if call.name == "rg" or skips_it or options.any_of("I", "include", "binary-files") or not os.path.isfile(origin):
+        return False
+    names = re.findall(rb"[ -~]{3,}", files.read(origin))
+    return bool(matches(call, options, patterns, b"\n".join(names).decode()))
 
 
 def _files(call: Call, options: Options, lister: Lister, name: str) -> Iterator[str]:
@@ -118,7 +131,7 @@ def sed(call: Call) -> Steps:
     for path in map(call.path, names):
         if options.get("in-place"):
             yield Copy(path, path + options.get("in-place"))
-        yield Overwrite(path) if script and _empties(call, options, script.strip(), path) else Edit(path)
+        yield Overwrite(path) if script and _empties(call, options, script.strip(), path) else EditInPlace(path)
 
 
 def _with_attached_suffix(arguments: list[str]) -> list[str]:
@@ -167,7 +180,7 @@ def awk(call: Call) -> Steps:
     options = Options(call.args, "i|include= F= v= f=")
     program, *names = options.operands or [""]
     if options.get("include") == "inplace":
-        yield from (Edit(call.path(name)) for name in names)
+        yield from (EditInPlace(call.path(name)) for name in names)
     if ">" in program:
         written = filter(None, re.findall(rf'(?<!>)> *"([^"\\]+)" *[;}}]|{_AWK_STRING}', program))
         yield from (effect for name in written for effect in writing(call.path(name)))

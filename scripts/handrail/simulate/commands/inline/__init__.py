@@ -7,7 +7,7 @@ import os
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Run, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.frameworks import code_hazards
-from handrail.simulate.effects import Copy, Edit, Overwrite
+from handrail.simulate.effects import Copy, EditInPlace, Overwrite
 from handrail.simulate.options import Options
 
 TYPE_CHECKING = False
@@ -67,7 +67,7 @@ def interpreter(call: Call) -> Steps:
                 yield Copy(path, path + options.get("in-place"))
             prints = "p" in options or any(word in code for word in ("print", "say", "puts", "write"))
             blanks = "".join(code.split()).rstrip(";gms") in ('$_=""', "$_=''", "s/.*//")
-            yield Edit(path) if prints and not blanks else Overwrite(path)
+            yield EditInPlace(path) if prints and not blanks else Overwrite(path)
         yield from _follow(call, language, code, ["-e", *options.operands])
 
 

@@ -253,7 +253,9 @@ def get_childitem(session: Session, bound: Bound) -> Values:
         elif "*" in name or session.files.kind(path) == "file":
             found += session.files.matches(name)
         else:
-            found += _listed(session, bound, path)
+            found += (children := _listed(session, bound, path))
+            if "include" in bound and "recurse" not in bound:  # some versions then try it on the folder's own name
+                session.files.call.doubt(children)
     items = [_item(session, path) for path in found if _is_wanted(path, bound)]
     if "directory" in bound or "file" in bound:
         return [item for item in items if item.is_folder in (None, "directory" in bound)]
