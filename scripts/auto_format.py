@@ -1,4 +1,8 @@
-"""auto-format: notes each edit as it happens, and formats the files once their batch has ended."""
+"""auto-format: runs the project's own formatter on the text that Claude wrote.
+
+Each edit is noted as it happens, and the files are formatted once their batch has ended, so that the second of two
+chained edits still matches. This runs after every call, so the tools are imported only when there is work.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +13,10 @@ from handrail.core.session import Session
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config import Config
+    from handrail.hooks.format.batch import Batch, Draft
+
+# Not written by hand. The last is a folder of cookiecutter or copier, all of whose files are templates.
+NEVER = ("node_modules", "site-packages", "*.min.*", "*-lock.{json,yaml}", "*[{][{%]*")
 
 
 def handle(event: Event, config: Config) -> Response | None:
@@ -18,7 +26,8 @@ def handle(event: Event, config: Config) -> Response | None:
         from handrail.hooks.format.batch import Batch
 
         with journal:
-            Batch(journal, event, config).run()
+            batch = Batch(journal, event, config)
+            batch.run(lambda draft: _tidy(draft, batch, event.project, config))
             outcome, journal.notes = journal.notes, {}
         return _report(event, outcome.get("formatted", {}), outcome.get("problems", {}))
     elif event.kind == "session_end":
@@ -27,7 +36,6 @@ def handle(event: Event, config: Config) -> Response | None:
 
 
 def _record(event: Event, config: Config) -> None:
-    """This runs after every edit, so it goes by suffix alone and leaves loading the tools to the batch's end."""
     from handrail.checkpoints.edits import reported
     from handrail.toolchain.file_context import FORMATTABLE, suffix_of
 
@@ -35,6 +43,30 @@ def _record(event: Event, config: Config) -> None:
         with Journal(event, FORMAT) as journal:
             for edit in edits:
                 journal.record(edit)
+
+
+def _tidy(draft: Draft, batch: Batch, project: str, config: Config) -> None:
+    """Choose the formatter for one file, or leave the file alone."""
+    from handrail.core.globs import matches
+    from handrail.hooks.format import safety
+    from handrail.toolchain import formatters
+
+    file = draft.context
+    if any(matches(glob, file.path, project) for glob in config.format.exclude) or safety.is_off_limits(draft.text):
+        return
+    if own := next((own for own in config.format.commands if matches(own.glob, file.path, project)), None):
+        batch.format(draft, formatters.Command(file, project, own.command))
+        return
+    if not formatters.candidates(file, draft.suffix, (*formatters.FORMATTERS, *formatters.IMPORT_SORTERS)):
+        return
+    if any(matches(glob, file.path, file.top) for glob in NEVER):
+        return
+    if not safety.is_what_it_seems(draft.text, draft.suffix):  # a template, or another language
+        return
+    batch.sort_imports(draft)
+    formatter = formatters.for_file(file, draft.suffix, formatters.FORMATTERS)
+    if formatter and (not formatter.is_only_a_dependency or batch.files_conform(draft, formatter)):
+        batch.format(draft, formatter)
 
 
 def _report(event: Event, formatted: dict[str, str], problems: dict[str, str]) -> Response:

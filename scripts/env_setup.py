@@ -1,4 +1,9 @@
-"""Activates the project's environment for Claude's shell, and keeps it current."""
+"""env-setup: activates the project's environment in Claude's shell, and keeps it current. It installs nothing.
+
+The sources, of which a later one overrides an earlier one, are listed in `discover` of hooks/env/discovery.py:
+pinned tool versions, the Python environment, `node_modules/.bin`, direnv, and the config. This script decides when
+to look at them, and what is said.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +19,7 @@ from handrail.host.environment import shell_env_file
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config import Config
+    from handrail.hooks.env.activation import Activation
 
 
 def handle(event: Event, config: Config) -> Response | None:
@@ -27,10 +33,32 @@ def handle(event: Event, config: Config) -> Response | None:
         return None
     from handrail.hooks.env.activation import activate
 
-    return activate(event, config, record_path)
+    return _report(event, activate(event, config, record_path))
+
+
+def _report(event: Event, activation: Activation) -> Response:
+    """The user hears of each problem once. Claude gets one line, at the start and on coming into a worktree."""
+    from handrail.core.text import listing
+
+    checkout, sources, inputs = activation
+    session = Session(event.session_id)
+    active = [source.describe(checkout) for source in sources if source.is_active]
+    news = [text for source in sources for text in source.complaints(checkout) if session.first_time(text)]
+    response = Response(
+        message="\n".join(f"handrail: {text}" for text in news),
+        # A list that is returned when a file changes would replace those of all other hooks.
+        watch_paths=inputs if event.kind in ("session_start", "folder_change") else None,
+        activity={"action": "activated", "sources": active} if active else None,
+    )
+    has_arrived = checkout != event.project and session.first_time(f"environment of {checkout} {event.agent_id}")
+    if event.kind == "session_start" or has_arrived:
+        summary = [f"Already active in the shell: {listing(active, 10)}."] if active else []
+        response.context = " ".join([*summary, *(source.advice for source in sources if source.advice)])
+    return response
 
 
 def _has_work(event: Event, config: Config, record_path: str) -> bool:
+    """A quick look, which spares a project without an environment the imports."""
     if event.kind == "file_change":
         inputs = files.read_json(record_path).get("inputs", [])
         return event.changed_file in inputs or os.path.basename(event.changed_file) in (".envrc", *config.env.files)

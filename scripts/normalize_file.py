@@ -1,13 +1,26 @@
-"""Has the host watch scripts and `.env` files, and repairs their line endings when they change."""
+"""normalize-file: has the host watch scripts and `.env` files, and repairs their line endings when they change.
+
+The style comes from `.gitattributes`, `.editorconfig` or the config, and is otherwise LF.
+"""
 
 from __future__ import annotations
 
 import os
+import re
 
 from handrail.config import Config
 from handrail.core.events import Event, Response, merge
+from handrail.core.paths import display_path
 from handrail.core.session import Session
 from handrail.hooks.normalize.watched import MAX_PATHS, is_listed, is_own, needs_lf, watch_list
+
+# A test's input or expected output, whose bytes may be the very thing that is tested.
+FIXTURES = (
+    r"/[\w.-]*(fixtures?|test[-_]?(data|cases|files)|snapshots?|goldens?)_*/",
+    r"/_*(tests?|specs?)_*/(.*/)?(data|cases|samples|inputs?|outputs?|expected|resources|files|assets)/",
+    r"/_*(tests?|specs?)_*/(.*/)?[^/]*\.env(\.[^/]*)?$",
+    r"crlf",
+)
 
 
 def handle(event: Event, config: Config) -> Response | None:
@@ -35,7 +48,8 @@ def _watch(event: Event, config: Config) -> Response:
 
 
 def _normalize(path: str, event: Event, config: Config) -> Response | None:
-    if not is_own(path, event.project):
+    is_fixture = re.search("|".join(FIXTURES), f"/{display_path(path, event.project).lower()}")
+    if not is_own(path, event.project) or (is_fixture and not is_listed(path, event.project, config.normalize.watch)):
         return None
     from handrail.hooks.normalize.repair import repair
 
@@ -46,7 +60,13 @@ def _normalize(path: str, event: Event, config: Config) -> Response | None:
         from handrail.checkpoints.tracking import turns
 
         turns.follow_up(event, config, [path])
-    return Response(activity={"action": "normalized", "path": path})
+    response = Response(activity={"action": "normalized", "path": path})
+    if any("\r" in (edit.content or "") for edit in event.tool.edits):  # a model types those only on purpose
+        response.context = (
+            "handrail has normalized the line endings of the file that you wrote. "
+            "If its carriage returns are data, mark it `-text` in .gitattributes and write it again."
+        )
+    return response
 
 
 if __name__ == "__main__":

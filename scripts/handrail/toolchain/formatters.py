@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from handrail.core import diff, globs
+from handrail.core.paths import base_folder
+from handrail.core.worktrees import project_at
 from handrail.toolchain import editorconfig, precommit, programs, scope, settings
 from handrail.toolchain.evidence import (
     Choice,
@@ -389,7 +391,7 @@ class Command(Formatter):
     """One of the user's own, from a config that is theirs or trusted."""
 
     def __init__(self, context: FileContext, project: str, command: str) -> None:
-        super().__init__(context, project)
+        super().__init__(context, project_at(context.path, base_folder(command, project)))
         self.name = command.strip().partition(" ")[0]
         self._command = command
 

@@ -289,3 +289,8 @@ def test_a_fixture_keeps_its_bytes_unless_the_config_names_it(box, name, expecte
     box.write(".editorconfig", "[*]\nend_of_line = lf\n")
     box.configure("normalize: {watch: [listed.sh]}")
     assert changed(box, box.write(name, CRLF)) == expected
+
+
+def test_claude_is_told_when_carriage_returns_that_it_typed_are_gone(box):
+    given = {"file_path": str(box.write("run.sh", CRLF)), "content": CRLF.decode()}
+    assert "`-text`" in box.hook("normalize_file", box.payload("PostToolUse.Write.create", tool_input=given)).context

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
 from handrail.config import Config
 from handrail.core import files
-from handrail.core.events import Event, Response
+from handrail.core.events import Event
 from handrail.core.paths import find_repository, is_within
 from handrail.core.session import Session
-from handrail.core.text import listing, printable
+from handrail.core.text import printable
 from handrail.core.worktrees import project_at
 from handrail.hooks.env import shell_file
 from handrail.hooks.env.discovery import discover, resolve
@@ -21,7 +22,13 @@ MAX_WATCHED = 50
 _SETUP_MEMO = "environment-setup.json"
 
 
-def activate(event: Event, config: Config, record_path: str) -> Response:
+class Activation(NamedTuple):
+    checkout: str
+    sources: list[Source]
+    inputs: list[str]  # the files whose change calls for another
+
+
+def activate(event: Event, config: Config, record_path: str) -> Activation:
     session = Session(event.session_id)
     cwd = os.path.realpath(event.cwd) if os.path.isdir(event.cwd) else event.project
     checkout = project_at(cwd, event.project)
@@ -42,21 +49,7 @@ def activate(event: Event, config: Config, record_path: str) -> Response:
         inputs = resolve(config.env.files, checkout) + [path for source in sources for path in source.inputs]
         record["inputs"] = list(dict.fromkeys(inputs))[:MAX_WATCHED]
         files.write_json(record_path, record)
-
-    active = [source.describe(checkout) for source in sources if source.is_active]
-    problems = [problem for source in sources for problem in _problems(source, checkout)]
-    news = [problem for problem in problems if session.first_time(problem)]
-    response = Response(
-        message="\n".join(f"handrail: {problem}" for problem in news),
-        # A list that is returned when a file changes would replace those of all other hooks.
-        watch_paths=record["inputs"] if event.kind in ("session_start", "folder_change") else None,
-        activity={"action": "activated", "sources": active} if active else None,
-    )
-    has_arrived = checkout != event.project and session.first_time(f"environment of {checkout} {event.agent_id}")
-    if event.kind == "session_start" or has_arrived:
-        summary = [f"Already active in the shell: {listing(active, 10)}."] if active else []
-        response.context = " ".join([*summary, *(source.advice for source in sources if source.advice)])
-    return response
+    return Activation(checkout, sources, record["inputs"])
 
 
 def _apply(folder: str, event: Event, config: Config, env_files: list[str]) -> list[Source]:
@@ -93,10 +86,3 @@ def _combine(sources: list[Source]) -> Changes:
         if not set(folders).isdisjoint(total.dropped):
             source.has_effect = False  # a later source has taken it off `PATH` again
     return total
-
-
-def _problems(source: Source, project: str) -> list[str]:
-    if source.problem:
-        return [f"left out {source.describe(project)}: {source.problem}."]
-    flaws = [f"skipped part of {source.describe(project)}: {listing(source.flaws, 3)}."] if source.flaws else []
-    return flaws + source.warnings

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.core.paths import display_path
-from handrail.core.text import printable
+from handrail.core.text import listing, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,6 +107,13 @@ class Source:
     def describe(self, project: str) -> str:
         name = printable(self.name, 200)
         return f'{name} "{printable(display_path(self.path, project), 200)}"' if self.path else name
+
+    def complaints(self, project: str) -> list[str]:
+        """What the user should hear of it."""
+        if self.problem:
+            return [f"left out {self.describe(project)}: {self.problem}."]
+        flaws = [f"skipped part of {self.describe(project)}: {listing(self.flaws, 3)}."] if self.flaws else []
+        return flaws + self.warnings
 
     def unless_tracked(self) -> Source:
         """Leave it out if it came with the repository, since then it is a stranger's choice."""

@@ -10,7 +10,7 @@ import re
 
 from handrail.config.schema import Normalize
 from handrail.core import files
-from handrail.core.paths import ancestors, display_path, find_repository
+from handrail.core.paths import ancestors, find_repository
 from handrail.core.textfile import BOM, is_utf8
 from handrail.hooks.normalize.watched import is_listed, needs_lf
 from handrail.toolchain import editorconfig
@@ -27,14 +27,6 @@ _QUOTED_FIELD = rb'(?<![^,;|\t\r\n])( *"[^"]*(?:""[^"]*)*"?)'
 _FIELD_END = rb" *(?:[,;|\t\r\n]|\Z)"
 _HEREDOC = rb"""(?<!<)<<([-~]?)[ \t]*('[^']+'|"[^"]+"|[^\s<>;&|()=,]+)"""
 _SHELL_TOKEN = rb"""(?s)\\.|(?<![^\s;])#[^\n]*|\$'(?:\\.|[^'\\])*'?|'[^']*'?|"(?:\\.|[^"\\])*"?|\n"""
-_FIXTURE = "|".join(
-    (
-        r"/[\w.-]*(fixtures?|test[-_]?(data|cases|files)|snapshots?|goldens?)_*/",
-        r"/_*(tests?|specs?)_*/(.*/)?(data|cases|samples|inputs?|outputs?|expected|resources|files|assets)/",
-        r"/_*(tests?|specs?)_*/(.*/)?[^/]*\.env(\.[^/]*)?$",
-        r"crlf",
-    )
-)
 
 
 class Style:
@@ -146,8 +138,6 @@ def is_text(data: bytes) -> bool:
 
 
 def style_for(path: str, data: bytes, project: str, config: Normalize) -> Style:
-    if _is_fixture(display_path(path, project)) and not is_listed(path, project, config.watch):
-        return Style()
     style = _asked_for(path, data, project, config)
     style.is_shell = needs_lf(path)
     if (style.is_shell or data.startswith(b"#!")) and (style.line_ending == b"\r\n" or style.bom):
@@ -158,11 +148,6 @@ def style_for(path: str, data: bytes, project: str, config: Normalize) -> Style:
         if catch_all.bom and style.bom:
             style.bom = None
     return style
-
-
-def _is_fixture(name: str) -> bool:
-    """Whether a file is a test's input or expected output, whose bytes may be the very thing that is tested."""
-    return bool(re.search(_FIXTURE, f"/{name.lower()}"))
 
 
 def is_as_checked_out(path: str, data: bytes) -> bool:

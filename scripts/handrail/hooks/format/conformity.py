@@ -15,7 +15,7 @@ from handrail.toolchain.programs import Clock, RefusedError
 WITNESSES = 5  # of which one may be untidy, if there are as many
 
 
-def files_conform(tool: Formatter, before: bytes | None, edited: Container[str], clock: Clock) -> bool:
+def holds(tool: Formatter, before: bytes | None, edited: Container[str], clock: Clock) -> bool:
     """Whether the tool would change nothing in the file's earlier text, nor in the nearest files of its kind."""
     earlier = [before] if before and before.strip() else []
     witnesses = list(itertools.islice(itertools.chain(earlier, _neighbours(tool, edited)), WITNESSES))
