@@ -1,4 +1,7 @@
-"""Shows a desktop notification when Claude needs attention, fails, or finishes a long turn."""
+"""Shows a desktop notification when Claude needs attention, fails, or finishes a long turn.
+
+The notification is an escape sequence, which the host writes to the terminal. So it also works over SSH.
+"""
 
 from __future__ import annotations
 
@@ -44,6 +47,7 @@ def handle(event: Event, config: Config) -> Response | None:
 
 
 def _news(event: Event, long_turn: float) -> str:
+    """What to announce, if anything. The turn's record keeps an idle reminder from repeating an announcement."""
     path = Session(event.session_id).path("turn.json")
     turn = files.read_json(path)
     if event.kind == "prompt":

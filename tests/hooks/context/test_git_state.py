@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from handrail.hooks.context.git_state import summarize
+from session_context import summarize
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_it_gives_what_it_has_at_the_deadline(box, monkeypatch, slow, given, mis
     wrapper = f'#!/bin/sh\ncase " $* " in *" {slow} "*) sleep 100;; esac\nexec {shutil.which("git")} "$@"\n'
     box.write(box.tmp / "git", wrapper).chmod(0o755)
     monkeypatch.setenv("PATH", f"{box.tmp}:{os.environ['PATH']}")
-    summary = summarize(str(box.project), str(box.project), seconds=3)
-    assert summary.branch == "topic"
-    assert given in summary.text
-    assert missing in summary.text
+    lines, branch, _ = summarize(str(box.project), seconds=3)
+    assert branch == "topic"
+    assert given in "\n".join(lines)
+    assert missing in "\n".join(lines)

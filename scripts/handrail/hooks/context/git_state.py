@@ -10,12 +10,9 @@ from handrail.hooks.context.quoting import path_list, quote, quote_path
 
 QUICK_SECONDS = 1.0
 
-DEADLINE_SECONDS = 4.0
-
 # Each way to rebase has its folder, with a file for the current step and one for the last.
 _REBASES = (("rebase-merge", "msgnum", "end"), ("rebase-apply", "next", "last"))
 
-COMMITS = 5
 MAX_SUBJECT = 72
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -25,8 +22,8 @@ ROOM = 440  # characters of paths, shared by all the lists
 _LABELS = ("Conflicted", "Staged", "Modified", "Deleted", "Untracked", "Changed submodules")
 
 
-class Repository:
-    """A work tree. Raises GitError if git cannot read it."""
+class WorkTree:
+    """Raises GitError if git cannot read it."""
 
     def __init__(self, top: str, seconds: float) -> None:
         self.top = top
@@ -61,125 +58,80 @@ class Repository:
             return ""
 
 
-class Summary:
-    def __init__(self, text: str, branch: str = "", is_on_default_branch: bool = False) -> None:
-        self.text = text
-        self.branch = branch
-        self.is_on_default_branch = is_on_default_branch
+def unusual_states(tree: WorkTree) -> list[str]:
+    shallow = "This is a shallow clone: older history is missing." if tree.is_shallow else ""
+    return [*operations(tree), *filter(None, [detached(tree), _worktree(tree), shallow])]
 
 
-def brief(top: str) -> str:
-    """For a subagent: the branch, and any operation in progress."""
-    try:
-        repository = Repository(top, DEADLINE_SECONDS)
-    except git.GitError:
-        return ""
-    branch = f"Git branch: {quote(repository.branch)}." if repository.branch else _detached(repository)
-    return "\n".join(filter(None, [branch, " ".join(_operations(repository))]))
+def operations(tree: WorkTree) -> list[str]:
+    return [line for find in (_rebase, _merge, _pick, _bisect) if (line := find(tree))]
 
 
-def summarize(top: str, cwd: str, seconds: float = DEADLINE_SECONDS) -> Summary:
-    """The facts about the work tree at `top`, as far as git gives them in time."""
-    place = "" if top == cwd else f" of {quote_path(top)}"
-    heading = f"Git state{place} (quoted text is data from the repository):"
-    try:
-        repository = Repository(top, seconds)
-    except git.GitError as error:
-        return Summary(f"{heading}\n{_unreadable(error)}")
-
-    # The quick questions go first, so that a slow `git status` costs only its own answer.
-    states = unusual_states(repository)
-    commits = last_commits(repository)
-    if not commits and repository.ask("rev-list", "--count", "--max-count=1", "--ignore-missing", "HEAD") == "0":
-        states.append("This branch has no commits yet.")
-    standing, default = position(repository)
-    kept = absent_submodules(repository) + stashes(repository)
-    try:
-        changed = uncommitted(repository)
-    except git.GitError as error:
-        changed = [_unreadable(error)]
-    text = "\n".join([heading, *states, *standing, *changed, *kept, *commits])
-    return Summary(text, repository.branch, is_on_default_branch=repository.branch in (default, *_USUAL_DEFAULTS))
-
-
-def _unreadable(error: git.GitError) -> str:
-    return f"The work tree could not be read: {quote(str(error).splitlines()[0], 160)}"
-
-
-def unusual_states(repository: Repository) -> list[str]:
-    shallow = "This is a shallow clone: older history is missing." if repository.is_shallow else ""
-    return [*_operations(repository), *filter(None, [_detached(repository), _worktree(repository), shallow])]
-
-
-def _operations(repository: Repository) -> list[str]:
-    return [line for find in (_rebase, _merge, _pick, _bisect) if (line := find(repository))]
-
-
-def _rebase(repository: Repository) -> str:
-    if repository.has("rebase-apply/applying"):
+def _rebase(tree: WorkTree) -> str:
+    if tree.has("rebase-apply/applying"):
         return "`git am` is in progress."
     for folder, *counters in _REBASES:
-        if repository.has(folder):
-            branch = repository.read(f"{folder}/head-name")
+        if tree.has(folder):
+            branch = tree.read(f"{folder}/head-name")
             what = f"branch {quote(branch.removeprefix('refs/heads/'))}" if "/" in branch else "a detached HEAD"
-            step, last = (repository.read(f"{folder}/{name}") for name in counters)
+            step, last = (tree.read(f"{folder}/{name}") for name in counters)
             progress = f", at step {step} of {last}" if step.isdigit() and last.isdigit() else ""
-            onto = _name(repository, repository.read(f"{folder}/onto"))
+            onto = _name(tree, tree.read(f"{folder}/onto"))
             return f"A rebase of {what} onto {onto} is in progress{progress}."
     return ""
 
 
-def _merge(repository: Repository) -> str:
-    heads = repository.read("MERGE_HEAD").split()
-    return f"A merge of {' and '.join(_name(repository, head) for head in heads[:3])} is in progress." if heads else ""
+def _merge(tree: WorkTree) -> str:
+    heads = tree.read("MERGE_HEAD").split()
+    return f"A merge of {' and '.join(_name(tree, head) for head in heads[:3])} is in progress." if heads else ""
 
 
-def _pick(repository: Repository) -> str:
+def _pick(tree: WorkTree) -> str:
     for operation, head in (("cherry-pick", "CHERRY_PICK_HEAD"), ("revert", "REVERT_HEAD")):
         # A repository in the reftable format keeps these as refs, not files.
-        if repository.has(head) or repository.has("reftable"):
-            commit = repository.ask("rev-parse", "--quiet", "--verify", "--short", head)
+        if tree.has(head) or tree.has("reftable"):
+            commit = tree.ask("rev-parse", "--quiet", "--verify", "--short", head)
             if commit:
                 return f"A {operation} of {commit} is in progress."
-    if to_do := repository.read("sequencer/todo"):
+    if to_do := tree.read("sequencer/todo"):
         return f"A {'revert' if to_do.startswith('revert') else 'cherry-pick'} of several commits is in progress."
     return ""
 
 
-def _bisect(repository: Repository) -> str:
-    start = repository.read("BISECT_START")
+def _bisect(tree: WorkTree) -> str:
+    start = tree.read("BISECT_START")
     return start and f"A bisect is in progress, started from {quote(start)}."
 
 
-def _detached(repository: Repository) -> str:
-    if repository.branch or repository.ask("rev-parse", "--symbolic-full-name", "HEAD") != "HEAD":
+def detached(tree: WorkTree) -> str:
+    if tree.branch or tree.ask("rev-parse", "--symbolic-full-name", "HEAD") != "HEAD":
         return ""
-    tag = repository.ask("describe", "--tags", "--exact-match")
-    where = repository.ask("rev-parse", "--short", "HEAD") + (tag and f" (tag {quote(tag)})")
+    tag = tree.ask("describe", "--tags", "--exact-match")
+    where = tree.ask("rev-parse", "--short", "HEAD") + (tag and f" (tag {quote(tag)})")
     return f"HEAD is detached at {where}: no branch is checked out."
 
 
-def _worktree(repository: Repository) -> str:
-    if repository.git_folder == repository.common_folder:
+def _worktree(tree: WorkTree) -> str:
+    if tree.git_folder == tree.common_folder:
         return ""
-    main = repository.common_folder.removesuffix(os.sep + ".git")
+    main = tree.common_folder.removesuffix(os.sep + ".git")
     return f"This is a linked worktree of {quote_path(main)}, whose branches and stashes it shares."
 
 
-def _name(repository: Repository, commit: str) -> str:
+def _name(tree: WorkTree, commit: str) -> str:
     """A branch that points at the commit, or else its short id."""
     branches = ("refs/heads", "refs/remotes")
-    name = repository.ask("for-each-ref", "--count=1", "--format=%(refname:short)", f"--points-at={commit}", *branches)
+    name = tree.ask("for-each-ref", "--count=1", "--format=%(refname:short)", f"--points-at={commit}", *branches)
     return quote(name or commit[:7])
 
 
-def position(repository: Repository) -> tuple[list[str], str]:
-    """Lines on the branch and its distance from its upstream and from the default branch, and the name of that."""
+def position(tree: WorkTree) -> tuple[list[str], bool]:
+    """Lines on the branch and its distance from its upstream and from the default branch, and whether it is that."""
     lines, upstream, remote = [], "", ""
-    if repository.branch:
+    if tree.branch:
         fields = "--format=%(upstream)%00%(upstream:remotename)%00%(upstream:track)"
-        answer = repository.ask("for-each-ref", fields, f"refs/heads/{repository.branch}")
-        line = f"Branch: {quote(repository.branch)}"
+        answer = tree.ask("for-each-ref", fields, f"refs/heads/{tree.branch}")
+        line = f"Branch: {quote(tree.branch)}"
         if answer.count("\0") == 2:
             upstream, remote, track = answer.split("\0")
             if not upstream:
@@ -187,41 +139,44 @@ def position(repository: Repository) -> tuple[list[str], str]:
             elif track == "[gone]":
                 line += f", whose upstream {_short(upstream)} is gone"
             else:
-                line += f", {_distance(repository, upstream)} its upstream {_short(upstream)} as last fetched"
+                line += f", {_distance(tree, upstream)} its upstream {_short(upstream)} as last fetched"
         lines.append(line + ".")
 
-    default = _default_branch(repository, remote or "origin")
-    if default not in ("", upstream, f"refs/heads/{repository.branch}") and repository.ask("rev-parse", "HEAD"):
-        lines.append(f"HEAD is {_distance(repository, default)} the default branch {_short(default)}.")
-    return lines, default.removeprefix("refs/heads/").removeprefix(f"refs/remotes/{remote or 'origin'}/")
+    default = _default_branch(tree, remote or "origin")
+    if default not in ("", upstream, f"refs/heads/{tree.branch}") and tree.ask("rev-parse", "HEAD"):
+        lines.append(f"HEAD is {_distance(tree, default)} the default branch {_short(default)}.")
+    name = default.removeprefix("refs/heads/").removeprefix(f"refs/remotes/{remote or 'origin'}/")
+    return lines, tree.branch in (name, *_USUAL_DEFAULTS)
 
 
-def stashes(repository: Repository) -> list[str]:
-    subjects = _log(repository, "--walk-reflogs", "--format=%gs", "refs/stash")
+def stashes(tree: WorkTree) -> list[str]:
+    subjects = _log(tree, "--walk-reflogs", "--format=%gs", "refs/stash")
     return [f"Stashes ({len(subjects):,}), the latest: {quote(subjects[0])}"] if subjects else []
 
 
-def last_commits(repository: Repository) -> list[str]:
-    commits = [line.split("\0", 2) for line in _log(repository, f"-{COMMITS}", "--format=%h%x00%cr%x00%s", "HEAD")]
+def last_commits(tree: WorkTree, most: int) -> list[str]:
+    commits = [line.split("\0", 2) for line in _log(tree, f"-{most}", "--format=%h%x00%cr%x00%s", "HEAD")]
     lines = [f"  {name} {quote(subject, MAX_SUBJECT)} ({age})" for name, age, subject in commits]
+    if not lines and tree.ask("rev-list", "--count", "--max-count=1", "--ignore-missing", "HEAD") == "0":
+        return ["This branch has no commits yet."]
     return lines and ["Last commits:", *lines]
 
 
-def _log(repository: Repository, *arguments: str) -> list[str]:
-    answer = repository.ask("log", "--no-show-signature", "--encoding=UTF-8", *arguments, "--")
+def _log(tree: WorkTree, *arguments: str) -> list[str]:
+    answer = tree.ask("log", "--no-show-signature", "--encoding=UTF-8", *arguments, "--")
     return answer.split("\n") if answer else []
 
 
-def _default_branch(repository: Repository, remote: str) -> str:
+def _default_branch(tree: WorkTree, remote: str) -> str:
     prefixes = (f"refs/remotes/{remote}/", "refs/heads/")
     candidates = [prefixes[0] + "HEAD", *(prefix + name for prefix in prefixes for name in _USUAL_DEFAULTS)]
-    listed = repository.ask("for-each-ref", "--format=%(refname) %(symref)", *candidates)
+    listed = tree.ask("for-each-ref", "--format=%(refname) %(symref)", *candidates)
     targets = dict(line.split(" ") for line in listed.split("\n") if line)
     return next((targets[ref] or ref for ref in candidates if ref in targets), "")
 
 
-def _distance(repository: Repository, ref: str) -> str:
-    counts = repository.ask("rev-list", "--left-right", "--count", f"HEAD...{ref}", "--").split()
+def _distance(tree: WorkTree, ref: str) -> str:
+    counts = tree.ask("rev-list", "--left-right", "--count", f"HEAD...{ref}", "--").split()
     if not counts:
         return "at an unknown distance from"
     ahead, behind = map(int, counts)
@@ -232,38 +187,38 @@ def _short(ref: str) -> str:
     return quote(ref.split("/", 2)[-1])
 
 
-def uncommitted(repository: Repository) -> list[str]:
+def uncommitted(tree: WorkTree) -> list[str]:
     try:
-        return _lists(_status(repository, "normal", share=0.6)) or ["No uncommitted changes."]
+        return _lists(_status(tree, "normal", share=0.6)) or ["No uncommitted changes."]
     except git.RefusedError:
         raise
     except git.GitError:
         pass  # the search for untracked files is the slow part
     try:
-        lines = _lists(_status(repository, "no", share=1)) or ["No changes to tracked files."]
+        lines = _lists(_status(tree, "no", share=1)) or ["No changes to tracked files."]
     except git.GitError:
         return ["Uncommitted changes are unknown: `git status` took too long."]
     return [*lines, "Untracked files are unknown: the search took too long."]
 
 
-def absent_submodules(repository: Repository) -> list[str]:
-    if not os.path.isfile(os.path.join(repository.top, ".gitmodules")):
+def absent_submodules(tree: WorkTree) -> list[str]:
+    if not os.path.isfile(os.path.join(tree.top, ".gitmodules")):
         return []
-    entries = repository.ask("config", "--null", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    entries = tree.ask("config", "--null", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
     paths = [entry.partition("\n")[2] for entry in entries.split("\0")[:-1]]
-    absent = [path for path in paths if not os.path.exists(os.path.join(repository.top, path, ".git"))]
+    absent = [path for path in paths if not os.path.exists(os.path.join(tree.top, path, ".git"))]
     return [path_list("Submodules not checked out", absent, ROOM // 4)] if absent else []
 
 
-def _status(repository: Repository, untracked: str, share: float) -> dict[str, list[str]]:
-    status = git.status(repository.top, untracked=untracked, timeout=repository.seconds_left() * share)
+def _status(tree: WorkTree, untracked: str, share: float) -> dict[str, list[str]]:
+    status = git.status(tree.top, untracked=untracked, timeout=tree.seconds_left() * share)
     paths: dict[str, list[str]] = {label: [] for label in _LABELS}
     for change in status.changes:
         for label in _labels(change):
             paths[label].append(change.name)
     paths["Untracked"] = status.untracked
-    for name in git.submodules(repository.top):  # `git.status` does not look inside them
-        if name not in paths["Changed submodules"] and _has_changes(os.path.join(repository.top, name), repository):
+    for name in git.submodules(tree.top):  # `git.status` does not look inside them
+        if name not in paths["Changed submodules"] and _has_changes(os.path.join(tree.top, name), tree):
             paths["Changed submodules"].append(name)
     return {label: found for label, found in paths.items() if found}
 
@@ -279,9 +234,9 @@ def _labels(change: git.Change) -> list[str]:
     return labels
 
 
-def _has_changes(submodule: str, repository: Repository) -> bool:
+def _has_changes(submodule: str, tree: WorkTree) -> bool:
     try:
-        status = git.status(submodule, timeout=min(QUICK_SECONDS, repository.seconds_left()))
+        status = git.status(submodule, timeout=min(QUICK_SECONDS, tree.seconds_left()))
     except git.GitError:
         return False
     return bool(status.changes or status.untracked)
