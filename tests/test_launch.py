@@ -10,8 +10,9 @@ import pytest
 from handrail import interpreters
 from handrail.core.registry import HOOKS
 from handrail.host import claude_wiring
-from tests.support import ROOT, installed
+from tests.support import ROOT, installed, require
 from tests.support.installing import copied, fake_path, fire
+from tests.support.sandbox import Answer
 
 STARTERS = [
     *ROOT.glob("scripts/handrail_*.py"),
@@ -104,3 +105,16 @@ def test_a_handler_imports_nothing_from_the_working_folder(box, hook):
     data = json.dumps({"hook_event_name": wire.event}).encode()
     done = subprocess.run([sys.executable, *wire.handler["args"]], input=data, cwd=box.project, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(("system", "cure"), [("Darwin", "xcode-select --install"), ("Linux", "Install Python")])
+def test_a_session_starts_with_the_cure_for_a_python3_that_does_not_run(box, system, cure):
+    [wire] = claude_wiring.wires(json.loads((ROOT / "hooks/check-python3.json").read_text()))
+    stub = fake_path(box, sh=require("sh"), uname=f"echo {system}", python3="exit 1")
+
+    def start(**env):
+        env = {**box.env, "CLAUDE_PLUGIN_ROOT": str(ROOT), **env}
+        return Answer(subprocess.run(wire.handler["command"], shell=True, env=env, capture_output=True))
+
+    assert start().silent
+    assert cure in start(**stub).message

@@ -103,5 +103,5 @@ def test_a_shared_handler_starts_the_guard_from_either_shell(box, shell):
 
 
 def test_the_check_names_the_other_entry_from_either_shell(box, shell):
-    done = start(box, [*shell, line_in("hooks/windows.json")], {}, with_programs(box, python=WORKS))
+    done = start(box, [*shell, line_in("hooks/check-python3.json")], {}, with_programs(box, python=WORKS))
     assert f"claude plugin install {claude_windows.ENTRY}@handrail" in Answer(done).message

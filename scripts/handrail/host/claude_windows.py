@@ -33,7 +33,7 @@ If `py` is not found, put `python` in place of `py -3`.
 
 def plugin_files(root: Path) -> dict[str, Json | str]:
     """What Windows adds to the plugin in `root`, or changes in it, by path: the JSON, or the text of a skill."""
-    found: dict[str, Json | str] = {"hooks/windows.json": _python3_check()}
+    found: dict[str, Json | str] = {"hooks/check-python3.json": _python3_check()}
     entry: Json = {
         "name": ENTRY,
         "source": "./",
@@ -75,7 +75,8 @@ def _for_any_system(handler: Json) -> Json:
 
 def _python3_check() -> Json:
     """Tells someone with the ordinary entry why it cannot start. The other entry's SessionStart replaces this."""
-    handler = {"type": "command", "command": _line_for_any_shell(_CHECK, [], elsewhere="exit 0"), "timeout": 60}
+    line = _line_for_any_shell(_CHECK, [], elsewhere='exec sh "$CLAUDE_PLUGIN_ROOT/hooks/check-python3.sh"')
+    handler = {"type": "command", "command": line, "timeout": 60}
     return {"hooks": {"SessionStart": [{"matcher": "startup|resume", "hooks": [handler]}]}}
 
 

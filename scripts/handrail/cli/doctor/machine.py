@@ -41,11 +41,10 @@ def pythons(commands: Sequence[tuple[str, ...]]) -> Iterator[Finding]:
         except interpreter.TooOldError as error:
             yield note(f"{name} {error}, so each hook hands over to a newer one, which doubles its start-up time")
         except interpreter.UnusableError as error:
-            yield problem(
-                f"{name} {error}",
-                "Put Python 3.9 or later on PATH under that name. Or do without the plugin: "
-                f"`{cli_command('copy --all --user')}` wires an interpreter that works.",
-            )
+            # A Mac without the Command Line Tools has a python3 that only offers to install them.
+            cure = "Run `xcode-select --install`." if sys.platform == "darwin" else "Put Python 3.9 or later on PATH."
+            copying = f"`{cli_command('copy --all --user')}` wires an interpreter that works"
+            yield problem(f"{name} {error}", f"{cure} Or do without the plugin: {copying}.")
 
 
 def git_program(project: str) -> Iterator[Finding]:
