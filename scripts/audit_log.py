@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.core import files
-from handrail.core.audit_records import describe_call, size_of, write
+from handrail.core.audit_records import describe_call, write
 from handrail.core.session import Session
 
 TYPE_CHECKING = False
@@ -28,7 +28,7 @@ def handle(event: Event, config: Config) -> None:
         if event.kind == "before_tool" and not event.agent_id:
             calls.note_started(call.id)
     elif event.kind in ("after_tool", "tool_failed"):
-        write(event, config, _finished_call(event, config))
+        write(event, config, _finished_call(event))
         calls.note_ended([call.id])
     elif event.kind == "batch_end":
         # A call that a hook or a permission rule refused shows only here, among those that ran.
@@ -88,7 +88,7 @@ def _happening(event: Event) -> Json:
     return {"type": _RECORD_TYPES.get(event.kind, event.kind), **event.details}
 
 
-def _finished_call(event: Event, config: Config) -> Json:
+def _finished_call(event: Event) -> Json:
     call = event.tool
     record = {"type": "call", **describe_call(event, call), "duration_ms": call.duration_ms}
     if event.kind == "tool_failed":
@@ -97,7 +97,7 @@ def _finished_call(event: Event, config: Config) -> Json:
         **record,
         "outcome": "ok",
         "changed": [edit.path for edit in call.edits] or _tracked_changes(event),
-        "output": call.output if config.audit.contents or call.output is None else size_of(call.output),
+        "output": call.output,
     }
 
 

@@ -25,6 +25,38 @@ def test_a_secret_goes_whole_and_the_lines_stay(template, secret):
 
 
 @pytest.mark.parametrize(
+    "margin", ["+", "-", "> ", "config/db.ini:12:", "db.ini-12-", "./db.ini:", "12:", "    12\t", "12→", "a.diff:3:+"]
+)
+def test_a_margin_hides_no_secret(margin):
+    def with_margin(text):
+        return margin + text.replace("\n", f"\n{margin}")
+
+    texts = {with_margin(template.replace("@@", secret, 1)): secret for template, secret in SECRETS}
+    assert [text for text, secret in texts.items() if secret[:6] in redact(text) or secret[-6:] in redact(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_secret"),
+    [
+        ({"element": "Password textbox", "ref": "e5", "text": "swordfish"}, True),
+        ({"selector": "#login input[type=password]", "value": "swordfish"}, True),
+        ({"selector": "#userPassword", "value": "swordfish"}, True),
+        ({"fields": [{"name": "Confirm password", "type": "textbox", "value": "swordfish"}]}, True),
+        ({"element": "API key field", "text": "swordfish"}, True),
+        ({"uid": "1_5", "value": "swordfish7"}, True),
+        ({"action": "type", "text": "swordfish7"}, True),
+        ({"element": "Search box", "ref": "e5", "text": "swordfish7"}, False),
+        ({"selector": "#passenger", "value": "swordfish"}, False),
+        ({"action": "type", "text": "swordfish"}, False),
+        ({"name": "TOKEN_URL", "value": "swordfish"}, False),
+        ({"type": "text", "text": "swordfish7"}, False),
+    ],
+)
+def test_what_a_browser_tool_types(fields, is_secret):
+    assert ("swordfish" not in str(redact_nested(fields))) == is_secret
+
+
+@pytest.mark.parametrize(
     "text",
     [
         f"git checkout {COMMIT}",
@@ -81,6 +113,17 @@ def test_a_secret_goes_whole_and_the_lines_stay(template, secret):
         "    password: SecretStr",
         "    password: The user's password.",
         'API_KEY = os.environ["API_KEY"]',
+        "  clientSecret: process.env.CLIENT_SECRET!,",
+        "+    password = answer",
+        "src/a.py:3:token = next_token()",
+        'echo "DB_PASSWORD=$DB_PASSWORD" >> out',
+        "echo 'Enter the password: ' && read -s password",
+        "tool config set token_url https://example.com",
+        "Hash the password sha256 or argon2id",
+        "login('joe', 'password', 'localhost:22')",
+        "FORMS = {'set_password': 'app.forms.SetPasswordForm', 'reset_password': 'https://example.com/reset'}",
+        "fields = ('password', 'password2')",
+        'run("alter role a password \'" + password + "\'")',
         "const apiKey = process.env.API_KEY;",
         'headers = {"Authorization": f"Bearer {token}"}',
         'labels = {"password": "Enter your password"}',

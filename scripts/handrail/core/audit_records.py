@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail import host
-from handrail.core import audit_store
+from handrail.core import audit_store, hidden_text
 from handrail.core.redact import new_deadline, redact_nested
 from handrail.core.worktrees import main_checkout, project_at
 from handrail.host.claude_code import CONTENT_FIELDS
@@ -30,7 +30,7 @@ def write(event: Event, config: Config, *records: Json) -> None:
     """Append records to the project's log, each with the host, session and subagent that it came from."""
     origin = {"host": host.running, "session": event.session_id, "agent": event.agent_id, "worktree": _worktree(event)}
     deadline = new_deadline()
-    safe = [_safe({"type": record["type"], **origin, **record}, config.audit, deadline) for record in records]
+    safe = [_safe({"type": each["type"], **origin, **each}, event.project, config.audit, deadline) for each in records]
     audit_store.append(audit_store.folder(event.project), safe, config.audit)
 
 
@@ -65,8 +65,20 @@ def size_of(value: Any) -> Json:
     return {"lines": lines, "characters": characters}
 
 
-def _safe(record: Json, settings: Audit, deadline: float) -> Json:
-    summarised = () if settings.contents else CONTENT_FIELDS
+def _safe(record: Json, project: str, settings: Audit, deadline: float) -> Json:
+    given, cwd = record.get("input", {}), record.get("cwd", project)
+    has_failed = record.get("outcome") == "failed"
+    is_hidden = (has_failed or settings.contents) and hidden_text.names_hidden_file(given, cwd, project)
+    keeps_contents = settings.contents and not is_hidden
+    if isinstance(command := given.get("command"), str):
+        record["input"] = {**given, "command": hidden_text.without_written_text(command, cwd, project)}
+    if record.get("output") is not None and not keeps_contents:
+        record["output"] = size_of(record["output"])
+    if has_failed and is_hidden:
+        status = record["error"].partition("\n")[0]
+        record["error"] = f"{status}\n" * status.removeprefix("Exit code ").isdigit() + hidden_text.HIDDEN
+
+    summarised = () if keeps_contents else CONTENT_FIELDS
     present = {
         name: _pruned(value, summarised, room=iter(range(MAX_ITEMS)))
         for name, value in record.items()

@@ -23,27 +23,37 @@ _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\P
 MANAGED_FOLDER = _MANAGED.get(sys.platform, "/etc/claude-code")
 
 
-def restricts_reading(path: str, project: str) -> bool:
-    """Whether a rule in the managed, user, project or local settings names this absolute path."""
-    starts = {project, find_repository(project) or project}
-    return any(
-        _matches(pattern, path, {folder, *starts})
-        for settings, folder in _settings_files(path, project)
-        for pattern in _patterns(settings)
-    )
+class ReadRules:
+    """The rules of the managed, user, project and local settings. Each file is read once."""
+
+    def __init__(self, project: str) -> None:
+        self._starts = {project, find_repository(project) or project}
+        self._folders = {*ancestors(project), *ancestors(main_checkout(project))}
+        self._by_folder: dict[str, list[str]] = {}
+        drop_in_folder = os.path.join(MANAGED_FOLDER, "managed-settings.d")
+        drop_ins = [os.path.join(drop_in_folder, name) for name in files.names_in(drop_in_folder)]
+        self._everywhere = {
+            MANAGED_FOLDER: _patterns_in(MANAGED_FOLDER, "managed-settings.json", *drop_ins),
+            # The first caches what the organisation's server sets.
+            claude_home(): _patterns_in(claude_home(), "remote-settings.json", "settings.json"),
+        }
+
+    def restrict(self, path: str) -> bool:
+        """Whether a rule names this absolute path."""
+        # A work tree has one history, though each of its sessions may have started in another folder.
+        folders = self._folders.union(ancestors(os.path.dirname(path)))
+        sources = [*self._everywhere.items(), *((folder, self._of_project(folder)) for folder in folders)]
+        return any(_matches(each, path, {folder, *self._starts}) for folder, patterns in sources for each in patterns)
+
+    def _of_project(self, folder: str) -> list[str]:
+        if folder not in self._by_folder:
+            own = os.path.join(folder, ".claude")
+            self._by_folder[folder] = _patterns_in(own, "settings.json", "settings.local.json")
+        return self._by_folder[folder]
 
 
-def _settings_files(path: str, project: str) -> Iterator[tuple[str, str]]:
-    """Each file that may have a rule about the path, and the folder that a rule with one slash starts from."""
-    drop_ins = os.path.join(MANAGED_FOLDER, "managed-settings.d")
-    yield os.path.join(MANAGED_FOLDER, "managed-settings.json"), MANAGED_FOLDER
-    yield from ((os.path.join(drop_ins, name), MANAGED_FOLDER) for name in files.names_in(drop_ins))
-    for name in ("remote-settings.json", "settings.json"):  # the first caches what the organisation's server sets
-        yield os.path.join(claude_home(), name), claude_home()
-    # A work tree has one history, though each of its sessions may have started in another folder.
-    for folder in {*ancestors(os.path.dirname(path)), *ancestors(project), *ancestors(main_checkout(project))}:
-        for name in ("settings.json", "settings.local.json"):
-            yield os.path.join(folder, ".claude", name), folder
+def _patterns_in(folder: str, *names: str) -> list[str]:
+    return [pattern for name in names for pattern in _patterns(os.path.join(folder, name))]
 
 
 def _patterns(settings_file: str) -> Iterator[str]:

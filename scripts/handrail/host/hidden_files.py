@@ -11,7 +11,7 @@ import re
 from handrail import config
 from handrail.core import globs
 from handrail.core.paths import display_path, find_repository
-from handrail.host.claude_permissions import restricts_reading
+from handrail.host.claude_permissions import ReadRules
 
 ENVIRONMENT_FILE = "an environment file"
 PRIVATE_KEY = "a private key"
@@ -44,22 +44,30 @@ _HARMLESS = (
 )
 
 
-def is_hidden(path: str, project: str) -> bool:
-    """Whether a file stores secrets, or the user's permissions keep it from the model. A link counts as its target.
+class HiddenFiles:
+    """The files that store secrets, and those that the user's permissions keep from the model.
 
-    `path` is absolute, or starts from `project`. The config's `secrets.paths` adds files, and `secrets.allow` exempts
-    them from everything but the permissions.
+    The config's `secrets.paths` adds files, and `secrets.allow` exempts them from everything but the permissions.
     """
-    path = os.path.normpath(os.path.join(project, path))
-    spellings = {path, os.path.realpath(path)}
-    if any(restricts_reading(each, project) for each in spellings):
-        return True
-    settings = config.load(project).secrets
-    return any(
-        (secret_kind(each, project) or is_listed(each, settings.paths, project))
-        and not is_listed(each, settings.allow, project)
-        for each in spellings
-    )
+
+    def __init__(self, project: str) -> None:
+        self._project = project
+        self._rules = ReadRules(project)
+        self._settings = config.load(project).secrets
+
+    def __contains__(self, path: str) -> bool:
+        """`path` is absolute, or starts from the project. A link counts as its target."""
+        path = os.path.normpath(os.path.join(self._project, path))
+        return any(self.stores_secrets(each) or self._rules.restrict(each) for each in {path, os.path.realpath(path)})
+
+    def stores_secrets(self, path: str) -> bool:
+        is_secret = bool(secret_kind(path, self._project)) or is_listed(path, self._settings.paths, self._project)
+        return is_secret and not is_listed(path, self._settings.allow, self._project)
+
+
+def is_hidden(path: str, project: str) -> bool:
+    """For many paths, one `HiddenFiles` is quicker."""
+    return path in HiddenFiles(project)
 
 
 def secret_kind(path: str, project: str) -> str:

@@ -239,3 +239,15 @@ def test_only_a_trusted_project_can_switch_it_off(box):
     box.configure("audit: {enabled: false}", where="trusted")
     box.hook("audit_log", box.payload("PostToolUse.Bash"))
     assert len(records(box)) == 1
+
+
+@pytest.mark.parametrize("contents", ["false", "true"])
+def test_no_text_of_a_hidden_file_reaches_the_disk(box, contents):
+    box.configure(f"audit: {{contents: {contents}}}")
+    path = str(box.write(".env", "WORDS=quartz\n"))
+    record(box, "PreToolUse.Bash", tool_input={"command": "cat >.env <<E\nWORDS=quartz\nE"})
+    record(box, "PostToolUse.Write.create", tool_input={"file_path": path, "content": "quartz"})
+    record(box, "PostToolUse.Bash", tool_input={"command": "cat .env"}, tool_response={"stdout": "quartz"})
+    failed = record(box, "PostToolUseFailure.Bash", tool_input={"command": ". ./.env"}, error="Exit code 2\nquartz")
+    assert failed["error"] == "Exit code 2\n[REDACTED:hidden-file]"
+    assert "quartz" not in json.dumps(records(box))

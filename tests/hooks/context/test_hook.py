@@ -335,8 +335,8 @@ def test_a_trusted_config_can(box):
 
 def test_credentials_in_notes_are_redacted(box):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
-    box.write(".env", f"GITHUB_TOKEN={token}\n")
-    box.configure("context: {files: [.env]}", where="untrusted")
+    box.write("notes.md", f"GITHUB_TOKEN={token}\n")
+    box.configure("context: {files: [notes.md]}", where="untrusted")
     assert start(box).context.endswith("GITHUB_TOKEN=[REDACTED:github-token]")
 
 
@@ -370,3 +370,13 @@ def test_a_subagent_is_told_the_branch_and_what_is_in_progress(box):
     box.git("merge", "topic", check=False)
     context = box.hook("session_context", box.payload("SubagentStart")).context
     assert context == 'Git branch: "main".\nA merge of "topic" is in progress.'
+
+
+@pytest.mark.parametrize("name", [".env", "private.txt"])
+def test_a_hidden_file_is_left_out(box, name):
+    box.write(".claude/settings.json", '{"permissions": {"deny": ["Read(private.txt)"]}}')
+    box.write(name, "quartz")
+    box.configure(f"context: {{files: [{name}]}}", where="untrusted")
+    answer = box.hook("session_context", box.payload("SessionStart.startup"))
+    assert "quartz" not in answer.context
+    assert f"{name} is left out" in answer.message

@@ -35,6 +35,12 @@ STORED = "stored-secret"
 UNCHECKED = "unchecked"
 MAX_SECONDS = 2.0  # of the processor's time, so that a busy machine changes no result
 
+# The fields in which a tool takes what to enter, and those that say where.
+_ENTERED = ("value", "text", "keys")
+_DESCRIBING = ("name", "key", "element", "selector", "locator", "label", "placeholder", "field", "target")
+_SECRET_INPUT = r"(?i)pass(?:word|wd|code|phrase)|(?<![a-z])(?:pass|pwd?|pin|otp|cvv|secret|token|api.?key)(?![a-z])"
+_LIKE_A_PASSWORD = r"(?=.*\d)(?=.*[A-Za-z])(?!.*(?:://|@.+\.))\S{6,}$"
+
 
 class Credential:
     """The secret `text[start:end]`, and what sort it is: `github-token`, `private-key`, `password`, ..."""
@@ -53,7 +59,7 @@ def new_deadline() -> float:
 def find(text: str, deadline: float | None = None) -> list[Credential]:
     """The credentials in a text, in order and without overlap."""
     try:
-        candidates = list(_candidates(text, deadline or new_deadline()))
+        candidates = _candidates(text, deadline or new_deadline())
     except TimeoutError:
         return [Credential(UNCHECKED, 0, len(text))]
     found: list[Credential] = []
@@ -87,12 +93,7 @@ def redact_nested(value: Any, deadline: float | None = None, name: str = "") -> 
     """A JSON value with every string redacted. A key such as `password` gives away the strings under it."""
     deadline = deadline or new_deadline()
     if isinstance(value, dict):
-        # Headers and variables often come as {"name": "API_TOKEN", "value": "..."}.
-        label = str(value.get("name") or value.get("key") or "value")
-        return {
-            redact(key, deadline): redact_nested(item, deadline, label if key == "value" else key)
-            for key, item in value.items()
-        }
+        return {redact(key, deadline): redact_nested(item, deadline, _label(key, value)) for key, item in value.items()}
     if isinstance(value, list):
         return [redact_nested(item, deadline, _flag(before) or name) for before, item in zip([None, *value], value)]
     is_text = isinstance(value, str)
@@ -104,12 +105,43 @@ def redact_nested(value: Any, deadline: float | None = None, name: str = "") -> 
     return redact(value, deadline) if is_text else value
 
 
+def _label(key: str, fields: dict[str, Any]) -> str:
+    """The name that a field's value goes by. In `{"name": "API_TOKEN", "value": "..."}`, another field gives it."""
+    if key not in _ENTERED:
+        return key
+    described = [str(fields[name])[:200] for name in _DESCRIBING if name in fields]
+    if described:
+        # A variable's name is judged as any other. An input is described in words, or by a selector.
+        inputs = [text for text in described if not (key == "value" and text.isidentifier())]
+        return "password" if any(re.search(_SECRET_INPUT, text) for text in inputs) else described[0]
+    # Some browser tools point at an input by its number or place, so any one that looks like a password counts.
+    is_typed = fields.get("action") == "type" or not fields.keys().isdisjoint(("uid", "ref", "index"))
+    return "password" if is_typed and re.match(_LIKE_A_PASSWORD, str(fields[key])[:200]) else key
+
+
 def _flag(argument: object) -> str:
     return argument if isinstance(argument, str) and argument.startswith("--") and "=" not in argument else ""
 
 
-def _candidates(text: str, deadline: float) -> Iterator[Credential]:
-    folded = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps every index
+def _candidates(text: str, deadline: float) -> list[Credential]:
+    """What the text shows as it stands, and what its lines show without the diff or the command around them."""
+    if not any(_lookers(text, _folded(text))):
+        return []
+    from handrail.core.redact.unwrap import Unwrapped
+
+    found = list(_search(text, deadline))
+    bare = Unwrapped(text)
+    for each in _search(bare.text, deadline) if bare.text != text else ():
+        found.append(Credential(each.kind, bare.origin(each.start), bare.origin(each.end - 1) + 1))
+    return found
+
+
+def _folded(text: str) -> str:
+    return text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps every index
+
+
+def _search(text: str, deadline: float) -> Iterator[Credential]:
+    folded = _folded(text)
     for kind, hint, look in _lookers(text, folded):
         position = 0
         while (position := folded.find(hint, position)) >= 0:

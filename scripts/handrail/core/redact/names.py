@@ -15,7 +15,7 @@ from handrail.core.redact.shapes import is_placeholder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.core.redact import Sighting
+    from handrail.core.redact import Sighting, Span
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _NAME_CHARACTERS = f"{_LETTERS}0123456789_-"
@@ -35,7 +35,7 @@ _GLIMPSE = 200  # how much of a value is looked at to judge it
 # How names end, in snake case with a leading underscore.
 _PASSWORDS = (
     *("password", "passwd", "passphrase", "secret", "_pass", "_pwd", "_pw", "sshpass", "storepass", "keypass"),
-    *("dbpass", "adminpass", "rootpass", "adminpw", "rootpw", "secret_key_base"),
+    *("dbpass", "adminpass", "rootpass", "adminpw", "rootpw", "requirepass", "secret_key_base"),
     *(
         f"{kind}{gap}key"
         for kind in ("api", "access", "secret", "signing", "encryption", "master")
@@ -44,7 +44,10 @@ _PASSWORDS = (
 )
 _TOKENS = ("token", "credential", "credentials", "private_key", "authorization")
 # These need a random-looking value.
-_VAGUE = ("_key", "_auth", "_sig", "_signature", "_cookie", "_key_data", "_pat", "_keys", "secrets", "tokens", "_creds")
+_VAGUE = (
+    *("_key", "_auth", "_sig", "_signature", "_cookie", "_key_data", "_pat", "_keys", "secrets", "tokens", "_creds"),
+    "_salt",
+)
 _STAGES = ("_prod", "_production", "_staging", "_dev", "_test", "_old", "_new", "_value")
 _ABOUT = ("_file", "_path", "_dir", "_url", "_uri", "_name", "_id", "_type", "_arn", "_env", "_header", "_field")
 _LABELS = ("_password", "_secret", "_key", "_passphrase")
@@ -77,6 +80,9 @@ _GENERATED = (
     r"""|"(?!\$|\{\{)((?:\\.|[^\s"\\]){8,200})"|(?!["'`]|\$\w+\b[/\r\n]|\$\w+$|\{\{)(\S{8,200})(?![^\r\n])"""
 )
 
+# A command that takes a setting's name and then its value.
+_SETTER = r"\b(?:(?:config|configure|env|dotenv|vars?|settings?)[ :]set|git config|setenv|setx|set -\w+) (?:-\S+ )*\S*$"
+
 _pattern = cache(re.compile)
 
 
@@ -94,7 +100,7 @@ def is_secret_field(name: str, value: str) -> bool:
     return _may_hold_secret(name) and _is_secret(name, value, is_setting=True)
 
 
-def _secret_after(tie: re.Match[str], text: str, folded: str) -> tuple[int, int] | None:
+def _secret_after(tie: re.Match[str], text: str, folded: str) -> Span | None:
     head = folded[max(tie.start() - _LONGEST_NAME, 0) : tie.start()]
     lead = head.rstrip(_NAME_CHARACTERS)
     written_name = text[tie.start() - len(head) + len(lead) : tie.end(1)]
@@ -133,7 +139,7 @@ def _is_no_assignment(lead: str, name: str, operator: str, is_setting: bool) -> 
     )
 
 
-def _generated(tie: re.Match[str], lead: str) -> tuple[int, int] | None:
+def _generated(tie: re.Match[str], lead: str) -> Span | None:
     """The span of a variable's value, if it mixes digits and both cases as a password generator does."""
     if not (match := _pattern(_GENERATED).match(tie.string, tie.end())) or (match[3] and lead[-1:] not in ("", "\n")):
         return None
@@ -153,7 +159,8 @@ def _is_setting(lead: str, name: str, operator: str) -> bool:
     if "value" in operator.lower():  # - name: API_TOKEN, and on the next line its value
         return lead.rstrip("\"' ").endswith(("name:", 'name":', "key:", 'key":'))
     if operator.isspace():  # aws configure set aws_secret_access_key ..., or a Dockerfile's ENV
-        return lead.endswith((" set ", "setx ", "/:", "\nenv ")) and "_" in name
+        is_variable = "_" in name and f"\n{lead}".endswith((" set ", "\nenv "))
+        return is_variable or bool(_pattern(_SETTER).search(lead))
     if operator == ">":  # <password>...</password>
         return lead.endswith("<")
     if operator == "=" and lead.endswith("."):  # a property, as in db.password=..., unless it is an attribute
@@ -197,7 +204,7 @@ def _is_code(lead: str, operator: str, value: str, following: str, is_setting: b
     """Whether an unquoted value is an expression, a type or the start of a sentence."""
     if looks_random(value):
         return False
-    path = value.lstrip("!*&-+@").replace("?.", ".").replace("->", ".").replace("::", ".")
+    path = value.lstrip("!*&-+@").rstrip("!").replace("?.", ".").replace("->", ".").replace("::", ".")
     head = path.partition("(")[0].partition("[")[0]
     is_path = all(part.replace("$", "_").isidentifier() for part in head.split("."))
     if value.startswith(("(", "[")):  # token = (a or b)
@@ -238,9 +245,15 @@ def _is_secret(name: str, value: str, is_setting: bool) -> bool:
 
 
 def _is_label(value: str) -> bool:
-    """Whether a value is a prompt for a secret, or another name of it."""
+    """Whether a value is a prompt for a secret, or the name of it or of something that handles it."""
     is_sentence = " " in value and (value[0].isupper() or not value.isascii())
-    return is_sentence or "**" in value or _snake_case(value.replace(" ", "_")).strip(":").endswith(_LABELS)
+    is_about_one = "://" in value or ("." in value and "password" in value.lower())  # a page, or a class
+    return (
+        is_sentence
+        or is_about_one
+        or "**" in value
+        or _snake_case(value.replace(" ", "_")).strip(":").endswith(_LABELS)
+    )
 
 
 def _has_digit(value: str) -> bool:

@@ -18,10 +18,18 @@ _BASE64 = "[A-Za-z0-9+/=]"
 _NOT_ARMOUR = r"(?:[^-]|-(?!----))"
 _SAME_COMMAND = r"""(?:[^\n;|&'"]|(?<=\\)\n|'[^']{0,4000}'|"[^"]{0,4000}"){0,200}?"""
 _LINE_BREAK = r"(?:\s|\\[nr]){1,80}"
+# A literal of SQL, also as a shell's own quotes leave it.
+_SQL_TEXT = (
+    r"""(?:[EN]?(?:'\\''|'"'"'|\\?'{1,2})(?!["\s])([^'\n]{1,200}?)\\?'"""
+    r"""|\\?"(?!\s)([^"\n]{1,200}?)\\?"|\$\$(\S{1,200}?)\$\$)"""
+)
+# It has letters and digits, and does not name a hash, an encoding or another field.
+_LIKE_A_PASSWORD = r"""(?=[^\s"']{0,60}\d)(?=[^\s"']{0,60}[a-z])(?!sha|argon|pbkdf|base\d|utf|oauth|\w*password)"""
+_LAST_ARGUMENT = rf"""\\?["']{_LIKE_A_PASSWORD}([^\s"'\\]{{6,200}})\\?["']\)"""
 _PASSWORD_READERS = ("--password-stdin", "--with-token", "sudo -S", "chpasswd")
 
 # A hint that most commands have counts only beside one of these. Compiling its pattern takes over a millisecond.
-COMPANIONS = {"echo ": _PASSWORD_READERS}
+COMPANIONS = {"echo ": _PASSWORD_READERS, **dict.fromkeys(("create ", "alter "), ("password", "PASSWORD", "Password"))}
 
 
 def _option(program: str, option: str) -> str:
@@ -120,10 +128,27 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         ("curl ",),
         _option("curl", "(?:-b|--cookie) +") + r"""(?:'([^'\n]*=[^'\n]*)'|"([^"\n]*=[^"\n]*)"|([\w.-]+=[^\s'"]+))""",
     ),
+    ("password", ("identified ",), rf"(?i)identified (?:with \w{{1,40}} )?by +{_SQL_TEXT}"),
+    ("password", ("password '",), r"(?:(?<=with )password|PASSWORD) '([^'\n]{1,200})'"),
     (
         "password",
-        ("identified by '", "password '"),
-        r"(?:(?i:identified by|(?<=with )password)|PASSWORD) '([^'\n]{1,200})'",
+        ("create ", "alter ", "set password"),
+        rf"(?i)(?:(?:create|alter) (?:role|user|login|server)\b[^;]{{0,300}}?\bpassword\s{{0,9}}=?"
+        rf"|set password\b[^;=\n]{{0,200}}=(?: ?password\()?)\s{{0,9}}{_SQL_TEXT}",
+    ),
+    # set_password("..."), or getByLabel("Password").fill("...")
+    (
+        "password",
+        ("password",),
+        rf"""(?i)password\w{{0,12}}(?:[\\"'\]}}) ]{{1,9}}\.(?:fill|type|send_?keys))?\({_LAST_ARGUMENT}""",
+    ),
+    ("password", (".fill(", ".type("), rf"(?i)\.\w+\([^,\n]{{0,80}}password[^,\n]{{0,20}}, ?{_LAST_ARGUMENT}"),
+    # A sentence: "log in with password ..."
+    (
+        "password",
+        ("password ", "passphrase "),
+        rf"""(?i)(?<=\s)pass(?:word|phrase) (?:to |of )?["'`]?{_LIKE_A_PASSWORD}"""
+        r"((?=\w)[\w!@#$%^&*+-]{7,200})(?![\w(=:/]|\.\w)",
     ),
     ("password", ("machine ",), r"machine \S{1,200}\s{1,20}login \S{1,200}\s{1,20}password (\S+)"),
     ("password", ("convertto-securestring ",), rf"(?i)convertto-securestring +(?:-string +)?{_ARGUMENT} +-asplaintext"),
@@ -144,7 +169,7 @@ STORES: tuple[tuple[tuple[str, ...], str, int | None], ...] = (
 )
 
 # Every name that suggests a secret contains one of these.
-NAME_HINTS = ("pass", "secret", "token", "key", "cred", "auth", "sig", "_pat", "pw", "cookie")
+NAME_HINTS = ("pass", "secret", "token", "key", "cred", "auth", "sig", "_pat", "pw", "cookie", "salt")
 
 _REFERENCE_STARTS = ("${", "$(", "{", "<", "%(", "%s", "`", "#{", "[redacted", "your_", "your-", "your ", "...", "…")
 _STAND_INS = ("password", "pass", "passwd", "token", "none", "null", "nil", "true", "false", "undefined")

@@ -12,6 +12,7 @@ from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.hooks.context.quoting import path_list, quote, quote_path
 from handrail.host.claude_transcript import edited_files
+from handrail.host.hidden_files import is_hidden
 
 NOTES_ROOM = 6000  # characters of all files together, so that the whole context stays under the host's limit
 
@@ -26,6 +27,8 @@ def read_notes(names: list[str], project: str) -> tuple[list[str], list[str]]:
         base = base_folder(name, project)
         path = os.path.abspath(os.path.join(base, os.path.expanduser(name)))
         try:
+            if os.path.lexists(path) and is_hidden(path, project):
+                raise ValueError("it stores secrets, or your permissions keep it from Claude")
             if os.path.lexists(path) and (text := _read(path, base)):
                 texts[name] = text
         except (OSError, ValueError) as error:

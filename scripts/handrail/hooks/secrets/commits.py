@@ -10,7 +10,8 @@ from handrail.core import git, globs
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
 from handrail.core.redact import NAMED, STORED, UNCHECKED
 from handrail.core.redact.names import looks_random
-from handrail.hooks.secrets.policy import ENVIRONMENT_FILE, MAX_BYTES, Policy, text_of
+from handrail.hooks.secrets.policy import MAX_BYTES, Policy, text_of
+from handrail.host.hidden_files import ENVIRONMENT_FILE
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects
 from handrail.simulate.git_call import GitCall, git_call

@@ -6,6 +6,7 @@ import os
 
 from handrail.core import redact
 from handrail.core.events import Response
+from handrail.host.hidden_files import ENVIRONMENT_FILE, PRIVATE_KEY, SENSITIVE, is_listed, secret_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,15 +14,7 @@ if TYPE_CHECKING:
     from handrail.core.events import Decision
 
 MAX_BYTES = 5_000_000
-ENVIRONMENT_FILE = "an environment file"
-PRIVATE_KEY = "a private key"
 
-# Among the dotted parts of a name, these mark a template, or code about the environment.
-_NOT_THE_REAL_ONE = {"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
-_CODE = (".js", ".mjs", ".cjs", ".ts", ".py", ".md")
-_KEY_NAMES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk")
-_KEY_STORES = (".p12", ".pfx", ".ppk", ".jks")
-_LOGINS = (".netrc", "_netrc", ".pgpass", ".git-credentials", ".aws/credentials", ".claude/.credentials.json")
 # What images and tutorials set up on a developer's own machine.
 _DEFAULT_PASSWORDS = (
     *("postgres", "root", "admin", "guest", "mysql", "redis", "mongo", "user", "minioadmin", "test", "dev", "secret"),
@@ -53,10 +46,11 @@ class Policy:
             return ""
         if self._matches(self._settings.paths, path):
             return "listed in secrets.paths"
-        kind = _by_name(path) or _by_name(os.path.realpath(path))
-        if kind == ENVIRONMENT_FILE and self._is_public_defaults(path):
-            return ""
-        return kind or (PRIVATE_KEY if _is_armoured_key(path) else "")
+        if _is_armoured_key(path):
+            return PRIVATE_KEY
+        kind = secret_kind(path, self._project) or secret_kind(os.path.realpath(path), self._project)
+        # A question needs more than a name such as `.npmrc`, whose credentials are redacted anyway.
+        return "" if kind == SENSITIVE or (kind == ENVIRONMENT_FILE and self._is_public_defaults(path)) else kind
 
     def _is_public(self, text: str, credential: redact.Credential) -> bool:
         value = text[credential.start : credential.end]
@@ -76,13 +70,7 @@ class Policy:
         return not self.credentials(text_of(path)) and git.is_tracked(os.path.realpath(path))
 
     def _matches(self, patterns: list[str], path: str) -> bool:
-        if not patterns:
-            return False
-        from handrail.core import globs
-
-        return any(
-            globs.matches(glob, each, self._project) for glob in patterns for each in {path, os.path.realpath(path)}
-        )
+        return any(is_listed(each, patterns, self._project) for each in {path, os.path.realpath(path)})
 
 
 def absolute(name: str, cwd: str) -> str:
@@ -98,17 +86,6 @@ def text_of(path: str, limit: int = MAX_BYTES) -> str:
     except OSError:
         pass  # then Claude cannot read it either
     return ""
-
-
-def _by_name(path: str) -> str:
-    path = path.lower().replace(os.sep, "/")
-    name = path.rpartition("/")[2]
-    if name.startswith((".env.", ".env-", ".env_")) or name.endswith(".env"):
-        parts = name.replace("-", ".").replace("_", ".").split(".")
-        return "" if _NOT_THE_REAL_ONE.intersection(parts) or name.endswith(_CODE) else ENVIRONMENT_FILE
-    if name in _KEY_NAMES or name.endswith(_KEY_STORES):
-        return PRIVATE_KEY
-    return "a file of logins" if path.endswith(tuple(f"/{login}" for login in _LOGINS)) else ""
 
 
 def _is_armoured_key(path: str) -> bool:

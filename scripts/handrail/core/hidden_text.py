@@ -1,0 +1,113 @@
+"""Finds where a call would quote a hidden file: in what its command writes there, or in what comes back.
+
+A command is read by its words alone, in any shell's syntax and at any depth of quoting, so doubt hides more.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from handrail.core.redact import MARKER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from handrail.core.events import Json
+
+HIDDEN = f"{MARKER}hidden-file]"
+MAX_NAMES = 200  # of one call
+
+# A quote that is never closed runs to the end, which also keeps the search linear.
+_QUOTED = r"""'[^']*'?|"[^"\\]*(?:\\.[^"\\]*){0,9999}"?"""
+_WORDS = rf"""(?:[ \t]|\\\n|{_QUOTED}|\\.|[^\s'"\\;|&<>]+){{1,9999}}"""
+_NAME = r"""[^\s'"`;|&<>(),=:\\]+"""
+_HEREDOC = r"""(?<!<)<<-? *[\\'"]{0,2}(?P<end>\w+)[^\n]*\n?(?P<body>.*?)(?=\r?\n\t*(?P=end)\b|\Z)"""
+
+_WRITERS = ("tee", "sponge", "sed", "perl", "set-content", "add-content", "out-file")
+_HINTS = (">", "of=", "write", *(f"{writer} " for writer in _WRITERS))
+# Each group holds names of files that are written: by a redirection, by a program, or by inline code.
+_TARGETS = (
+    rf"""(?is)(?:(?<![=-])>\|?|\bof=)[ \t]*({_QUOTED}|[^\s;|&<>]+)|\b(?:{"|".join(_WRITERS)})( {_WORDS})"""
+    r"""|(?:open(?=[^\n)]{0,200}, *\\?['"][wax])|path(?=[^\n]{0,200}\.write)|(?:write|append)(?:file\w*|all\w+)?)"""
+    r"""\(\\?(['"][^'"\n]{1,200}['"])"""
+)
+# Each group holds text that a command may be writing.
+_DATA = (
+    rf"(?is){_HEREDOC}|(?:\b(?:echo|printf|sed|perl|set-content|add-content)[ \t]|<<< ?)({_WORDS})"
+    rf"""|\w=([^\s'";|&]+)|({_QUOTED})"""
+)
+
+
+def without_written_text(command: str, cwd: str, project: str) -> str:
+    """A command that writes a hidden file loses its here-documents, strings and values. Any other stays whole."""
+    folded = command.lower().replace("2>&1", "").replace(">/dev/null", "").replace("> /dev/null", "")
+    if not any(hint in folded for hint in _HINTS):
+        return command
+    code = (
+        re.sub(rf"(?s)\b(?:cat|tee)\b[^\n]{{0,300}}?{_HEREDOC}", _first_line, command) if "<<" in command else command
+    )
+    targets = [found[found.lastindex or 0] for found in re.finditer(_TARGETS, code)]
+    if any("$" in target for target in targets):
+        targets += re.findall(r"\w ?= ?(\S+)", command)
+    names = [name for target in targets for name in _names_in(target)]
+    if not (hidden := _hidden(_paths(names, command, cwd), project)):
+        return command
+
+    def mask(found: re.Match[str]) -> str:
+        start, end = found.span(found.lastindex or 0)
+        data = command[start:end].rstrip()
+        kept = [name for name in _names_in(data) if name in hidden][:1]  # sed's operand, or a quoted target
+        is_only_a_name = data.strip("'\"") in kept
+        masked = data if is_only_a_name else " ".join([HIDDEN, *(() if found["body"] else kept)])
+        return command[found.start() : start] + masked + command[start + len(data) : found.end()]
+
+    return re.sub(_DATA, mask, command)
+
+
+def names_hidden_file(given: Json, cwd: str, project: str) -> bool:
+    """Whether a tool's input names a hidden file, in a field for paths or as a word of its command."""
+    fields = [value for name, value in given.items() if name.lower().rstrip("s").endswith(("path", "file"))]
+    names = [name for value in fields for name in (value if isinstance(value, list) else str(value).split(", "))]
+    command = str(given.get("command", ""))
+    words = _paths(_names_in(command), command, cwd)
+    # Most words are no files, though they may read like one: `kubectl get secrets`.
+    existing = [(name, path) for name, path in words if os.path.isfile(path)]
+    return bool(_hidden([*_paths(map(str, names), "", cwd), *existing], project))
+
+
+def _first_line(found: re.Match[str]) -> str:
+    """What `cat` and `tee` are given is text, in which `>` redirects nothing."""
+    return found[0].partition("\n")[0] + "\n"
+
+
+def _names_in(text: str) -> list[str]:
+    """Whatever may be a path: each word, and each quoted text. Windows's separators count as slashes."""
+    text = re.sub(r"\\(?=[\w.])", "/", text[:100_000])
+    quoted = re.findall(r"""['"]([^'"\n]{1,300})['"]""", text)
+    return list(dict.fromkeys([*re.findall(rf"(?:\b[A-Za-z]:(?=/))?{_NAME}", text), *quoted]))[:MAX_NAMES]
+
+
+def _paths(names: Iterable[str], command: str, cwd: str) -> list[tuple[str, str]]:
+    """Each name with each path that it may stand for, in any folder that the command enters."""
+    import glob
+
+    entered = re.findall(r"""\b(?:cd|pushd) +['"]?([^\s'";|&]+)""", command)[:5]
+    folders = [cwd, *(os.path.join(cwd, _expanded(folder)) for folder in entered)]
+    paths = [(name, os.path.join(folder, _expanded(name))) for name in names if "\0" not in name for folder in folders]
+    matched = [(name, each) for name, path in paths if name.count("*") == 1 for each in glob.glob(path)[:MAX_NAMES]]
+    return paths + matched
+
+
+def _expanded(name: str) -> str:
+    return os.path.expanduser(re.sub(r"^\$\{?HOME\}?(?=/)", "~", name))
+
+
+def _hidden(candidates: list[tuple[str, str]], project: str) -> set[str]:
+    if not candidates:
+        return set()
+    from handrail.host.hidden_files import HiddenFiles
+
+    hidden = HiddenFiles(project)
+    return {name for name, path in candidates if path in hidden}
