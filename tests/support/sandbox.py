@@ -8,6 +8,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from git import Repo
+
 from handrail.config import installer, layers, trust
 from handrail.host.environment import CONFIG_NAME
 from tests.support import ROOT, posix_only, require
@@ -90,14 +92,32 @@ class Sandbox:
         assert not (check and done.returncode), done.stderr
         return os.fsdecode(done.stdout).strip()
 
+    @property
+    def repo(self):
+        """The project's repository, made if there is none. GitPython reads it with none of handrail's code."""
+        if not (self.project / ".git").exists():
+            Repo.init(self.project, initial_branch="main", expand_vars=False)
+        repo = Repo(self.project, expand_vars=False)
+        repo.git.update_environment(**self.env)
+        return repo
+
+    def git_state(self):
+        """What git holds: each ref's commit, the stashes and the index."""
+        with self.repo as repo:
+            stashes = [entry.newhexsha for ref in repo.refs if ref.path == "refs/stash" for entry in ref.log()]
+            return {
+                "refs": {ref.path: ref.object.hexsha for ref in (repo.head, *repo.branches, *repo.tags)},
+                "stashes": stashes,
+                "index": {place: (entry.mode, entry.hexsha) for place, entry in repo.index.entries.items()},
+            }
+
     def commit(self, files=None, message="Change"):
         """Write these files and commit everything, making the repository if there is none."""
-        if not (self.project / ".git").exists():
-            self.git("init", "-q", "-b", "main")
+        git = self.repo.git
         for name, content in (files or {}).items():
             self.write(name, content)
-        self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        git.add(all=True)
+        git.commit(allow_empty=True, message=message)
 
     def configure(self, text, *, where="user"):
         """Write the `user` config, or the project's as `trusted` or `untrusted`."""
