@@ -49,7 +49,6 @@ def configured(project: Path) -> Path:
     config = project.parent / ".claude" / "handrail.yaml"
     config.parent.mkdir()
     config.write_text(CONFIG)
-    (project.parent / ".local/state/handrail/venv").symlink_to(sys.prefix)  # where a hook finds PyYAML
     return project
 
 
@@ -63,7 +62,7 @@ def main(rounds: int) -> None:
             "guard, git status": call("block_destructive", project, "git status"),
             "guard, a pipeline": call("block_destructive", project, ORDINARY),
             "guard, an edit": hook("block_destructive", project, "PreToolUse", **edit),
-            "guard, copied as one file": call("standalone/block_destructive", project, ORDINARY),
+            "the short guard, a pipeline": call("standalone/block_destructive", project, ORDINARY),
             "guard, a quoted 200 KB heredoc": call("block_destructive", project, HEREDOC),
             "guard, an unquoted one with 4,000 variables": call("block_destructive", project, EXPANDED),
             "guard, rm -rf build legacy": call("block_destructive", project, "rm -rf build legacy"),

@@ -93,7 +93,7 @@ def _load(path: str) -> Any:
         raise ToolError(f"{path}:{error.line}: {error}") from None
     except yaml_reader.NoReaderError:
         raise ToolError(
-            f"reading {evidence.PRE_COMMIT} takes PyYAML, which `{advice.cli_command('doctor')}` sets up"
+            f"reading {evidence.PRE_COMMIT} takes PyYAML, which `{advice.cli_command('--version')}` installs"
         ) from None
 
 

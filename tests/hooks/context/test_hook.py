@@ -155,7 +155,7 @@ def test_no_commits(box):
     box.git("init", "-q", "-b", "main")
     box.write("a.txt")
     lines = start(box).context.splitlines()
-    assert lines[1:] == ["This branch has no commits yet.", 'Branch: "main".', 'Untracked (1): "a.txt"']
+    assert lines[1:] == ['Branch: "main".', 'Untracked (1): "a.txt"', "This branch has no commits yet."]
 
 
 def test_a_shallow_clone(box, diverged):

@@ -139,8 +139,7 @@ def compare(folder: HooksFolder, hooks: list[str], renew: str) -> Iterator[Findi
     edited = [file for file in differing if file.path.exists() and not file.is_unedited]
     if any(file.is_unedited for file in differing):
         yield note(f"The copy in {folder.path} is outdated or from another build, so it was not tried", renew)
-        differing = [file for file in differing if file.path.stem in hooks]  # its modules had other names
-    if missing := [file for file in differing if not file.path.exists()]:
+    elif missing := [file for file in differing if not file.path.exists()]:
         yield problem(f"{missing[-1].path} is missing", renew)
     for file in edited[-5:]:
         yield note(f"{file.path} has been edited, so the copy was not tried")

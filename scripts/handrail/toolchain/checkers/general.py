@@ -141,7 +141,7 @@ class YamlSyntax(Checker):
         try:
             yaml_reader.documents(text, any_tags=True)
         except yaml_reader.NoReaderError:
-            raise ToolError(f"reading YAML takes PyYAML, which `{cli_command('doctor')}` sets up") from None
+            raise ToolError(f"reading YAML takes PyYAML, which `{cli_command('--version')}` installs") from None
         except yaml_reader.YamlError as error:
             if str(error).startswith("too large"):
                 raise ToolError(f"the YAML is {error}") from None
