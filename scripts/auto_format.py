@@ -23,13 +23,13 @@ def handle(event: Event, config: Config) -> Response | None:
     if event.kind in ("after_tool", "tool_failed") and reports_edits(event):
         _record(event, config)
     elif event.kind == "batch_end" and ((journal := Journal(event, FORMAT)).fresh or journal.notes):
-        from handrail.hooks.format.batch import Batch
-
         with journal:
-            batch = Batch(journal, event, config)
-            batch.run(lambda draft: _tidy(draft, batch, event.project, config))
+            _format(journal, event, config)
             outcome, journal.notes = journal.notes, {}
         return _report(event, outcome.get("formatted", {}), outcome.get("problems", {}))
+    elif event.kind == "before_tool" and (journal := Journal(event, FORMAT)).fresh and _gives_files_to_git(event):
+        with journal:  # the batch's end would be too late for the commit, and reports what is done here
+            _format(journal, event, config)
     elif event.kind == "session_end":
         discard(event, FORMAT)
     return None
@@ -43,6 +43,13 @@ def _record(event: Event, config: Config) -> None:
         with Journal(event, FORMAT) as journal:
             for edit in edits:
                 journal.record(edit)
+
+
+def _format(journal: Journal, event: Event, config: Config) -> None:
+    from handrail.hooks.format.batch import Batch
+
+    batch = Batch(journal, event, config)
+    batch.run(lambda draft: _tidy(draft, batch, event.project, config))
 
 
 def _tidy(draft: Draft, batch: Batch, project: str, config: Config) -> None:
@@ -67,6 +74,14 @@ def _tidy(draft: Draft, batch: Batch, project: str, config: Config) -> None:
     formatter = formatters.for_file(file, draft.suffix, formatters.FORMATTERS)
     if formatter and (not formatter.is_only_a_dependency or batch.files_conform(draft, formatter)):
         batch.format(draft, formatter)
+
+
+def _gives_files_to_git(event: Event) -> bool:
+    from handrail.simulate.git_call import git_call
+    from handrail.simulate.trace import follow
+
+    calls = map(git_call, follow(event.tool.command, event.cwd, event.tool.dialect, during=event).commands)
+    return any(call and call.subcommand in ("add", "stage", "commit") for call in calls)
 
 
 def _report(event: Event, formatted: dict[str, str], problems: dict[str, str]) -> Response:

@@ -1,6 +1,9 @@
+import threading
+
 from tests.support import require
-from tests.support.editing import RUFF
+from tests.support.editing import RUFF, slow_tsc
 from tests.support.host import Call, bash
+from tests.support.terminal import interactive
 
 GATE = "Your edits leave"
 
@@ -91,3 +94,33 @@ def test_a_subagent_is_sent_back_for_its_own_findings(box, host):
     assert "It stays." in session.results[0].text
     assert GATE not in session.context
     assert (box.project / "app.py").read_text() == "import os\n\nx = 1\n"
+
+
+def test_a_result_that_comes_after_the_stop_wakes_claude(box, host):
+    gate = slow_tsc(box)
+    write = Call("Write", {"file_path": str(box.project / "app.ts"), "content": "BAD\n"})
+    with interactive(box, host, [write, "Written.", "Woken."]) as (api, screen):
+        screen.read(until="· done")  # the turn has ended, though tsc cannot have
+        assert len(api.requests) == 2
+        gate.touch()
+        screen.read(until="Woken.")
+    assert "app.ts:1: TS2304" in str(api.requests[2]["messages"][-1])
+
+
+def test_without_a_terminal_the_stop_waits_for_a_slow_checker(box, host):
+    gate = slow_tsc(box)
+    box.configure("lint: {wait_seconds: 0.1}")
+    write = Call("Write", {"file_path": str(box.project / "app.ts"), "content": "BAD\n"})
+    session = host.run(box.project, [write, lambda: threading.Timer(3, gate.touch).start() or "Written.", "It stays."])
+    assert len(session.requests) == 3
+    assert "app.ts:1: TS2304" in session.context
+
+
+def test_an_edit_and_a_commit_in_one_message_commit_formatted_text(box, host):
+    require("ruff")
+    box.commit(RUFF)
+    write = Call("Write", {"file_path": str(box.project / "app.py"), "content": "a=[ 1,2 ]\n"})
+    broken = bash("echo 'print(typo)' >>app.py && git commit -qam Broken")
+    session = host.run(box.project, [[write, bash("git add -A && git commit -qm Good")], broken])
+    assert "app.py:2: F821" in session.results[2].text
+    assert (box.git("show", "HEAD:app.py"), box.git("status", "--short")) == ("a = [1, 2]", "")

@@ -4,7 +4,7 @@ import pytest
 
 from handrail.core.registry import GUARD, HOOKS
 from handrail.host import claude_wiring
-from handrail.host.claude_code import EVENTS, TOOLS, read_event
+from handrail.host.claude_code import AFTER_STOP, EVENTS, TOOLS, read_event
 from tests.support import ROOT
 
 FILES = claude_wiring.plugin_files()
@@ -28,13 +28,13 @@ def test_one_process_runs_every_hook_that_an_event_triggers(event):
         fields = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": ""}, "agent_type": "x"}
         due = {script for script, hook in HOOKS.items() if hook.is_triggered_by(read_event(fields))}
         wires = [wire for wire in WIRES if wire.event == event and matches(wire.matcher, tool)]
-        assert len(wires) == bool(due), tool
+        assert len([wire for wire in wires if "asyncRewake" not in wire.handler]) == bool(due), tool
         assert due <= {script for wire in wires for script in started(wire)}
         assert all(("onFailure" in wire.handler) == (GUARD.script in due and "Pre" in event) for wire in wires)
 
 
 def test_the_wiring_starts_every_script():
-    assert {script for wire in WIRES for script in started(wire)} == set(HOOKS)
+    assert {script for wire in WIRES for script in started(wire)} == {*HOOKS, AFTER_STOP}
     assert all((ROOT / "scripts" / f"{script}.py").is_file() for script in HOOKS)
 
 

@@ -5,8 +5,10 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
+from handrail.hooks.lint.jobs import QUICK_DONE
 from tests.support import missing, require
 
 RUFF = {"pyproject.toml": '[tool.ruff.format]\n[tool.ruff.lint]\nselect = ["E", "F"]\n'}
@@ -21,7 +23,7 @@ class Editor:
         self.hooks = hooks
         self.fields = {"agent_id": agent} if agent else {}
         self.turn = "first"
-        self.env = {"RUSTUP_HOME": RUSTUP_HOME}
+        self.env = {"RUSTUP_HOME": RUSTUP_HOME, "CLAUDE_CODE_SESSION_ATTENDED": "0"}  # so that a stop waits
 
     def send(self, payload, **fields):
         """Call the hooks in turn, and give the last one's answer."""
@@ -72,13 +74,29 @@ class Editor:
         return self
 
     def end_batch(self):
-        return self.send("PostToolBatch")
+        """On a busy machine even a fast checker may be late. Its findings then come after the next batch."""
+        answer = self.send("PostToolBatch")
+        if answer.silent and (jobs := self.jobs()):
+            wait_until(lambda: (jobs[-1] / QUICK_DONE).exists() or not jobs[-1].exists())
+            return self.send("PostToolBatch")
+        return answer
+
+    def jobs(self):
+        """The folders of lint-gate's background jobs, oldest first."""
+        return sorted(self.box.tmp.glob("handrail-*/job-*"))
 
     def stop(self):
         return self.send("SubagentStop" if self.fields else "Stop")
 
     def read(self, name):
         return (self.box.project / name).read_bytes().decode()
+
+
+def wait_until(condition, seconds=120):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.02)
 
 
 def _as_reported(path):
@@ -102,6 +120,22 @@ def fake(box, path, script):
     """A program that misbehaves, or that leaves a trace."""
     box.write(path, f"#!/bin/sh\n{script}\n").chmod(0o755)
     _leave_receipt((box.project / path).parent.parent)
+
+
+def slow_tsc(box):
+    """A project whose tsc objects to each line with BAD, and ends only once the file that this gives exists.
+
+    It adds to `~/runs` whether it ran in the project or in a copy.
+    """
+    box.commit({".gitignore": "node_modules\n", "tsconfig.json": "{}", "old.ts": "BAD\n", "lib.ts": "1\n"})
+    script = f"""
+        found=$(grep -Hn BAD *.ts | sed -E 's/:([0-9]+):.*/(\\1,1): error TS2304: bad/')
+        if [ "$(pwd -P)" = '{box.project}' ]; then echo project; else echo copy; fi >>~/runs
+        for try in $(seq 600); do [ -e ~/gate ] || sleep 0.1; done
+        echo "$found"
+    """
+    fake(box, "node_modules/.bin/tsc", script)
+    return box.home / "gate"
 
 
 def npm_package(name):

@@ -120,7 +120,8 @@ class Lint(Section):
     )
     commands: list[LintCommand] = key([], "Your own checkers, run besides the built-in ones.", section=LintCommand)
     before_commit: bool = key(True, "Check Claude's edits before its `git commit` or `git push`.", untrusted=always)
-    timeout_seconds: float = key(120, "Time limit of a checker. At most 280, and 30 after a batch.", untrusted=always)
+    timeout_seconds: float = key(120, "Time limit of a checker. At most 280.", untrusted=always)
+    wait_seconds: float = key(4, "How long a batch or a stop waits. Later findings follow.", untrusted=always)
 
 
 class Audit(Section):

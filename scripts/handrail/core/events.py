@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         "tool_failed",
         "batch_end",  # all the calls of one message have ended
         "stop",
+        "after_stop",  # it starts beside a stop, in the background. A refusal wakes Claude
         "turn_failed",
         "interrupt",  # the turn was cut off, and no event will come for the calls that were open
         "subagent_start",
@@ -157,6 +158,7 @@ class Event:
     message = ""  # the text of a notification, or Claude's last words in a turn
     is_continuing = False  # at a stop: a hook has already sent Claude back in this turn
     was_refusal = False  # at an interrupt: the user refused a call, so it never ran
+    can_wake = False  # at a stop: whether a refusal after it would still reach Claude
     awaits_agents = False  # at a stop: Claude only waits for agents in the background
     has_background_commands: bool | None = None  # at a stop: whether any still run; None if the host does not say
     shows_messages = True  # whether a message for the user is displayed

@@ -121,6 +121,7 @@ FORMAT = Hook(
     {
         "after_tool": _NOTING,
         "tool_failed": _NOTING,
+        "before_tool": Trigger(60, "shell"),
         "batch_end": Trigger(60, status="handrail: formatting and linting"),
         "session_end": Trigger(5),
     },
@@ -135,6 +136,7 @@ LINT = Hook(
         "tool_failed": _NOTING,
         "batch_end": Trigger(180, status="handrail: formatting and linting"),
         "stop": Trigger(590, status="handrail: checking the work"),
+        "after_stop": Trigger(590),
         "subagent_stop": Trigger(590, status="handrail: checking the work"),
         "session_end": Trigger(5),
     },

@@ -35,7 +35,10 @@ def answer(scripts: Sequence[str], data: bytes, *, agent: str = host.CLAUDE_CODE
         event = wire.parse(data)
     except (ProtocolError, OSError, ValueError) as error:
         return wire.encode(claude_code.unreadable_event(), _unchecked(error) if GUARD in hooks else Response())
+    if claude_code.AFTER_STOP in scripts:
+        event.kind, data = "after_stop", data + b"after"
     if other:
+        event.can_wake = False
         return wire.encode(event, _respond_in(other, event, data, hooks))
     return wire.encode(event, _Run(event, data).respond(hooks))
 
@@ -89,7 +92,7 @@ class _Run:
             self._keep_books("session tracking", self._begin_session)
         for hook in hooks:
             lacks_partner = hook in PARTNERS and PARTNERS[hook] not in hooks
-            if lacks_partner and self._event.kind == "batch_end":
+            if lacks_partner and hook is registry.LINT and self._event.kind in ("before_tool", "batch_end"):
                 self._run(PARTNERS[hook], config)
             response = self._run(hook, config)
             if lacks_partner and response.updated_command:

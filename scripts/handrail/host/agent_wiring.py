@@ -64,7 +64,7 @@ def also_for_copilot(wires: list[Wire], python: Sequence[str] = PYTHON) -> list[
     for event, matcher, handler in wires:
         fields = {"bash": "exit 0", "powershell": "exit 0"}
         hooks = [hook for hook in SUPPORTED if hook.script in handler.get("args", ())]
-        if hooks and event in copilot.EVENTS:
+        if hooks and event in copilot.EVENTS and "asyncRewake" not in handler:
             kind, is_guard = EVENTS[event], "onFailure" in handler
             command = _command(copilot, python, f".claude/hooks/{ALL_HOOKS_SCRIPT}.py", hooks, is_guard)
             fields = copilot.handler(kind, command, _seconds(hooks, kind), is_guard=is_guard)

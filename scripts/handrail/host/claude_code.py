@@ -10,7 +10,7 @@ import os
 
 from handrail.core.events import Event, FileEdit, Patch, ProtocolError, Replacement, ToolCall
 from handrail.core.paths import working_folder
-from handrail.host.environment import find_project
+from handrail.host.environment import find_project, is_attended
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ TOOLS: dict[str, ToolKind] = {
     "ExitWorktree": "leave_worktree",
 }
 MCP_PREFIX = "mcp__"
+# The argument of the second handler of a stop. It runs in the background, and wakes Claude by exiting with 2.
+AFTER_STOP = "--after-stop"
 
 # The audit log keeps a tool's input as it came. At any depth, these fields of it hold a file's text, and these a path.
 CONTENT_FIELDS = ("content", "contents", "old_string", "new_string", "new_source", "edits")
@@ -137,6 +139,7 @@ def read_event(fields: Json) -> Event:
     event.message = text_at(fields, "message") or text_at(fields, "last_assistant_message") or text_at(fields, "error")
     event.was_refusal = name == "Interrupt" and fields.get("reason") == "permission_denied"
     event.is_continuing = fields.get("stop_hook_active") is True
+    event.can_wake = is_attended()
     if "background_tasks" in fields:
         tasks = [task.get("type") for task in _objects(fields["background_tasks"])]
         event.awaits_agents = "subagent" in tasks
@@ -255,7 +258,7 @@ def unreadable_event() -> Event:
 def encode(event: Event, response: Response) -> tuple[int, str, str]:
     """The exit status, stdout and stderr that give the host this response."""
     reason = _clip(response.reason)
-    if response.decision and event.name in _EXIT_STATUS_EVENTS:
+    if response.decision and (event.name in _EXIT_STATUS_EVENTS or event.kind == "after_stop"):
         return 2, "", reason
     answer: Json = {"systemMessage": _clip(response.message), "terminalSequence": response.terminal_sequence}
     specific: Json = {

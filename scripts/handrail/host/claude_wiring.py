@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from handrail.core.registry import GUARD, HOOKS, Hook, Trigger
-from handrail.host.claude_code import EVENTS, MCP_PREFIX, TOOLS
+from handrail.host.claude_code import AFTER_STOP, EVENTS, MCP_PREFIX, TOOLS
 from handrail.host.environment import ALL_HOOKS_SCRIPT
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def for_copy(
 
 
 def _wire(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator[Wire]:
-    """At most one handler matches any event."""
+    """At most one handler that the host waits for matches any event."""
     for event, kind in EVENTS.items():
         due = [hook for hook in hooks if kind in hook.triggers]
         if kind in ("before_tool", "before_skill_command") and GUARD in due:
@@ -83,6 +83,15 @@ def _wire(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator
             tools = [hook.triggers[kind].tools for hook in due]
             matcher = _matcher([tool for each in tools for tool in each]) if all(tools) else ""
             yield Wire(event, matcher, _handler(event, due, folder, python))
+        if kind == "stop" and (late := [hook for hook in hooks if "after_stop" in hook.triggers]):
+            yield Wire(event, "", _waking(_handler(event, late, folder, python)))
+
+
+def _waking(handler: Json) -> Json:
+    """The same handler in the background. The summary is for the user, and the message goes before its words."""
+    texts = {"rewakeSummary": "handrail: a slow check has found something", "rewakeMessage": "After your turn ended:"}
+    quiet = {name: value for name, value in handler.items() if name != "statusMessage"}
+    return {**quiet, "args": [*handler["args"], AFTER_STOP], "asyncRewake": True, **texts}
 
 
 def _runs_beyond(tools: Sequence[ToolKind], guarded: Sequence[ToolKind]) -> bool:

@@ -85,6 +85,13 @@ def is_agents_command() -> bool:
     return any(name in os.environ for name in _COMMAND_MARKS)
 
 
+def is_attended() -> bool:
+    """Whether the session stays open after a turn. That of `claude -p` or the SDK may end with it."""
+    if attended := os.environ.get("CLAUDE_CODE_SESSION_ATTENDED"):
+        return attended != "0"
+    return not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith(("sdk", "claude-code-github"))  # older versions
+
+
 def is_in_agent_worktree(path: str) -> bool:
     """Whether a path lies in one of the worktrees that the host makes inside a project."""
     return os.path.join(".claude", "worktrees", "") in path

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 class Effect:
     destroys = False  # whether it can lose something, as opposed to only changing what later effects meet
     branch: Branch = ()
+    place = 0  # how many of the trace's commands had started by then
     from_script_file = False  # whether a script in a file brings it about
 
     def paths(self) -> list[str]:

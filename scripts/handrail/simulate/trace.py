@@ -261,6 +261,7 @@ class Trace:
 
     def _record(self, effect: effects.Effect, command: Command) -> None:
         effect.branch, effect.from_script_file = command.branch, command.from_script_file
+        effect.place = len(self.commands)
         if isinstance(effect, effects.FileEffect):
             if effect.path == "/dev/null" or len(effect.path) > MAX_PATH:  # the system refuses so long a path
                 return

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from handrail.config import Config
 from handrail.host.environment import find_project
 from handrail.toolchain import checkers, formatters
-from handrail.toolchain.checkers.base import SYNTAX, Checker
+from handrail.toolchain.checkers.base import Checker
 from handrail.toolchain.checkers.general import Command
 from handrail.toolchain.checkers.packages import packages
 from handrail.toolchain.file_context import FileContext
+from handrail.toolchain.findings import SYNTAX
 from handrail.toolchain.formatters import FORMATTERS, Formatter
 from handrail.toolchain.programs import ToolError
 

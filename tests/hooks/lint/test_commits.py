@@ -73,6 +73,61 @@ def test_switched_off_it_leaves_the_findings_to_the_stop(box, claude):
 
 
 @pytest.mark.parametrize(
+    ("command", "found"),
+    [
+        ("echo 'print(nope)' >>b.py && git commit -qam x", ["b.py:3: F821"]),
+        ("git checkout -qb fix && sed -i '/import/d' b.py && git commit -qam x && git show", ["b.py:1: F821"]),
+        ("mkdir new; cat >new/c.py <<'EOF'\nprint(nope)\nEOF\ngit add -A; git commit -m x", ["new/c.py:1: F821"]),
+        ("for f in b*.py; do perl -pi -e 's/os\\.sep/nope, os/' $f; done; git commit -am x", ["b.py:2: F821"]),
+        ("echo 'print(os)' >>b.py && git commit -qam x", []),
+        ("git commit -qam x && echo 'print(nope)' >>b.py", []),
+        ("git mv b.py c.py && git commit -qam x", []),
+        ("./generate >b.py && git commit -qam x", []),
+        ("echo 'print(nope)' >../elsewhere.py && git commit -qam x", []),
+    ],
+)
+def test_what_a_call_writes_is_checked_before_it_commits(box, command, found):
+    require("ruff")
+    box.commit({**RUFF, "b.py": "import os\nprint(os.sep, old_mistake)\n"})
+    answer = call(Editor(box, "lint_gate"), command)
+    assert (findings(answer.reason), answer.message) == (found, "")
+    assert box.git("status", "--short") == ""
+
+
+def test_a_call_that_writes_and_commits_is_held_up_once_in_all(box):
+    require("ruff")
+    box.commit({**RUFF, "b.py": ""})
+    claude, command = Editor(box, "lint_gate"), "echo 'import os' >>b.py && git commit -qam x"
+    assert call(claude, command).decision == "deny"
+    assert call(claude, command).silent
+    assert claude.shell(command).stop().silent
+
+
+def test_a_call_may_mend_a_finding_and_commit(claude):
+    assert call(claude, "sed -i '/import os/d' a.py && git commit -am x").silent
+
+
+def test_a_type_checker_sees_what_the_call_would_write(box):
+    require("mypy")
+    box.commit({"mypy.ini": "[mypy]\n", "lib.py": "n = 1\n", "app.py": "from lib import n\nold_mistake\n"})
+    claude = Editor(box, "lint_gate")
+    assert findings(call(claude, "sed -i s/n/m/ lib.py && git commit -am x").reason) == ["app.py:1: attr-defined"]
+    assert call(claude, "git mv lib.py base.py && sed -i s/lib/base/ app.py && git commit -am x").silent
+
+
+@pytest.mark.parametrize("commands", [["git commit -qam x"], ["git add b.py", "git commit -qm x"]])
+def test_an_edit_is_formatted_before_a_commit_in_the_same_message(box, commands):
+    require("ruff")
+    box.commit({**RUFF, "b.py": "b = 1\n"})
+    claude = Editor(box, "auto_format", "lint_gate").edit("b.py", "1", "[ 1,2 ]")
+    for command in commands:
+        assert call(claude, command).silent
+        claude.shell(command)
+    assert claude.end_batch().silent
+    assert (box.git("show", "HEAD:b.py"), box.git("status", "--short")) == ("b = [1, 2]", "")
+
+
+@pytest.mark.parametrize(
     ("command", "is_an_edit"),
     [
         ("echo 'print(  b)' >>a.py && git add a.py", True),

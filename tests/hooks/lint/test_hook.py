@@ -149,7 +149,7 @@ def test_eslint(box, claude):
     assert findings(claude.stop().reason) == ["-a b.js:1: no-unused-vars", "-a b.js:2: no-undef"]
 
 
-def test_eslint_starts_twice_however_many_files_were_edited(box, claude):
+def test_eslint_starts_once_however_many_files_were_edited(box, claude):
     install(box, "eslint")
     counted = (
         'require("fs").appendFileSync("starts", "x"); console.log("hi"); module.exports = [{rules: {"no-undef": 2}}]'
@@ -157,7 +157,8 @@ def test_eslint_starts_twice_however_many_files_were_edited(box, claude):
     lay_out(box, {"eslint.config.cjs": counted, "a.js": "\ufefflet x;\r\nold(x);\r\n", "b.js": "old;\n(1;\n"})
     claude.edit("a.js", "let x", "let y").edit("b.js", "(1", "1").write("c.js", "typo;\n")
     assert findings(claude.end_batch().context) == ["a.js:2: no-undef", "c.js:1: no-undef"]
-    assert claude.read("starts") == "xx"
+    assert claude.stop().decision == "block"
+    assert claude.read("starts") == "x"
 
 
 def test_an_eslintrc_without_a_parser_checks_only_javascript(box, claude):
@@ -223,6 +224,28 @@ def test_syntax_newer_than_the_interpreter_is_not_an_error(box, claude):
     answer = claude.write("a.py", "unless x: pass\n").end_batch()
     assert "not checked" in answer.message
     assert claude.stop().silent
+
+
+@pytest.mark.parametrize(
+    ("text", "is_error"),
+    [
+        ("match command.split():\n    case [first, *_]:\n        pass\n", False),
+        ("match (\n    a,\n    b,\n):\n    case _:\n        pass\n", False),
+        ("try:\n    pass\nexcept* OSError:\n    pass\n", False),
+        ("def f(*args: *Ts) -> tuple[*Ts]: ...\n", False),
+        ("type Pair[T = int] = tuple[T, T]\n", False),
+        ("class Box[T]:\n    def get[U](self): ...\n", False),
+        ('print(f"{names["a"]}")\n', False),
+        ('query = t"{name}"\n', False),
+        ("try:\n    pass\nexcept OSError, KeyError:\n    pass\n", False),
+        ("match = (1\n", True),
+        ("def f(:\n    pass\n", True),
+        ("if x:\npass\n", True),
+    ],
+)
+def test_the_hooks_own_python_does_not_judge_newer_syntax(box, claude, text, is_error):
+    """CI runs this on the oldest Python too."""
+    assert (claude.write("a.py", text).stop().decision == "block") == is_error
 
 
 def test_mypy_finds_a_broken_caller_at_stop(box, claude):

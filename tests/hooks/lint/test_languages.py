@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from handrail.hooks.lint.checks import MAX_PARALLEL_RUNS
+from handrail.hooks.lint.worker import MAX_PARALLEL_RUNS
 from tests.support import require
 from tests.support.editing import Editor, fake, findings, install, install_version, lay_out, npm_package, path_with
 

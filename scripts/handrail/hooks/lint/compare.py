@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
 from handrail.core import diff, textfile
-from handrail.toolchain.checkers.base import SYNTAX, Finding
+from handrail.toolchain.findings import SYNTAX, Finding
 
 
 class Change(NamedTuple):

@@ -7,27 +7,18 @@ import os
 import subprocess
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from handrail.core import files
 from handrail.toolchain import programs
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice, pre_commit
-from handrail.toolchain.file_context import FileContext
+from handrail.toolchain.file_context import FileContext, suffix_of
+from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror, mirrored
 from handrail.toolchain.programs import Clock
 
 # Texts to check in place of what is on the disk, by path. None stands for no file.
 Overlay = Mapping[str, "bytes | None"]
-
-SYNTAX = "syntax"  # the code of a finding that keeps the checker from seeing any other
-
-
-class Finding(NamedTuple):
-    path: str
-    line: int
-    code: str
-    message: str
-    hides_others: bool = False  # a compile error, behind which the checker sees only part of the project
 
 
 class Checker:
@@ -35,8 +26,8 @@ class Checker:
 
     For each edited file that has one of its `suffixes`, lint-gate asks `choice` whether the project uses the tool, and
     makes an instance. Instances with the same `scope` are merged into one, which gets their files as `edited`. Then,
-    in a worker thread, `check` is called on the files as they are and, only if it finds something, once more with
-    their earlier texts. What the first call alone has found is new.
+    in a background process, `check` is called on the files as they are and, only if it finds something that may be
+    new, once more with their earlier texts. What the first call alone has found is new.
 
     To add a checker, subclass this and list it in `CHECKERS` and in the choices of `lint.disable`. A new suffix also
     goes into lint-gate's `recording.CHECKED`.
@@ -52,13 +43,14 @@ class Checker:
     project_wide = False  # an edit to one file can cause findings in others
     follows_imports = False  # it also runs in other packages of a monorepo, if they import an edited one
     takes_many = False  # one run checks all the edited files that share a config
+    may_run_ahead = True  # it may start in the background before Claude stops
     mid_work_codes = ""  # a pattern of the codes that are normal until the work is finished
 
     def __init__(self, context: FileContext, choice: Choice, cache: str) -> None:
         self.context = context
         self.folder = choice.folder
         self.chosen_by = choice.file
-        self.cache = cache  # a folder that it may create. A project-wide checker is its only user during a run
+        self.cache = cache  # a folder that it may create. One that `has_many_files` is its only user during a run
         self.flags: list[str] = []
         self.edited: list[str] = []
 
@@ -72,11 +64,20 @@ class Checker:
     @property
     def scope(self) -> str:
         """What one run covers: a config, or a single file."""
-        return self.chosen_by if self.project_wide or self.takes_many else self.context.path
+        return self.chosen_by if self.has_many_files else self.context.path
+
+    @property
+    def has_many_files(self) -> bool:
+        return self.project_wide or self.takes_many
+
+    @property
+    def title(self) -> str:
+        """What a message calls it."""
+        return f"the syntax check of {suffix_of(self.context.path)} files" if self.name == SYNTAX else self.name
 
     @property
     def waits_for_stop(self) -> bool:
-        """Whether it is too slow to run after each batch of edits."""
+        """Whether its findings wait for a stop or a commit, being slow to get and normal in mid-work."""
         return self.project_wide
 
     def program(self) -> str:
@@ -90,6 +91,11 @@ class Checker:
         hears of that, and nothing is blocked. It downloads nothing, and writes nothing to the user's folders.
         """
         raise NotImplementedError
+
+    def check_both(self, earlier: Overlay, later: Overlay, clock: Clock) -> tuple[list[Finding], list[Finding]]:
+        """For one that is not `project_wide`: the findings without the edits, where they matter, and with them."""
+        after = self.check(later, clock)
+        return self.check(earlier, clock) if after and any(earlier.values()) else [], after
 
     def text(self, overlay: Overlay) -> bytes:
         return (overlay[self.context.path] or b"") if overlay else files.read(self.context.path)

@@ -13,10 +13,11 @@ from handrail.core import files
 from handrail.core.paths import is_within
 from handrail.core.worktrees import main_checkout
 from handrail.toolchain import programs
-from handrail.toolchain.checkers.base import Checker, Finding, Overlay, located
+from handrail.toolchain.checkers.base import Checker, Overlay, located
 from handrail.toolchain.environments import is_made_here
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice
 from handrail.toolchain.file_context import FileContext, relative
+from handrail.toolchain.findings import Finding
 from handrail.toolchain.mirror import Mirror
 from handrail.toolchain.programs import Clock, ToolError
 

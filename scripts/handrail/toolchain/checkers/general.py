@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -11,14 +12,15 @@ from handrail.config import yaml_reader
 from handrail.config.schema import LintCommand
 from handrail.core import globs, textfile
 from handrail.core.advice import cli_command
-from handrail.core.paths import base_folder
+from handrail.core.paths import base_folder, project_state_path
 from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.core.worktrees import project_at
 from handrail.toolchain import programs, settings
-from handrail.toolchain.checkers.base import SYNTAX, Checker, Finding, Overlay, json_output, located
+from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
 from handrail.toolchain.evidence import Choice
 from handrail.toolchain.file_context import PYTHON, SHELL, YAML, FileContext
+from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror
 from handrail.toolchain.programs import Clock, ToolError
 
@@ -31,6 +33,15 @@ except SyntaxError as error:
     errors.append([error.lineno or 1, error.msg])
 print(json.dumps({"version": sys.version_info[:2], "errors": errors}))
 """
+# By minor version: signs of the syntax that it brought, in an older Python's message or on the line that it names.
+_NEWER_SYNTAX = {
+    10: r"^\s*match\b(?!\s*[=.]).*[:(\[{]\s*(#.*)?$|^\s*[)\]}]+:|\[[^\]]*:=",
+    11: r"\bexcept\s*\*|[\[,:]\s*\*\w.*[\])]|^\s*\*\w|asynchronous comprehension",
+    12: r"""\btype\s+\w+\s*[=\[]|\b(def|class)\s+\w+\s*\[|f-string|(?i:\b(r?f|fr))["'].*\{""",
+    13: r"\b(type|def|class)\s+\w+\s*\[([^\]]*=|\s*$)",
+    14: r"""(?i:(?<![\w'"\\])(r?t|tr))["']|\bexcept\b[^(:]*,[^:]*:|exception types must be parenthesized""",
+    15: r"^\s*lazy\s+(import|from)\b|unpacking cannot be used in",
+}
 # Python has read TOML since 3.11. Before that, pip and many other tools bring the same parser along.
 _PARSE_TOML = """
 import importlib, json, sys
@@ -78,12 +89,24 @@ class PythonSyntax(Checker):
         return programs.installed("python", self.context) or sys.executable
 
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
+        text = self.text(overlay)
         command = [self.program(), "-I", "-S", "-Wignore", "-c", _COMPILE]
-        answer = json_output(clock.run(command, self.folder, self.text(overlay)))
+        answer = json_output(clock.run(command, self.context.top, text))
         minor = answer["version"][1]
-        if answer["errors"] and minor < (needed := self._oldest_supported()):
-            raise ToolError(f"the project needs Python 3.{needed}, and 3.{minor} is at hand; create its .venv")
+        for line, why in answer["errors"]:
+            if minor < (needed := self._version_needed(text, line, why)):
+                raise ToolError(f"it may need Python 3.{needed}, and 3.{minor} is at hand; create the project's .venv")
         return [Finding(self.context.path, line, SYNTAX, f"{why} (Python 3.{minor})") for line, why in answer["errors"]]
+
+    def _version_needed(self, text: bytes, line: int, why: str) -> int:
+        """The newest Python whose syntax an error may be down to. The project's own interpreter has the last word."""
+        if programs.installed("python", self.context):
+            return 0
+        rows = text.decode(errors="replace").splitlines()
+        around = "\n".join([*rows[max(line - 2, 0) : line], why])
+        known = [minor for minor, pattern in _NEWER_SYNTAX.items() if re.search(pattern, around, re.MULTILINE)]
+        oldest = self._oldest_supported()
+        return oldest if oldest > max(_NEWER_SYNTAX) else max(known, default=0)
 
     def _oldest_supported(self) -> int:
         texts = map(settings.text, self.context.find(".python-version", "pyproject.toml"))
@@ -125,7 +148,7 @@ class TomlSyntax(Checker):
     def _parse(self, text: bytes, clock: Clock) -> str | None:
         for python in (sys.executable, programs.installed("python", self.context)):
             if python and os.path.exists(python):
-                done = clock.run([python, "-I", "-c", _PARSE_TOML], self.folder, text, ok=(0, _NO_PARSER))
+                done = clock.run([python, "-I", "-c", _PARSE_TOML], self.context.top, text, ok=(0, _NO_PARSER))
                 if done.returncode != _NO_PARSER:
                     error: str | None = json_output(done)
                     return error
@@ -186,6 +209,8 @@ class Command(Checker):
         self.name = f"`{printable(redact(setting.command.strip()), 80)}`"
         self._setting = setting
         self._takes_file = "{file}" in setting.command
+        self.may_run_ahead = not self.waits_for_stop
+        self.cache = project_state_path(project, "caches", "commands", hashlib.sha256(self.scope.encode()).hexdigest())
 
     @property
     def scope(self) -> str:

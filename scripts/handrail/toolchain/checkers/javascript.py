@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -11,9 +12,10 @@ from urllib.parse import unquote
 from handrail.core import files
 from handrail.core.paths import file_name_for
 from handrail.toolchain import programs, settings
-from handrail.toolchain.checkers.base import SYNTAX, Checker, Finding, Overlay, json_output, located
+from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice, node_dependency
 from handrail.toolchain.file_context import JAVASCRIPT, TYPESCRIPT, FileContext
+from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror
 from handrail.toolchain.programs import Clock, ToolError
 
@@ -25,11 +27,14 @@ console.log = console.info = console.error;
   const api = require("module").createRequire(process.argv[1])("eslint");
   const eslint = new (api.loadESLint ? await api.loadESLint() : api.ESLint)();
   const results = {};
-  for (const [filePath, text] of Object.entries(JSON.parse(require("fs").readFileSync(0, "utf8")))) {
+  for (const [filePath, texts] of Object.entries(JSON.parse(require("fs").readFileSync(0, "utf8")))) {
     // Unlike a flat config, an .eslintrc would read TypeScript or Vue as JavaScript where it names no parser.
     const isScript = /\\.[cm]?jsx?$/.test(filePath);
-    if (isScript || (await eslint.calculateConfigForFile(filePath))?.parser !== null)
-      results[filePath] = await eslint.lintText(text, { filePath });
+    if (!isScript && (await eslint.calculateConfigForFile(filePath))?.parser === null) continue;
+    const lint = async (text) => (await eslint.lintText(text, { filePath })).flatMap((result) => result.messages);
+    const after = await lint(texts.after);
+    results[filePath] = { after, before: after.length && texts.before ? await lint(texts.before) : [] };
+    if (after.length && texts.before) await lint(texts.after);  // a typed parser keeps the last text for other files
   }
   process.stdout.write(JSON.stringify(results), () => process.exit());
 })().catch((error) => {
@@ -51,17 +56,24 @@ class Eslint(Checker):
     def program(self) -> str:
         return programs.find(self.name, self.context, code_in=self.chosen_by)
 
-    def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
-        texts = overlay or {path: files.read(path) for path in self.edited}
-        given = json.dumps({path: (text or b"").decode(errors="replace") for path, text in texts.items()})
+    def check_both(self, earlier: Overlay, later: Overlay, clock: Clock) -> tuple[list[Finding], list[Finding]]:
+        sides = {"before": earlier, "after": later or {path: files.read(path) for path in self.edited}}
+        given = {
+            path: {side: (texts[path] or b"").decode(errors="replace") for side, texts in sides.items()}
+            for path in self.edited
+        }
         command = [programs.find("node", self.context), "-e", _LINT_TEXTS, os.path.realpath(self.program())]
-        return [
-            Finding(path, item.get("line", 1), item["ruleId"] or SYNTAX, item["message"])
-            for path, results in json_output(clock.run(command, self.folder, given.encode())).items()
-            for result in results
-            for item in result["messages"]
-            if item.get("ruleId") or item.get("fatal")  # the others are notes, as on an ignored file
-        ]
+        results = json_output(clock.run(command, self.folder, json.dumps(given).encode()))
+
+        def findings(side: str) -> list[Finding]:
+            return [
+                Finding(path, item.get("line", 1), item["ruleId"] or SYNTAX, item["message"])
+                for path, result in results.items()
+                for item in result[side]
+                if item.get("ruleId") or item.get("fatal")  # the others are notes, as on an ignored file
+            ]
+
+        return findings("before"), findings("after")
 
 
 _BIOME_CONFIGS = ("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc")
@@ -131,7 +143,9 @@ class Tsc(Checker):
             return [finding for config in _projects(self.chosen_by) for finding in self._run(config, mirror, clock)]
 
     def _run(self, config: str, mirror: Mirror, clock: Clock) -> list[Finding]:
-        cache = os.path.join(mirror.spare or files.make_folder(self.cache), file_name_for(config) + ".tsbuildinfo")
+        cache = os.path.join(files.make_folder(self.cache), file_name_for(config) + ".tsbuildinfo")
+        if mirror.spare:
+            cache = _build_info_for(mirror, cache)
         options = ["--noEmit", "--pretty", "false", "--incremental", "--tsBuildInfoFile", cache]
         options += ["--generateTrace", "null"]  # a config may name any folder for it
         options += ["--emitDeclarationOnly", "false"]  # older versions refuse it beside --noEmit
@@ -172,6 +186,21 @@ class VueTsc(Tsc):
         return super().check(
             {**{path: None for path in written if os.path.isdir(os.path.dirname(path))}, **overlay}, clock
         )
+
+
+def _build_info_for(mirror: Mirror, cache: str) -> str:
+    """A copy of tsc's cache whose relative paths lead into a mirror. tsc still compares each file's content."""
+
+    def moved(found: re.Match[str]) -> str:
+        path = os.path.join(os.path.dirname(cache), json.loads(found[0]))
+        # As tsc does, follow the mirror's links to installed packages.
+        there = os.path.realpath(mirror.inside(os.path.realpath(path)))
+        return json.dumps("./" + os.path.relpath(there, mirror.spare).replace(os.sep, "/"))
+
+    copy = os.path.join(mirror.spare, os.path.basename(cache))
+    with contextlib.suppress(FileNotFoundError, ValueError):  # on another drive, it starts cold
+        files.write(copy, re.sub(r'(?<=[:,\[])"\.\./[^"\\]*"', moved, files.read(cache).decode()).encode())
+    return copy
 
 
 def _projects(config: str) -> list[str]:

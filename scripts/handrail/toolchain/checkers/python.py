@@ -10,10 +10,11 @@ from typing import ClassVar
 from handrail.core import files, scratch
 from handrail.core.paths import file_name_for
 from handrail.toolchain import programs, settings
-from handrail.toolchain.checkers.base import SYNTAX, Checker, Finding, Overlay, json_output, located
+from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
 from handrail.toolchain.checkers.packages import top_package
 from handrail.toolchain.evidence import PRE_COMMIT, Choice, Evidence, matching_files, nearest_choice, python_dependency
 from handrail.toolchain.file_context import PYTHON, FileContext
+from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror, mirrored
 from handrail.toolchain.programs import Clock, RefusedError, ToolError
 
