@@ -138,8 +138,8 @@ class Sandbox:
     def payload(self, name, /, **fields):
         """A recorded payload, moved into this sandbox, with some fields replaced."""
         text = (PAYLOADS / f"{name}.json").read_text(encoding="utf-8")
-        for recorded, here in (("/home/user/project", self.project), ("/home/user", self.home)):
-            text = re.sub(rf"{recorded}((?:/[\w.-]+)*)", lambda found, here=here: _in_json(here, found[1]), text)
+        for recorded, here in ((r'(?<=")\.(?=[/"])|/home/user/project', self.project), ("/home/user", self.home)):
+            text = re.sub(rf"(?:{recorded})((?:/[\w.-]+)*)", lambda found, to=here: _in_json(to, found[1]), text)
         return {**json.loads(text), "session_id": "session-1", **fields}
 
     def hook(self, script, payload, *, env=None):

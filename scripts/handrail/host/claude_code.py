@@ -116,7 +116,9 @@ def decode(data: bytes) -> Json:
 
 def read_event(fields: Json) -> Event:
     name = text_at(fields, "hook_event_name")
-    cwd = text_at(fields, "new_cwd", "cwd") or working_folder()
+    cwd = text_at(fields, "new_cwd", "cwd")
+    if cwd in ("", "."):  # as in the sample payloads
+        cwd = working_folder()
     is_compacting = name == "SubagentStop" and not text_at(fields, "agent_type")  # no subagent of the model's
     event = Event("other" if is_compacting else EVENTS.get(name, "other"), cwd, find_project(cwd))
     event.name = name
@@ -133,7 +135,8 @@ def read_event(fields: Json) -> Event:
     event.skill = text_at(fields, "command_name")
     event.tool = read_call(fields)
     event.batch = [_read_batched_call(call) for call in _objects(fields.get("tool_calls"))]
-    event.changed_file = text_at(fields, "file_path")
+    if changed := text_at(fields, "file_path"):
+        event.changed_file = os.path.normpath(os.path.join(cwd, changed))
     event.is_deleted = fields.get("event") == "unlink"
     event.attention = _ATTENTION.get(text_at(fields, "notification_type"), "needed")
     event.message = text_at(fields, "message") or text_at(fields, "last_assistant_message") or text_at(fields, "error")
