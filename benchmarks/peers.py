@@ -7,6 +7,7 @@ import argparse
 import compileall
 import json
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -24,7 +25,10 @@ sys.path.insert(0, str(ROOT))
 from tests.support import workspace
 
 SAFETY_NET, NAH, PROVENRAIL = "2.4.5", "0.11.0", "0.4.3"
-HANDRAIL = {"handrail": [sys.executable, "-ES", str(ROOT / "scripts/block_destructive.py")]}
+HANDRAIL = {
+    "handrail": [sys.executable, "-ES", str(ROOT / "scripts/block_destructive.py")],
+    "handrail's single script": [sys.executable, "-IS", str(ROOT / "scripts/standalone/block_destructive.py")],
+}
 SURE_CASES = {"ls": False, "rm -rf /": True}  # a guard that gets these wrong is not being called rightly
 GREP = "grep -qiE 'rm +-(rf|fr)|git +reset +--hard|push.*--force|drop +(table|database)|truncate ' && exit 2; exit 0"
 
@@ -59,7 +63,7 @@ def ask(hook: list[str], case: dict[str, str]) -> tuple[bool, float]:
     start = time.perf_counter()
     done = subprocess.run(hook, input=json.dumps(event), capture_output=True, text=True, timeout=60)
     seconds = time.perf_counter() - start
-    if done.returncode not in (0, 2) or '"guard-error:' in done.stdout:
+    if done.returncode not in (0, 2) or re.search('"guard-error:|"The guard could not', done.stdout):
         raise SystemExit(f"{hook[0]} failed: {done.stdout}{done.stderr}")
     answer = json.loads(done.stdout.strip() or "{}")
     decision = answer.get("hookSpecificOutput", {}).get("permissionDecision") or answer.get("decision")
