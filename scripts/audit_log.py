@@ -48,7 +48,7 @@ def handle(event: Event, config: Config) -> None:
     if event.kind == "session_start":
         if event.source == "resume":
             calls.note_ended(calls.unfinished())  # the host was killed while they ran
-        from handrail.checkpoints.cleanup import expire
+        from handrail.history.retention import expire
 
         expire(event.project, config)
 
@@ -104,7 +104,7 @@ def _finished_call(event: Event) -> Json:
 def _tracked_changes(event: Event) -> list[str] | None:
     if event.tool.kind not in ("shell", "mcp"):
         return None
-    from handrail.checkpoints.tracking.calls import changed_paths
+    from handrail.history.calls import changed_paths
 
     return changed_paths(event)
 

@@ -6,9 +6,9 @@ chained edits still matches. This runs after every call, so the tools are import
 
 from __future__ import annotations
 
-from handrail.checkpoints.journal import FORMAT, Journal, discard, reports_edits
 from handrail.core.events import Event, Response
 from handrail.core.session import Session
+from handrail.history.journal import FORMAT, Journal, discard, reports_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def handle(event: Event, config: Config) -> Response | None:
 
 
 def _record(event: Event, config: Config) -> None:
-    from handrail.checkpoints.edits import reported
+    from handrail.history.edits import reported
     from handrail.toolchain.file_context import FORMATTABLE, suffix_of
 
     if edits := reported(event, lambda path: bool(config.format.commands) or suffix_of(path) in FORMATTABLE):

@@ -7,26 +7,23 @@ This module gives them the event, and acts on the verdict.
 from __future__ import annotations
 
 import os
-import time
 
 from handrail.core.events import ProtocolError, Response
 from handrail.core.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.checkpoints.tracking.ownership import Ownership
     from handrail.config import Config
     from handrail.core.events import Decision, Event
+    from handrail.history.ownership import Ownership
     from handrail.hooks.guard.examine import Evidence
     from handrail.hooks.guard.losses import Loss, Losses
     from handrail.hooks.guard.verdict import Verdict
 
-_SAVING_GRACE_SECONDS = 2  # past the deadline for judging, and still before the runner gives up on the guard
-
 
 def handle(event: Event, config: Config) -> Response | None:
     if event.kind == "session_start":
-        from handrail.checkpoints.cleanup import expire
+        from handrail.history.retention import expire
 
         expire(event.project, config)
         return None
@@ -34,10 +31,7 @@ def handle(event: Event, config: Config) -> Response | None:
         raise ProtocolError("the input holds no command")
     began = _session_start(event)
     evidence = _examine(event, config)
-    if evidence is None:
-        return None
-    if evidence.is_harmless:
-        _tell_tracker(event, config, evidence.targets.moved if evidence.targets else [])
+    if evidence is None or evidence.is_harmless:
         return None
     from handrail.hooks.guard.verdict import decide
 
@@ -47,8 +41,6 @@ def handle(event: Event, config: Config) -> Response | None:
         decision, note, checkpoint = _save(event, config, evidence, verdict, verdict.losses)
     elif verdict.saves:
         decision = verdict.if_checkpoints_off
-    if verdict.losses and decision != "deny":
-        _tell_tracker(event, config, verdict.losses.surviving + (verdict.losses.names if decision else []), checkpoint)
     return _answer(verdict, decision, note, checkpoint) if decision or note else None
 
 
@@ -98,7 +90,7 @@ class _Authorship:
         self._tracked: Ownership | None = None
 
     def is_own(self, loss: Loss) -> bool:
-        from handrail.checkpoints.tracking.ownership import Ownership
+        from handrail.history.ownership import Ownership
 
         self._tracked = self._tracked or Ownership(self._event)
         try:
@@ -126,37 +118,17 @@ def _save(
     event: Event, config: Config, evidence: Evidence, verdict: Verdict, losses: Losses
 ) -> tuple[Decision | None, str, int | None]:
     """Make a checkpoint. Returns the decision in the light of what it holds, a note on that, and its number."""
-    from handrail.checkpoints.save import save
-    from handrail.core.git import GitError, TimeLimit
+    from handrail.history import recording
     from handrail.hooks.guard.verdict import checkpoint_note
 
+    approved = [*losses.paths, *losses.refs] if verdict.decision else []
+    foresight = recording.Foresight([*losses.paths, *losses.backed_up], losses.folders, approved)
     try:
-        with TimeLimit(evidence.deadline + _SAVING_GRACE_SECONDS - time.monotonic()):
-            saved = save(
-                losses.to_save,
-                project=event.project,
-                session_id=event.session_id,
-                call_id=event.tool.id,
-                command=evidence.command,
-                decision="ask" if verdict.decision else "pass",
-                limits=config.checkpoints,
-            )
-    except (OSError, GitError) as error:
+        checkpoint = recording.checkpoint(event, config, foresight)
+    except OSError as error:
         return verdict.if_unsaved, f"No checkpoint could be saved: {error}.", None
-    note = checkpoint_note(saved, losses, evidence.zones)
-    return verdict.decision if saved.complete else verdict.if_unsaved, note, saved.id
-
-
-def _tell_tracker(event: Event, config: Config, settled: list[str], checkpoint: int | None = None) -> None:
-    """Spare the user a notice afterwards about what they were asked about, or what lives on elsewhere."""
-    if not config.changes.enabled or (not settled and checkpoint is None):
-        return
-    import contextlib
-
-    from handrail.checkpoints.tracking import calls
-
-    with contextlib.suppress(OSError):  # at worst there is one notice too many
-        calls.foresee(event, settled, checkpoint)
+    decision = verdict.if_unsaved if checkpoint.left_out else verdict.decision
+    return decision, checkpoint_note(checkpoint, evidence.zones), checkpoint.id
 
 
 def _answer(verdict: Verdict, decision: Decision | None, note: str, checkpoint: int | None) -> Response:

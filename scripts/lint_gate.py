@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import time
 
-from handrail.checkpoints.journal import LINT, Journal, discard, reports_edits
+from handrail.history.journal import LINT, Journal, discard, reports_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -51,15 +51,13 @@ def _normalize(path: str, event: Event, config: Config) -> Response | None:
     is_fixture = re.search("|".join(FIXTURES), f"/{display_path(path, event.project).lower()}")
     if not is_own(path, event.project) or (is_fixture and not is_listed(path, event.project, config.normalize.watch)):
         return None
+    from handrail.history.recording import OwnChange
     from handrail.hooks.normalize.repair import repair
 
     is_claudes = event.kind == "after_tool"
-    if not repair(path, event.project, config.normalize, is_complete=is_claudes):
-        return None
-    if is_claudes:
-        from handrail.checkpoints.tracking import turns
-
-        turns.follow_up(event, config, [path])
+    with OwnChange(event, config, "normalize-file", [path]):
+        if not repair(path, event.project, config.normalize, is_complete=is_claudes):
+            return None
     response = Response(activity={"action": "normalized", "path": path})
     if any("\r" in (edit.content or "") for edit in event.tool.edits):  # a model types those only on purpose
         response.context = (

@@ -1,43 +1,40 @@
-"""track-changes: snapshots the unsaved work before a call that may write, and reports what the call destroyed."""
+"""track-changes: snapshots before and after each call that may write, and tells of work that the call destroyed.
+
+Every change becomes a step in the history, from which `handrail undo` and `handrail rewind` bring things back.
+"""
 
 from __future__ import annotations
 
-from handrail.checkpoints.tracking import calls
-from handrail.core import files
 from handrail.core.events import Response, merge
+from handrail.history import calls
+from handrail.history.store import store_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config import Config
-    from handrail.core.events import Event, Json
+    from handrail.core.events import Event
+    from handrail.history.calls import OpenCall
 
 
 def handle(event: Event, config: Config) -> Response | None:
-    if event.kind == "before_tool":
-        if not event.is_denied and _may_write(event):
-            from handrail.hooks.changes.watching import begin
-
-            return begin(event, config)
-    elif event.kind in ("after_tool", "tool_failed"):
-        if calls.running(event).has(calls.key_of(event)):
-            from handrail.hooks.changes.watching import end
-
-            return end(event, config)
-    elif event.kind == "permission_request":
-        calls.note_question(event)
-    elif event.kind == "session_start":
-        from handrail.checkpoints import cleanup
-        from handrail.checkpoints.tracking import turns
+    if event.kind == "session_start":
+        from handrail.history import retention
 
         calls.note_tracking(event)
-        turns.expire(event.project, config.checkpoints.keep_days)
-        cleanup.expire(event.project, config)
-    else:
-        return _at_pause(event, config)
+        retention.expire(event.project, config)
+    elif event.kind == "before_tool" and not event.is_denied and may_write(event):
+        return before_call(event, config)
+    elif event.kind == "permission_request":
+        calls.note_question(event)
+    elif event.kind in ("after_tool", "tool_failed") and calls.is_running(event):
+        return after_call(event, config)
+    elif event.kind in ("prompt", "batch_end", "stop", "subagent_stop", "interrupt", "session_end"):
+        return at_pause(event, config)
     return None
 
 
-def _may_write(event: Event) -> bool:
+def may_write(event: Event) -> bool:
+    """Half of all commands only read, and need no snapshot."""
     if event.tool.kind != "shell":
         return True
     from handrail.simulate.read_only import is_read_only
@@ -45,36 +42,61 @@ def _may_write(event: Event) -> bool:
     return not is_read_only(event.tool.command, event.tool.dialect)
 
 
-def _at_pause(event: Event, config: Config) -> Response:
-    """A batch, a turn or the session has ended, or a turn begins. None of this agent's calls is in the foreground."""
-    finished = calls.ended(event).clear_due(event)
-    is_batch_over = bool(finished) and event.kind == "batch_end"
-    if is_batch_over and (rewritten := _rewritten(finished)):
-        from handrail.checkpoints.tracking import turns
+def before_call(event: Event, config: Config) -> Response | None:
+    """Whatever has changed since the last snapshot is the user's step. What does not fit is said once."""
+    from handrail.history import recording
 
-        turns.follow_up(event, config, rewritten)
-    responses = [Response(**note["response"]) for note in calls.untold(event).clear_due(event)]
-    if calls.running(event).listed() or calls.in_background(event).listed():
-        from handrail.hooks.changes.watching import catch_up
+    calls.note_tracking(event)
+    snapshot = recording.begin(event, config)
+    if snapshot and snapshot.gaps():
+        from handrail.hooks.changes.notices import about_gaps
 
-        responses += catch_up(event, config, is_up_to_date=is_batch_over)
-    calls.foreseen(event).clear_due(event)
+        return about_gaps(snapshot.gaps(), event)
+    return None
+
+
+def after_call(event: Event, config: Config) -> Response | None:
+    from handrail.history import recording
+
+    call = recording.end(event, config)
+    return tell_of_losses(call, event, config) if call else None
+
+
+def at_pause(event: Event, config: Config) -> Response:
+    """None of this agent's calls is running now. Some may have left a job, or were never reported to end."""
+    responses = []
     if event.kind == "prompt":
         calls.begin_turn(event)
+        responses.append(calls.take_untold(event))
+    if calls.clear_finished(event) or event.kind == "prompt":
+        from handrail.history import recording
 
+        responses += filter(None, (tell_of_losses(call, event, config) for call in recording.catch_up(event, config)))
     response = merge(responses)
     if response.context and event.kind in ("interrupt", "session_end"):  # nobody listens until the next prompt
-        told_later = {"message": response.message, "context": response.context}
-        calls.untold(event).write("notice", {"agent": "", "response": told_later})
+        calls.keep_untold(event, response)
         return Response(activity=response.activity)
     return response
 
 
-def _rewritten(finished: list[Json]) -> list[str]:
-    """The files that have changed again since their call ended, as when a hook of the user's has formatted them."""
-    seen = {change["path"]: change["after"] for note in finished for change in note.get("changes", ())}
-    statuses = {path: files.lstat(path) for path, version in seen.items() if version}
-    return [path for path, status in statuses.items() if status and status.st_ctime_ns != seen[path]["seen"][0]]
+def tell_of_losses(call: OpenCall, event: Event, config: Config) -> Response | None:
+    """Every loss is marked in the history. One that the user has just approved draws no notice."""
+    step = call.step
+    if not any(change.before for change in step.files) and not step.git:
+        return None
+    from handrail.history import losses, recording
+    from handrail.history.objects import Objects
+    from handrail.history.ownership import Ownership
+
+    store = store_of(event.project)
+    step.losses = losses.find(step, Objects(store), Ownership(event))
+    if not step.losses:
+        return None
+    from handrail.hooks.changes.notices import about_losses, without
+
+    recording.mark_losses(store, call, step.losses)
+    news = without(step.losses, call.approved)
+    return about_losses(step, news, event) if news else None
 
 
 if __name__ == "__main__":

@@ -8,12 +8,18 @@ import sys
 from importlib import metadata
 from typing import NoReturn
 
+from handrail.core.advice import HISTORY_COMMANDS, has_command
+
 # The dependencies in pyproject.toml, which a copy does not have.
 REQUIREMENTS = ("click>=8.1", "Jinja2>=3.1", "PyYAML>=6", "rich>=13", "urllib3>=2")
 INSTALL_SECONDS = 600
 
 
 def start() -> NoReturn:
+    if sys.argv[1:2] and sys.argv[1] in HISTORY_COMMANDS and has_command(sys.argv[1]):  # these need no library
+        from handrail.history import commands
+
+        sys.exit(commands.main(sys.argv[1:]))
     if lacking():
         _use_own_libraries()
     from handrail.cli import main

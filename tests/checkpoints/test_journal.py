@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from handrail.checkpoints.journal import LINT, Journal
 from handrail.core import scratch
+from handrail.history.journal import LINT, Journal
 from handrail.host.claude_code import read_event
 
 # As version 1 wrote them. An update of the plugin can come in the middle of a turn.

@@ -6,6 +6,7 @@ import subprocess
 from handrail.checkpoints import content, restore
 from handrail.checkpoints.plan import planned_files
 from handrail.checkpoints.save import ObservedLoss, save_observed
+
 from handrail.config.schema import Checkpoints
 from tests.support.undo import ask_git, blob_path, collect_garbage, files_in, handrail, picture, undo
 

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from click.testing import CliRunner
-
 from handrail.checkpoints import content, store
 from handrail.checkpoints.save import save
 from handrail.checkpoints.save_set import Ref, SaveSet
+
 from handrail.cli import main
 from handrail.config.schema import Checkpoints
 from tests.support import ROOT, require, workspace

@@ -7,15 +7,12 @@ import importlib
 import click
 
 from handrail import __version__
-from handrail.core.advice import has_command
+from handrail.core.advice import HISTORY_COMMANDS, has_command
 
 COMMANDS = (
+    *HISTORY_COMMANDS,
     "explain",
     "approve",
-    "checkpoints",
-    "undo",
-    "diff",
-    "rewind",
     "log",
     "report",
     "export",
@@ -24,6 +21,21 @@ COMMANDS = (
     "copy",
     "doctor",
 )
+
+
+class _HistoryCommand(click.Command):
+    """These define their arguments with argparse, so as to run without click too."""
+
+    def __init__(self, name: str) -> None:
+        self._module = importlib.import_module("handrail.history.commands")
+        self._parser = self._module.subcommands()[name]
+        super().__init__(name, help=self._parser.description)
+
+    def get_help(self, ctx: click.Context) -> str:
+        return str(self._parser.format_help()).rstrip()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.exit(self._module.main([self.name, *args]))
 
 
 class _LazyGroup(click.Group):
@@ -37,6 +49,8 @@ class _LazyGroup(click.Group):
             return None
         if not has_command(cmd_name):
             ctx.fail(f"This copy of the hooks has no `{cmd_name}`. The plugin has it, as does `pipx install`.")
+        if cmd_name in HISTORY_COMMANDS:
+            return _HistoryCommand(cmd_name)
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 

@@ -9,16 +9,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from handrail.checkpoints.tracking import turns
 from handrail.cli import current
 from handrail.cli.audit import reading, wording
 from handrail.cli.audit.query import Query
 from handrail.cli.audit.report import MAX_ENTRIES, render
-from handrail.cli.diff import unified_diff
 from handrail.core import files
 from handrail.core.paths import project_state_path
 from handrail.core.redact import redact
 from handrail.core.text import printable
+from handrail.history.objects import Objects
+from handrail.history.patches import unified_diff
+from handrail.history.records import Step
+from handrail.history.store import store_of
+from handrail.host.hidden_files import is_hidden
 
 if TYPE_CHECKING:
     from handrail.core.events import Json
@@ -64,19 +67,24 @@ def report(session: str, since: str, until: str, output: str | None, launch: boo
 
 def _diffs(entries: list[Json], project: str) -> dict[int, str]:
     """The redacted diff of each turn, by the place of the entry with which that turn begins."""
+    store = store_of(project)
+    turns: dict[tuple[str, str], list[Step]] = {}
+    for step in store.steps():
+        turns.setdefault((step.session, step.turn), []).append(step)
     diffs = {}
-    for session in {entry.get("session", "") for entry in entries}:
-        own = [(place, entry) for place, entry in enumerate(entries) if entry.get("session") == session]
-        for turn in turns.load(project, session) if session else ():
-            by_id = (place for place, entry in own if entry["type"] == "prompt" and entry.get("prompt_id") == turn.id)
-            by_time = (place for place, entry in own if entry.get("changed") and _is_during(entry, turn))
-            if (place := next(itertools.chain(by_id, by_time), None)) is not None:
-                lines = list(itertools.islice(unified_diff(project, [turn]), 2 * MAX_DIFF_LINES))
-                kept = redact("\n".join(lines)).split("\n")[:MAX_DIFF_LINES]  # a cut could hide a secret's shape
-                diffs[place] = "\n".join([*kept, "[cut]"] if len(lines) > MAX_DIFF_LINES else kept)
+    for (session, turn), steps in turns.items():
+        own = [(place, entry) for place, entry in enumerate(entries) if session and entry.get("session") == session]
+        by_id = (place for place, entry in own if entry["type"] == "prompt" and entry.get("prompt_id") == turn)
+        by_time = (place for place, entry in own if entry.get("changed") and _is_during(entry, steps))
+        changes = [change for step in steps for change in step.files if change.whose not in ("live", "output")]
+        if changes and (place := next(itertools.chain(by_id, by_time), None)) is not None:
+            diff = unified_diff(changes, Objects(store), store.root, lambda path: is_hidden(path, project))
+            lines = list(itertools.islice(diff, 2 * MAX_DIFF_LINES))
+            kept = redact("\n".join(lines)).split("\n")[:MAX_DIFF_LINES]  # a cut could hide a secret's shape
+            diffs[place] = "\n".join([*kept, "[cut]"] if len(lines) > MAX_DIFF_LINES else kept)
     return diffs
 
 
-def _is_during(entry: Json, turn: turns.Turn) -> bool:
+def _is_during(entry: Json, steps: list[Step]) -> bool:
     """A call is logged just after its changes are."""
-    return turn.changes[0].time - 1 <= wording.moment(entry).timestamp() <= turn.time + 5
+    return steps[0].time - 1 <= wording.moment(entry).timestamp() <= steps[-1].time + 5

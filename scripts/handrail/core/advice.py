@@ -8,6 +8,8 @@ import sys
 
 from handrail import host
 
+HISTORY_COMMANDS = ("history", "show", "diff", "undo", "rewind", "checkpoints")
+
 _SCRIPTS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
@@ -27,7 +29,9 @@ def skill_or_command(name: str, arguments: str = "") -> str:
 
 def has_command(name: str) -> bool:
     """A copy of the hooks carries only some of the subcommands."""
-    module = os.path.join(_SCRIPTS, "handrail", "cli", name)
+    module = os.path.join(
+        _SCRIPTS, "handrail", *(("history", "commands") if name in HISTORY_COMMANDS else ("cli", name))
+    )
     return os.path.isfile(f"{module}.py") or os.path.isfile(os.path.join(module, "__init__.py"))
 
 

@@ -96,6 +96,23 @@ def overlaps(one: range, other: range) -> bool:
     return one.start < other.stop and other.start < one.stop
 
 
+def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """A text with both sides' changes to `base`. None if they change the same line, or add at the same place."""
+    old, one, other = textfile.lines(base), textfile.lines(ours), textfile.lines(theirs)
+    own = hunks(old, one)
+    carried = []
+    for hunk in hunks(old, other):
+        clashes = [each for each in own if overlaps(hunk.old, each.old) or _same_place(hunk.old, each.old)]
+        if not clashes:
+            start = moved(own, hunk.old.start)
+            carried.append(Hunk(range(start, start + len(hunk.old)), hunk.new))
+            if hunk.new and not other[hunk.new[-1]].endswith(b"\n") and start + len(hunk.old) < len(one):
+                return None  # it would join two lines
+        elif not (_same_place(hunk.old, clashes[0].old) and cut(other, hunk.new) == cut(one, clashes[0].new)):
+            return None
+    return apply(one, other, carried)
+
+
 def words(text: bytes) -> bytes:
     """What a formatter leaves as it is. It may change case, pad a number with zeros and drop the u of u"text"."""
     return re.sub(rb"""\bu(?=["'])|[^1-9a-z\x80-\xff]+""", b"", text.lower())

@@ -51,7 +51,10 @@ _SAFETY_OPTIONS = {
 _MOST_PATHSPECS = 100
 _MOST_LFS_BYTES_HASHED = 64 * 1024 * 1024
 
-_filters_by_config: dict[bytes, list[str]] = {}
+_SWITCHED_OFF = {"filter": ("clean=", "smudge=", "process=", "required=false"), "hook": ("event=", "enabled=false")}
+_LFS = ("filter", "lfs")
+
+_programs_by_config: dict[bytes, list[tuple[str, str]]] = {}
 
 
 class GitError(Exception):
@@ -90,11 +93,38 @@ def run(
 
     `filters` lets the repository's filters run, as a restore that the user has asked for needs; and shows their config.
     """
+    env = env or {}
     settings = list(_SETTINGS)
-    for name in () if filters else _filter_names(folder, timeout):
-        settings += [f"filter.{name}.{key}" for key in ("clean=", "smudge=", "process=", "required=false")]
+    for section, name in () if filters else _programs(folder, timeout, env):
+        settings += [f"{section}.{name}.{key}" for key in _SWITCHED_OFF[section]]
     options = [word for setting in settings for word in ("-c", setting)]
-    return _git(folder, [*options, *_with_safety_options(arguments)], stdin, timeout, env or {})
+    return _git(folder, [*options, *_with_safety_options(arguments)], stdin, timeout, env)
+
+
+def run_in(
+    folder: str,
+    *arguments: str,
+    top: str = "",
+    stdin: bytes = b"",
+    timeout: float = 10,
+    env: Mapping[str, str] | None = None,
+) -> bytes:
+    """As `run`, in exactly this git folder: if it is broken, git does not answer for a repository further up."""
+    top = top or folder
+    if not os.path.isdir(top):
+        raise RefusedError(f"{top} is gone")
+    return run(
+        top, *arguments, stdin=stdin, timeout=timeout, env={"GIT_DIR": folder, "GIT_WORK_TREE": top, **(env or {})}
+    )
+
+
+def has_builtin_monitor(top: str) -> bool:
+    """Whether the user has git's own file monitor running. To an old git, `true` would be the name of a program."""
+    try:
+        values = run(top, "config", "--get-all", "core.fsmonitor").split()  # the last one, our own, is empty
+        return values[-1:] == [b"true"] and bool(run(top, "-c", "core.fsmonitor=true", "fsmonitor--daemon", "status"))
+    except RefusedError:
+        return False
 
 
 def _with_safety_options(arguments: Sequence[str]) -> list[str]:
@@ -105,9 +135,9 @@ def _with_safety_options(arguments: Sequence[str]) -> list[str]:
     return list(arguments)
 
 
-def _filter_names(folder: str, timeout: float) -> list[str]:
-    """The filters that git knows in `folder`. It is asked only if a config file may name one other than LFS."""
-    own = git_folder(folder)
+def _programs(folder: str, timeout: float, env: Mapping[str, str]) -> list[tuple[str, str]]:
+    """The filters and hooks in git's config, by section and name. git is asked only if there may be any but LFS."""
+    own = env.get("GIT_DIR") or git_folder(folder)
     home, system = os.path.expanduser("~"), _system_config()
     files = [
         system,
@@ -118,16 +148,17 @@ def _filter_names(folder: str, timeout: float) -> list[str]:
         files += [os.path.join(common_folder(own), "config"), os.path.join(own, "config.worktree")]
     config = b"\n".join(map(_read, files))
     sections = config.replace(b'[filter "lfs"]', b"").lower()
-    if system and b"[filter" not in sections and b"[include" not in sections:
-        return ["lfs"]
+    if system and not any(start in sections for start in (b"[filter", b"[hook", b"[include")):
+        return [_LFS]
     key = os.fsencode(own) + config
-    if key not in _filters_by_config:
-        settings = split(_git(folder, ["config", "--list", "--name-only", "-z"], b"", timeout, {}))
-        names = {name[len("filter.") :].rpartition(".")[0] for name in settings if name.startswith("filter.")}
-        if any("=" in name for name in names):
-            raise RefusedError("the repository has a filter that cannot be switched off")
-        _filters_by_config[key] = sorted(names | {"lfs"})
-    return _filters_by_config[key]
+    if key not in _programs_by_config:
+        settings = split(_git(folder, ["config", "--list", "--name-only", "-z"], b"", timeout, env))
+        parts = (setting.rpartition(".")[0].partition(".") for setting in settings)
+        found = {(section, name) for section, _, name in parts if name and section in _SWITCHED_OFF}
+        if any("=" in name for _, name in found):
+            raise RefusedError("the repository has a filter or hook that cannot be switched off")
+        _programs_by_config[key] = sorted(found | {_LFS})
+    return _programs_by_config[key]
 
 
 def _system_config() -> str:
@@ -399,7 +430,8 @@ def pathspecs(paths: Collection[str]) -> list[str]:
 def uses_filters(top: str) -> bool:
     """Whether some file of the work tree may have a filter. As a rule, no git is started."""
     has_lfs_store = os.path.isdir(os.path.join(common_folder(git_folder(top)), "lfs"))
-    return has_lfs_store or b"filter=" in _read(os.path.join(top, ".gitattributes")) or _filter_names(top, 5) != ["lfs"]
+    has_other = any(each != _LFS and each[0] == "filter" for each in _programs(top, 5, {}))
+    return has_lfs_store or has_other or b"filter=" in _read(os.path.join(top, ".gitattributes"))
 
 
 def filters(top: str, names: Collection[str], timeout: float = 10) -> dict[str, str]:

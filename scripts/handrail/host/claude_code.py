@@ -90,6 +90,7 @@ _ATTENTION = {
     "idle_prompt": "idle",
     **dict.fromkeys(("auth_success", "elicitation_complete", "elicitation_response"), "routine"),
 }
+_AGENT_TASKS = ("subagent", "workflow")
 _EXIT_STATUS_EVENTS = ("TaskCompleted", "TeammateIdle")
 _EVENTS_WITHOUT_MESSAGES = (
     *("ConfigChange", "Notification", "PreCompact", "PostCompact", "SessionEnd", "StopFailure"),
@@ -145,8 +146,8 @@ def read_event(fields: Json) -> Event:
     event.can_wake = is_attended()
     if "background_tasks" in fields:
         tasks = [task.get("type") for task in _objects(fields["background_tasks"])]
-        event.awaits_agents = "subagent" in tasks
-        event.has_background_commands = any(task != "subagent" for task in tasks)
+        event.awaits_agents = any(task in _AGENT_TASKS for task in tasks)
+        event.has_background_commands = any(task not in _AGENT_TASKS for task in tasks)
     event.shows_messages = name not in _EVENTS_WITHOUT_MESSAGES
     event.details = {detail: fields.get(detail) for detail in _DETAILS.get(name, ())}
     return event

@@ -39,6 +39,12 @@ def find_project(cwd: str) -> str:
     return cwd
 
 
+def output_reaches_a_model() -> bool:
+    """Whether an agent has started this process. Editors set Claude Code's variable in their terminals too."""
+    others = ("CODEX_SANDBOX", "CODEX_THREAD_ID", "CODEX_CI", "GEMINI_CLI", "COPILOT_CLI")
+    return any(map(os.environ.get, others)) or (bool(os.environ.get("CLAUDECODE")) and not sys.stdout.isatty())
+
+
 def claude_home() -> str:
     return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(os.path.expanduser("~"), ".claude")
 

@@ -143,6 +143,13 @@ def _is_marked_as_cache(folder: str) -> bool:
     return os.path.exists(os.path.join(folder, "CACHEDIR.TAG"))
 
 
+def is_tools_folder(folder: str) -> bool:
+    """Whether a tool provably makes a folder: it has a name that only tools use, or a tool has marked it."""
+    is_named_so = os.path.basename(folder) in _GENERATED or folder.endswith(".egg-info")
+    is_environment = os.path.basename(folder) == "venv" or os.path.exists(os.path.join(folder, "pyvenv.cfg"))
+    return _is_marked_as_cache(folder) if is_environment or not is_named_so else True
+
+
 def _is_program(path: str) -> bool:
     if not os.path.isfile(path) or not os.access(path, os.R_OK | os.X_OK):
         return False

@@ -1,6 +1,6 @@
 import pytest
-
 from handrail.cli.audit.outcomes import outcomes
+
 from handrail.cli.audit.timeline import MAX_OPEN, Timeline, entries
 from handrail.config import Config
 from handrail.core.audit_records import record_activities

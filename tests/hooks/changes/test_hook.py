@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-
 from handrail.checkpoints import content, edits
 from handrail.checkpoints.tracking import calls, snapshot, timeline
-from handrail.checkpoints.tracking.ownership import Ownership
+
 from handrail.core import runner
 from handrail.core.registry import GUARD, HOOKS
+from handrail.history.ownership import Ownership
 from handrail.hooks.changes import review
 from handrail.host.claude_code import read_event
 from tests.support import ROOT, posix_only

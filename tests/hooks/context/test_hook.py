@@ -2,9 +2,9 @@ import json
 import os
 
 import pytest
-
 from handrail.checkpoints.save import save
 from handrail.checkpoints.save_set import SaveSet
+
 from handrail.config.schema import Checkpoints
 from tests.support import posix_only
 from tests.support.sandbox import UNDO, needs_links, needs_sh

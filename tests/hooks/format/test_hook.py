@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from handrail.checkpoints.tracking.ownership import Ownership
+from handrail.history.ownership import Ownership
 from tests.support import require, tracking
 from tests.support.editing import RUFF, RUSTUP_HOME, Editor, fake, install, install_version, lay_out, path_with
 from tests.support.sandbox import needs_links, needs_sh

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from handrail.checkpoints import cleanup
-from handrail.checkpoints.tracking import timeline
 from handrail.cli.doctor.findings import Finding, note, ok, problem
 from handrail.config import Config, config_folders, find_files
 from handrail.config.merge import merge
 from handrail.core.advice import cli_command
 from handrail.core.paths import display_path
 from handrail.core.text import count, listing
+from handrail.history.inventory import inventories
+from handrail.history.store import store_of
 from handrail.hooks.env.discovery import discover
 from handrail.host.environment import CONFIG_NAME, local_config_path, project_config_path, user_config_path
 from handrail.toolchain.inventory import survey
@@ -80,10 +80,9 @@ def environments(project: str, config: Config) -> Iterator[Finding]:
 
 
 def store(project: str, config: Config) -> Iterator[Finding]:
-    summary = cleanup.summary(project, config.checkpoints)
-    sizes = f"{summary.project_bytes / 1e6:,.1f} MB for this project, {summary.all_bytes / 1e6:,.1f} MB for all"
-    yield ok(f"{count(summary.checkpoints, 'checkpoint')}. With the snapshots, {sizes}")
-    yield from map(note, summary.not_covered)
-    gaps = [f"{display_path(path, project)} ({reason})" for path, reason in timeline.gaps(project).items()]
+    history = store_of(project)
+    yield ok(f"{count(len(history.steps()), 'step')} in the history")
+    left_out = {path: reason for each in inventories(history) for path, reason in each.gaps.items() if reason}
+    gaps = [f"{display_path(path, project)} ({reason})" for path, reason in left_out.items()]
     if gaps:
         yield note(f"The last snapshot does not cover {listing(gaps, 10)}", "Commit it, or raise checkpoints.max_mb.")

@@ -2,103 +2,99 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from typing import TYPE_CHECKING
 
-from handrail.checkpoints import store
-from handrail.checkpoints.tracking.snapshot import STASH
+from handrail.core import files
 from handrail.core.advice import cli_command, skill_or_command
 from handrail.core.events import Response
-from handrail.core.git import GitError
-from handrail.core.paths import display_path
+from handrail.core.paths import ancestors, display_path
 from handrail.core.redact import redact
 from handrail.core.text import listing, printable
+from handrail.history.plan_git import ref_name
+from handrail.history.scanner import NO_TIME
+from handrail.history.store import store_of
 
 if TYPE_CHECKING:
-    from handrail.checkpoints.tracking.losses import Inquiry
-    from handrail.config import Config
+    from collections.abc import Collection
+
     from handrail.core.events import Event
+    from handrail.history.records import Step
 
 _MOST_NAMED = 12
 _LONGEST_NAME = 200
+_MOST_GAPS_IN_A_FOLDER = 3
 
 
-def about_gaps(gaps: dict[str, str], project: str) -> Response:
+def about_gaps(gaps: dict[str, str], event: Event) -> Response | None:
+    """Each gap is said once for a work tree. Several in one folder are said as that folder, for all later ones too."""
+    record = store_of(event.project).path("told-gaps.json")
+    told = files.read_json(record)
+    news = without({path: why for path, why in gaps.items() if why != NO_TIME}, [each for each in told if told[each]])
+    news = {path: why for path, why in news.items() if path not in told}
+    if not news:
+        return None
+    crowded = _crowded_folders(news, event.project)
+    named = {
+        next((each for each in reversed(ancestors(path)) if each in crowded), path): why for path, why in news.items()
+    }
+    files.write_json(record, told | {path: path != event.project for path in named})
     by_reason: dict[str, list[str]] = {}
-    for path, why in sorted(gaps.items()):
-        by_reason.setdefault(why, []).append(_name(path, project))
-    named = "; ".join(f"{listing(names, 3)} ({why})" for why, names in by_reason.items())
-    return Response(message=f"handrail: the snapshot leaves out {named}. A loss there cannot be undone.")
-
-
-def about_losses(inquiry: Inquiry, event: Event, config: Config, doubt: str, by_guard: int | None) -> Response:
-    """Save a checkpoint of what was lost, unless the guard's has it all, and say how to get it back."""
-    doubt = doubt or next((loss.doubt for loss in inquiry.losses if loss.doubt), "")
-    named = [f"{_name(loss.name, event.project)} ({printable(loss.what, _LONGEST_NAME)})" for loss in inquiry.losses]
-    opening = "unsaved work is gone" if doubt else "this call destroyed unsaved work"
-    facts = [f"handrail: {opening}: {listing(named, _MOST_NAMED)}."]
-    if doubt:
-        facts.append(f"It cannot tell whose doing that was, as {doubt}.")
-
-    number, left_out, failure = _save(inquiry, event, config, by_guard)
-    if left_out:
-        facts.append(f"There is no copy of {listing([_name(path, event.project) for path in left_out], _MOST_NAMED)}.")
-    facts += [failure] if failure else []
-    for_user, for_claude = list(facts), [*facts, "Tell the user."]
-    if number is not None:
-        what = "the rest" if left_out else "it"
-        for_user.append(f"To bring {what} back: {skill_or_command('undo', str(number))}")
-        for_claude.append(
-            f"Checkpoint {number} has {what}. If the loss was not intended, do not rewrite anything from memory: "
-            f"`{cli_command(f'undo --yes {number}')}` restores it."
+    for path, why in sorted(named.items()):
+        by_reason.setdefault(why, []).append(
+            f"some of {_name(path, event)}/" if os.path.isdir(path) else _name(path, event)
         )
-    reason = redact(" ".join(facts))
+    parts = "; ".join(f"{listing(names, _MOST_NAMED)} ({why})" for why, names in by_reason.items())
+    return Response(message=f"handrail: the snapshot leaves out {parts}. A loss there cannot be undone.")
+
+
+def _crowded_folders(paths: Collection[str], project: str) -> set[str]:
+    """Below the project, the innermost folders with many of these paths in them."""
+    counts = Counter(list(paths))
+    crowded = set()
+    below_project = {each for path in paths for each in ancestors(path)} - set(ancestors(project))
+    for path in sorted(below_project, key=len, reverse=True):
+        if counts[path] > _MOST_GAPS_IN_A_FOLDER:
+            crowded.add(path)
+        counts[os.path.dirname(path)] += 1 if path in crowded else counts[path]
+    return crowded
+
+
+def without(found: dict[str, str], known: Collection[str]) -> dict[str, str]:
+    """Those of some paths and git names that are not at or below a known one."""
+    skipped = set(known)
+    return {name: what for name, what in found.items() if skipped.isdisjoint(ancestors(name))}
+
+
+def about_losses(step: Step, losses: dict[str, str], event: Event) -> Response:
+    stashes = {change.name for change in step.git if change.kind == "stash"}
+    named = [
+        f"{'a stash' if name in stashes else _name(name, event)} ({printable(what, _LONGEST_NAME)})"
+        for name, what in losses.items()
+    ]
+    opening = "this call destroyed unsaved work" if step.is_finished else "unsaved work is gone"
+    facts = [f"handrail: {opening}: {listing(named, _MOST_NAMED)}."]
+    if not step.is_finished:
+        facts.append(f"It went during or after `{printable(step.command, 80)}`, whose end was not reported.")
+    lost = [change for change in step.files if change.path in losses]
+    uncopied = [_name(change.path, event) for change in lost if change.before and not change.before.is_copied]
+    if uncopied:
+        facts.append(f"There is no copy of {listing(uncopied, _MOST_NAMED)}.")
+    for_user, for_claude = list(facts), [*facts, "Tell the user."]
+    if len(uncopied) < len(losses):
+        what = "the rest" if uncopied else "it"
+        for_user.append(f"To bring {what} back: {skill_or_command('undo', str(step.id))}")
+        for_claude.append(
+            f"Step {step.id} has {what}. If the loss was not intended, do not rewrite anything from memory: "
+            f"`{cli_command(f'undo --yes {step.id}')}` restores it."
+        )
     return Response(
         message=redact(" ".join(for_user)),
         context=redact(" ".join(for_claude)),
-        activity={"action": "noticed_loss", "reason": reason, "checkpoint": number},
+        activity={"action": "noticed_loss", "reason": redact(" ".join(facts)), "checkpoint": step.id},
     )
 
 
-def _save(inquiry: Inquiry, event: Event, config: Config, by_guard: int | None) -> tuple[int | None, list[str], str]:
-    """The checkpoint's number, what it lacks, and a sentence if there is none."""
-    from handrail.checkpoints.save import save_observed
-
-    if not config.checkpoints.enabled:
-        return (
-            None,
-            [],
-            f"Checkpoints are off, but `{cli_command('rewind')}` can take back the turn's changes to files.",
-        )
-    guards = store.find(event.project, by_guard) if by_guard else None
-    if guards and not guards.left_out and _holds_all(guards, inquiry):
-        return guards.id, [], ""
-    inquiry.complete_saved()
-    command = event.tool.command or " ".join([event.tool.name, *(edit.path for edit in event.tool.edits)])
-    try:
-        saved = save_observed(
-            inquiry.saved,
-            project=event.project,
-            session_id=event.session_id,
-            call_id=event.tool.id,
-            command=command or "a background or interrupted command",
-            limits=config.checkpoints,
-        )
-    except (OSError, GitError) as error:
-        return None, [], f"No checkpoint could be saved: {printable(str(error), _LONGEST_NAME)}."
-    return saved.id, saved.left_out, ""
-
-
-def _holds_all(checkpoint: store.Checkpoint, inquiry: Inquiry) -> bool:
-    lost, held = inquiry.saved.repositories.values(), checkpoint.held
-    return (
-        {*inquiry.saved.files, *inquiry.saved.left_out} <= set(checkpoint.paths())
-        and sum(len(each.staged) for each in lost) <= held["staged"]
-        and sum(len(each.refs) for each in lost) <= held["refs"]
-        and sum(loss.name == STASH for loss in inquiry.losses) <= held["stashes"]
-    )
-
-
-def _name(name: str, project: str) -> str:
-    if name.startswith("refs/heads/"):
-        name = f"branch {name.removeprefix('refs/heads/')}"
-    return "a stash" if name == STASH else printable(display_path(name, project), _LONGEST_NAME)
+def _name(name: str, event: Event) -> str:
+    return printable(display_path(ref_name(name), event.project), _LONGEST_NAME)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 
-from handrail.checkpoints import store
 from handrail.core.advice import skill_or_command
 from handrail.core.events import Event
 from handrail.core.paths import base_folder, display_path, is_within
 from handrail.core.redact import redact
 from handrail.core.text import printable
+from handrail.history.selection import taken_back
+from handrail.history.store import store_of
 from handrail.hooks.context.quoting import path_list, quote, quote_path
 from handrail.host.claude_transcript import edited_files
 from handrail.host.hidden_files import is_hidden
@@ -69,9 +70,11 @@ def _edits(event: Event) -> list[str]:
 
 
 def _checkpoints(event: Event) -> list[str]:
-    saved = store.of_session(event.project, event.session_id)
+    steps = store_of(event.project).steps()
+    saved = [step for step in steps if step.session == event.session_id and (step.is_checkpoint or step.losses)]
+    undone = taken_back(steps)
     latest = [
-        f"  {checkpoint.id}: before {quote(checkpoint.command)}" + (" (undone)" if checkpoint.is_undone else "")
+        f"  {checkpoint.id}: before {quote(checkpoint.command)}" + (" (undone)" if undone.get(checkpoint.id) else "")
         for checkpoint in saved[::-1][:CHECKPOINTS]
     ]
     heading = f"Checkpoints of this session ({len(saved):,}), which {skill_or_command('undo')} restores:"

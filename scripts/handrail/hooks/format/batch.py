@@ -8,13 +8,13 @@ import os
 from collections import Counter
 from collections.abc import Callable
 
-from handrail.checkpoints.journal import Journal
-from handrail.checkpoints.tracking import turns
 from handrail.config import Config
 from handrail.core import diff, files, textfile
 from handrail.core.events import Event
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
+from handrail.history.journal import Journal
+from handrail.history.recording import OwnChange
 from handrail.hooks.format import conformity, narrow, safety
 from handrail.toolchain import formatters
 from handrail.toolchain.file_context import FileContext, relative, suffix_of
@@ -48,7 +48,6 @@ class Batch:
         self._config = config
         self._clock = Clock(SECONDS)
         self._edited = set(journal.paths)
-        self._written: set[str] = set()
 
     def run(self, tidy: Callable[[Draft], None]) -> None:
         while self._journal.fresh:
@@ -61,8 +60,6 @@ class Batch:
             except (ToolError, OSError) as error:
                 self._note("problems", "the project's settings", str(error))
             self._journal.forget(path)
-        if self._written:
-            turns.follow_up(self._event, self._config, self._written)
 
     def _draft(self, path: str) -> Draft | None:
         data = textfile.read(path)
@@ -113,10 +110,12 @@ class Batch:
                 problem += ". It is left out for the rest of this session."
             self._note("problems", tool.name, problem)
             return False
-        if not files.rewrite(draft.context.path, draft.data, new):
+        if new == draft.data:
             return False
+        with OwnChange(self._event, self._config, "auto-format", [draft.context.path]):
+            if not files.rewrite(draft.context.path, draft.data, new):
+                return False
         draft.data = new
-        self._written.add(draft.context.path)
         self._note("formatted", relative(draft.context.path, self._event.project), tool.name)
         return True
 

@@ -7,7 +7,6 @@ import os
 import re
 from collections import Counter
 
-from handrail.checkpoints.save_set import Ref
 from handrail.core import files, git
 from handrail.core.paths import is_repository
 from handrail.core.text import count
@@ -35,6 +34,14 @@ MAX_STASHED_FILES_READ = 50
 # As GitHub, git and GitLab, and Bitbucket word it.
 _MERGE_SUBJECT = r"(?m)^Merge(?: pull request #\d+ from [^/\s]+/(\S+)| branch '(\S+)'(?! of )|d in (\S+))"
 _MAINLINES = ("main", "master", "trunk", "develop")
+
+
+class Ref:
+    """A ref that a command deletes or moves: a full name such as `refs/heads/topic`, `HEAD`, or a stash's commit."""
+
+    def __init__(self, name: str, *, lost: bool) -> None:
+        self.name = name
+        self.lost = lost  # whether it holds commits that nothing else will
 
 
 class History:
@@ -103,7 +110,7 @@ class History:
         for position, commit in enumerate(self._first_stashes if self._dropped else []):
             if commit in self._dropped:
                 is_lost = commit not in self._applied and not self._is_in_work_tree(commit)
-                found.append((Ref(self.repository, "refs/stash", commit, lost=is_lost), f"stash@{{{position}}}"))
+                found.append((Ref(commit, lost=is_lost), f"stash@{{{position}}}"))
         return found
 
     def _is_in_work_tree(self, stash: str) -> bool:
@@ -123,13 +130,6 @@ class History:
         now = os.fsdecode(files.read(path)).strip() if os.path.isfile(path) else ""
         old, new, present = (Counter(text.splitlines()) for text in (before, after, now))
         return bool(new - old) and all(present[line] >= new[line] for line in new - old)
-
-    def abandoned_head(self) -> list[Ref]:
-        """Where an undo has to switch back to."""
-        if not self._switched_to or self._first_head in ("HEAD", self._switched_to):
-            return []
-        commit = self._resolve("HEAD", {})
-        return [Ref(self.repository, "HEAD", commit, lost=False)] if commit else []
 
     def _first_tips(self) -> dict[str, str]:
         """The commit of each ref, and of a detached HEAD. An annotated tag's commit is listed after the tag itself."""
@@ -161,7 +161,7 @@ class History:
         merged = self._merged([*unpushed, *filter(None, deleted.values())], tips)
         moved = []
         for name, old in changed.items():
-            ref = Ref(self.repository, name, old, lost=old in unpushed and old not in merged)
+            ref = Ref(name, lost=old in unpushed and old not in merged)
             moved.append((ref, f"{count(counts[old], 'unpushed commit')} on {name.split('/', 2)[-1]}"))
         unknown = [effect.name for effect, tip in deleted.items() if tip == ""]
         merged_names = self._named_by_merges(unknown, tips)

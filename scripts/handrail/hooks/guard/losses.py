@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 
-from handrail.checkpoints.save_set import SaveSet
 from handrail.core.git import GitError
-from handrail.core.paths import ancestors, find_repository, is_within
+from handrail.core.paths import is_within
 from handrail.hooks.guard.copies import with_a_copy
 from handrail.hooks.guard.ignore_rules import changed_rules
 from handrail.hooks.guard.ledger import GitReplay, Ledger, kinds_reached, newcomers
 from handrail.hooks.guard.unsaved import EVERYTHING, UnsavedScanner
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects, git_effects
-from handrail.simulate.zones import is_generated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,10 +20,6 @@ if TYPE_CHECKING:
     from handrail.hooks.guard.history import History
     from handrail.hooks.guard.unsaved import UnsavedFile, Wanted
     from handrail.simulate.zones import Zones
-
-# What looks rebuildable, but lies among files that are lost, is saved with them up to these limits.
-MAX_EXTRA_FILES = 500
-MAX_EXTRA_BYTES = 10_000_000
 
 _DESTROYING = (effects.Delete, effects.Overwrite, git_effects.Discard, git_effects.Clean)
 
@@ -48,24 +41,18 @@ class Losses:
         self.hazards: list[effects.Hazard] = []
         self.backed_up: list[str] = []  # files that survive only if a copy, archive, commit or stash works
         self.duplicates: list[str] = []  # files that go, of which an exact copy stays
-        self.left_as_output: list[str] = []  # folders among the lost files that look rebuildable, and are not saved
-        self.to_save = SaveSet()
+        self.refs: list[str] = []  # the names of those refs, and the commits of those stashes
+        self.unscanned: list[str] = []  # folders that were not searched to their end
+        self.folders: list[str] = []  # the folders and work trees in which all this happens
 
     @property
     def is_cut_short(self) -> bool:
         """Whether there may be more files than these."""
-        return bool(self.to_save.unscanned)
+        return bool(self.unscanned)
 
     @property
-    def names(self) -> list[str]:
-        """The paths and the full names of the refs that are lost."""
-        paths = [loss.file.path for loss in self.files] + self.to_save.unscanned
-        return paths + [ref.name for ref in self.to_save.refs if ref.lost]
-
-    @property
-    def surviving(self) -> list[str]:
-        """The paths and refs that go, though what they hold lives on."""
-        return self.to_save.displaced + self.duplicates + [ref.name for ref in self.to_save.refs if not ref.lost]
+    def paths(self) -> list[str]:
+        return [loss.file.path for loss in self.files] + self.unscanned
 
     @property
     def is_empty(self) -> bool:
@@ -87,7 +74,7 @@ def assess(traced: list[effects.Effect], targets: list[str], zones: Zones) -> Lo
     except GitError as error:
         losses.hazards.append(_unlisted(error))
         scanner.scan(dict.fromkeys(targets, EVERYTHING))
-    losses.to_save.unscanned = scanner.unscanned
+    losses.unscanned = scanner.unscanned
 
     ledger = Ledger(scanner.files.values())
     try:
@@ -102,8 +89,8 @@ def assess(traced: list[effects.Effect], targets: list[str], zones: Zones) -> Lo
         losses.hazards.append(_unlisted(error))
 
     _assess_files(losses, ledger, steps, zones)
-    _choose_what_to_save(losses.to_save, ledger, steps, targets)
-    _save_what_may_be_no_output(losses, scanner.rebuildable, zones)
+    repositories = {file.repository for file in ledger.replicas} | {history.repository for history in histories}
+    losses.folders = sorted(filter(os.path.isdir, {*repositories, *targets}))
     return losses
 
 
@@ -164,7 +151,7 @@ def _assess_history(history: History, losses: Losses) -> None:
     refs += history.dropped_stashes()
     losses.hazards += hazards
     losses.commits += [description for ref, description in refs if ref.lost]
-    losses.to_save.refs += [ref for ref, _ in refs] + history.abandoned_head()
+    losses.refs += [ref.name for ref, _ in refs if ref.lost]
 
 
 def _assess_files(losses: Losses, ledger: Ledger, steps: list[effects.Effect], zones: Zones) -> None:
@@ -193,44 +180,3 @@ def _without_backups(files: Iterable[UnsavedFile], steps: list[effects.Effect]) 
     ledger = Ledger(files)
     _replay(destructive, ledger)
     return ledger
-
-
-def _choose_what_to_save(to_save: SaveSet, ledger: Ledger, steps: list[effects.Effect], targets: list[str]) -> None:
-    for file, replicas in ledger.replicas.items():
-        if file.staged and any(replica.place == "index" and replica.gone is not None for replica in replicas):
-            to_save.staged.setdefault(file.repository, []).append(file.path)
-        if file.state == "pushed":
-            if file in ledger.lost:
-                to_save.clones.append(file.repository)
-        elif file.on_disk and replicas[0].gone is not None:
-            (to_save.lost if file in ledger.lost else to_save.displaced).extend(file.companions or [file.path])
-    to_save.lost = list(dict.fromkeys(to_save.lost))
-    for path in targets:
-        is_folder = os.path.isdir(path) and not os.path.islink(path)
-        if repository := find_repository(path if is_folder else os.path.dirname(path)):
-            to_save.touched.setdefault(repository, []).append(path)
-    for inner in {file.repository for file in ledger.lost if file.repository}:
-        if any(is_within(inner, path) for path in targets):
-            to_save.touched.setdefault(inner, []).append(inner)
-    for step in steps:
-        if isinstance(step, (git_effects.Discard, git_effects.Stash)) and UNKNOWN not in step.repository:
-            to_save.touched.setdefault(step.repository, []).extend(step.pathspec.roots())
-
-
-def _save_what_may_be_no_output(losses: Losses, rebuildable: list[str], zones: Zones) -> None:
-    """In a folder of data, `out` or `run.log` may be data too. That is no reason to ask, but an undo needs them."""
-    folders = {loss.file.listed_as for loss in losses.files}
-    files_left, bytes_left = MAX_EXTRA_FILES, MAX_EXTRA_BYTES
-    for path in rebuildable:
-        is_folder = os.path.isdir(path) and not os.path.islink(path)
-        is_surely_output = zones.is_declared_rebuildable(path) or (is_folder and is_generated(os.path.basename(path)))
-        if is_surely_output or folders.isdisjoint(ancestors(path)[1:]):
-            continue
-        inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-        files = list(itertools.islice(inside, files_left + 1)) if is_folder else [path]
-        size = sum(map(os.path.getsize, filter(os.path.isfile, files)))
-        if len(files) <= files_left and size <= bytes_left:
-            files_left, bytes_left = files_left - len(files), bytes_left - size
-            losses.to_save.displaced += files
-        else:
-            losses.left_as_output.append(path)

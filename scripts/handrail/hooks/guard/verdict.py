@@ -14,9 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from handrail.checkpoints.save import Saved
     from handrail.config.schema import Guard
     from handrail.core.events import Decision
+    from handrail.history.records import Step
     from handrail.hooks.guard.examine import Evidence
     from handrail.hooks.guard.losses import Loss, Losses
     from handrail.simulate.zones import Zones
@@ -155,19 +155,14 @@ def _safer_way(losses: Losses) -> str:
     return "move it aside instead" if len(losses.files) == 1 else "move them aside instead"
 
 
-def checkpoint_note(saved: Saved, losses: Losses, zones: Zones) -> str:
+def checkpoint_note(checkpoint: Step, zones: Zones) -> str:
     """What a checkpoint holds, and what it does not."""
     from handrail.core.advice import skill_or_command
 
-    omissions = {
-        saved.limit_reached or "too many files, or unreadable": saved.left_out + saved.also_left_out,
-        "taken for build output": losses.left_as_output,
-    }
-    extent = "Partly saved" if saved.left_out else "Saved"
-    undo = skill_or_command("undo", str(saved.id))
-    notes = [f"{extent} as checkpoint {saved.id} ({undo})." if saved.id else "Nothing could be saved."]
-    notes += [f"Not saved ({why}): {_names(paths, zones)}." for why, paths in omissions.items() if paths]
-    return " ".join(notes)
+    saved = f"as checkpoint {checkpoint.id} ({skill_or_command('undo', str(checkpoint.id))})."
+    if checkpoint.left_out:
+        return f"Partly saved {saved} Not saved (too large or unreadable): {_names(checkpoint.left_out, zones)}."
+    return f"Saved {saved}"
 
 
 def _names(paths: list[str], zones: Zones) -> str:

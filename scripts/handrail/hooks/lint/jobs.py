@@ -18,10 +18,10 @@ from handrail.hooks.lint.compare import Change
 from handrail.toolchain.findings import Finding
 
 if TYPE_CHECKING:
-    from handrail.checkpoints.edits import Edit
-    from handrail.checkpoints.journal import Journal
     from handrail.config.schema import Lint
     from handrail.core.events import Event
+    from handrail.history.edits import Edit
+    from handrail.history.journal import Journal
 
 # The marks that the worker leaves: the checkers that a batch waits for have ended, and all have.
 QUICK_DONE = "quick-done"

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import time
 
-from handrail.checkpoints.journal import LINT, Journal, reports_edits
-from handrail.checkpoints.tracking import calls
 from handrail.core import files, globs
 from handrail.core.paths import file_name_for
+from handrail.history import calls
+from handrail.history.journal import LINT, Journal, reports_edits
 from handrail.toolchain.file_context import JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, suffix_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.checkpoints.edits import Edit
     from handrail.config.schema import Lint
     from handrail.core.events import Event
+    from handrail.history.edits import Edit
 
 # The suffixes and names of all the built-in checkers. A test keeps it in step with them.
 CHECKED = frozenset(
@@ -38,8 +38,8 @@ def record(event: Event, config: Lint) -> None:
 
 def hand_to_main_agent(event: Event, journal: Journal) -> None:
     """A subagent that has stopped cannot be woken, so the main agent answers for its unchecked edits."""
-    from handrail.checkpoints.edits import Edit
     from handrail.core import textfile
+    from handrail.history.edits import Edit
 
     texts = {path: (data := textfile.read(path)) and textfile.plain(data) for path in journal.paths}
     with Journal(event, LINT, agent=file_name_for("")) as main:
@@ -75,7 +75,7 @@ def _edits_of(event: Event, config: Lint) -> list[Edit]:
     named = [os.path.realpath(os.path.join(event.cwd, edit.path)) for edit in event.tool.edits]
     if not any(is_checked(path, event.project, config) for path in named or calls.changed_paths(event) or ()):
         return []
-    from handrail.checkpoints.edits import reported
+    from handrail.history.edits import reported
 
     return reported(event, lambda path: is_checked(path, event.project, config), estimate=True)
 

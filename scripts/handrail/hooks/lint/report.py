@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from handrail.checkpoints.journal import Journal
 from handrail.core.events import Event, Response
 from handrail.core.session import Session
 from handrail.core.text import count, printable
+from handrail.history.journal import Journal
 from handrail.hooks.lint.compare import gist
 from handrail.hooks.lint.jobs import Result
 from handrail.toolchain.file_context import relative

@@ -18,9 +18,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from handrail.checkpoints.tracking.ownership import Ownership
     from handrail.config.schema import Rule
     from handrail.core.events import Event
+    from handrail.history.ownership import Ownership
     from handrail.hooks.rules.branches import Branches
     from handrail.shell.state import Command
     from handrail.simulate.effects import Effect
@@ -117,7 +117,7 @@ class Subject:
 
     @cached_property
     def _ownership(self) -> Ownership:
-        from handrail.checkpoints.tracking.ownership import Ownership
+        from handrail.history.ownership import Ownership
 
         return Ownership(self._event)
 

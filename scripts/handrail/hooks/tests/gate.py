@@ -6,7 +6,6 @@ import hashlib
 import os
 import time
 
-from handrail.checkpoints.tracking import calls, turns
 from handrail.core import files, globs
 from handrail.core.events import Response
 from handrail.core.paths import base_folder, file_name_for, project_state_path
@@ -14,6 +13,8 @@ from handrail.core.redact import redact
 from handrail.core.session import Session
 from handrail.core.text import printable
 from handrail.core.worktrees import project_at
+from handrail.history import calls
+from handrail.history.store import store_of
 from handrail.hooks.tests.tree import Tree
 
 TYPE_CHECKING = False
@@ -92,7 +93,8 @@ def _has_claude_changed_files(event: Event, tests: Tests) -> bool:
     if not calls.is_tracked(event):
         return True
     since = files.read_json(_own_path(event, tests, "checked")).get("time", 0)
-    changes = (change for turn in turns.load(event.project, event.session_id) for change in turn.changes)
+    steps = (step for step in store_of(event.project).steps() if step.session == event.session_id)
+    changes = (change for step in steps for change in step.files if change.whose not in ("live", "output"))
     return any(change.time >= since and _matters(change.path, event, tests) for change in changes)
 
 

@@ -1,1 +1,0 @@
-"""Saving what a command would destroy, and bringing it back."""

@@ -1,0 +1,176 @@
+"""The calls that are under way in a work tree, in any session. It is all of the history that an idle hook loads."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from handrail.core import files
+from handrail.core.events import Response
+from handrail.core.paths import file_name_for
+from handrail.core.session import Session
+from handrail.history.records import Step, fold
+from handrail.history.store import store_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from handrail.core.events import Event, Json
+    from handrail.history.store import Store
+
+_MOST_SECONDS_WAITED = 10
+_POLL_SECONDS = 0.01
+_LONGEST_TEXT = 2000
+
+
+class OpenCall:
+    """A call from its start until the end of its batch, or of the job that it left running."""
+
+    state: Literal["running", "ended"] = "running"
+    goes_on = False  # it stands for a job that a call has left running
+    is_overdue = False  # it has been running for longer than any call can. It may still be waiting for permission
+    was_asked_about = False  # whether the user was asked to permit it
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.session = ""
+        self.agent = ""
+        self.started = time.time()
+        self.intent: Json = {}
+        self.folders: list[str] = []
+        self.first: list[str] = []
+        self.heading: Json = Step(0, "claude").to_record() | {"id": 0}  # its step, with no changes. 0 is no number yet
+        self.records: list[Json] = []  # what the log has of that step
+        self.approved: list[str] = []  # the paths and git names whose loss the guard asked about
+
+    def new_record(self) -> Step:
+        return fold([self.heading])[0]
+
+    @property
+    def step(self) -> Step:
+        return fold([self.heading, *self.records])[0]
+
+
+def key_of(event: Event) -> str:
+    """Names a call, both before and after it. Some agents give a call no id."""
+    call = event.tool
+    identity = call.id or repr((event.agent_id, call.name, call.command, [edit.path for edit in call.edits]))
+    return file_name_for(f"{event.session_id} {identity}")
+
+
+def load(store: Store, key: str) -> OpenCall | None:
+    if not (stored := files.read_json(store.path("calls", key))):
+        return None
+    call = OpenCall(key)
+    vars(call).update(stored)
+    return call
+
+
+def load_all(store: Store) -> list[OpenCall]:
+    """The latest first."""
+    keys = (name for name in files.names_in(store.path("calls")) if not name.startswith("."))
+    return sorted(filter(None, (load(store, key) for key in keys)), key=lambda call: -call.started)
+
+
+def save(store: Store, call: OpenCall) -> None:
+    files.write_json(store.path("calls", call.key), vars(call))
+
+
+def remove(store: Store, call: OpenCall) -> None:
+    files.remove(store.path("calls", call.key))
+
+
+def is_running(event: Event) -> bool:
+    call = load(store_of(event.project), key_of(event))
+    return call is not None and call.state == "running"
+
+
+def note_question(event: Event) -> None:
+    """The user is asked to permit a call. The host does not say which, so it may be any of this agent's."""
+    store = store_of(event.project)
+    if any(call.state == "running" for call in load_all(store)):
+        with store.lock():
+            for call in load_all(store):
+                if call.state == "running" and (call.session, call.agent) == (event.session_id, event.agent_id):
+                    call.was_asked_about = True
+                    save(store, call)
+
+
+def is_over(call: OpenCall, event: Event) -> bool:
+    """Whether a pause means that a call has returned: it is this agent's, or no agent is at work any more."""
+    is_everyone_done = event.kind == "session_end" or (event.kind == "stop" and not event.awaits_agents)
+    return call.session == event.session_id and (is_everyone_done or call.agent == event.agent_id)
+
+
+def clear_finished(event: Event) -> bool:
+    """At a pause, forget the calls that need no further look. Returns whether any of this session's does."""
+    store, is_any_left = store_of(event.project), False
+    for call in load_all(store):
+        if is_over(call, event) and call.state == "ended" and not call.goes_on and not _was_rewritten(call, event):
+            remove(store, call)
+        else:
+            is_any_left |= is_over(call, event) or (call.goes_on and call.session == event.session_id)
+    return is_any_left
+
+
+def _was_rewritten(call: OpenCall, event: Event) -> bool:
+    """Whether a file that it wrote has changed again within its batch, as when a hook of the user's formats it."""
+    written = (change for change in call.step.files if change.whose == "written" and event.kind == "batch_end")
+    return any((now := files.lstat(each.path)) and now.st_ctime != each.written_at for each in written)
+
+
+def keep_untold(event: Event, response: Response) -> None:
+    files.write_json(
+        Session(event.session_id).path("untold"), {"message": response.message, "context": response.context}
+    )
+
+
+def take_untold(event: Event) -> Response:
+    """A notice that arose at an event whose answer is not shown."""
+    untold = files.read_json(path := Session(event.session_id).path("untold"))
+    files.remove(path)
+    return Response(**untold)
+
+
+def step_of(event: Event) -> Step | None:
+    """What the call that has just ended changed. None if it was not tracked."""
+    store, key, deadline = store_of(event.project), key_of(event), time.monotonic() + _MOST_SECONDS_WAITED
+    while (call := load(store, key)) and call.state == "running" and is_tracked(event) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)  # track-changes is at work in a parallel process
+    return call.step if call and call.state == "ended" else None
+
+
+def changed_paths(event: Event) -> list[str] | None:
+    """The files that the call which has just ended changed. None if neither track-changes nor the host says."""
+    if step := step_of(event):
+        return sorted({change.path for change in step.files if change.whose != "output"})
+    return [patch.path for patch in event.tool.patches] or None
+
+
+def note_tracking(event: Event) -> None:
+    if not is_tracked(event):
+        files.write(Session(event.session_id).path("tracked"), b"")
+
+
+def is_tracked(event: Event) -> bool:
+    """Whether track-changes runs in this session."""
+    return os.path.exists(Session(event.session_id).path("tracked"))
+
+
+def begin_turn(event: Event) -> None:
+    turn = {"id": event.turn_id or os.urandom(8).hex(), "prompt": for_the_log(event.task_summary or event.prompt)}
+    files.write_json(Session(event.session_id).path("turn"), turn)
+
+
+def turn_of(event: Event) -> tuple[str, str]:
+    """The turn's id and its prompt. For an agent that does not name its turns, the id was made up at the prompt."""
+    turn = files.read_json(Session(event.session_id).path("turn"))
+    is_current = event.turn_id in ("", turn.get("id"))
+    return event.turn_id or turn.get("id", ""), turn.get("prompt", "") if is_current else ""
+
+
+def for_the_log(text: str) -> str:
+    from handrail.core.redact import redact
+
+    return redact(text[: 10 * _LONGEST_TEXT])[:_LONGEST_TEXT]  # a cut could hide a secret's shape

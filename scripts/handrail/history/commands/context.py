@@ -1,0 +1,116 @@
+"""What the commands share: the history of the project that they are run in, and how to read and print things."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from handrail import config
+from handrail.core import worktrees
+from handrail.core.paths import as_on_disk, display_path, is_within, working_folder
+from handrail.core.text import printable
+from handrail.history.objects import Objects
+from handrail.history.recording import Recorder
+from handrail.history.records import Step
+from handrail.history.snapshot import Scope
+from handrail.history.store import HistoryError, home_folder, store_of, work_tree
+from handrail.host.environment import find_project, output_reaches_a_model
+from handrail.host.hidden_files import is_hidden
+
+_COLOURS = {"bold": "1", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGO = r"(\d+(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?: ago)?"
+_CLOCK_FORMATS = ("%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p")
+
+
+class Context:
+    def __init__(self, argv: Sequence[str]) -> None:
+        self.argv = argv
+        cwd = os.path.realpath(working_folder())
+        self.project = find_project(cwd)
+        self.checkout = work_tree(worktrees.project_at(cwd, self.project))
+        self.config = config.load(self.project)
+        self.store = store_of(self.project)
+        self.objects = Objects(self.store, is_dry=True)
+
+    @functools.cached_property
+    def steps(self) -> list[Step]:
+        """With a step for whatever has changed since the last snapshot, unless a sandbox forbids that."""
+        if os.path.isdir(self.store.folder):
+            with contextlib.suppress(OSError), Recorder(self.store, self.config) as recorder:
+                running = [call for call in recorder.calls if call.state == "running"]
+                folders = {self.checkout, *(folder for call in running for folder in call.folders)}
+                recorder.snapshot(Scope(folders, [path for call in running for path in call.first]))
+        return self.store.steps()
+
+    def number_and_paths(self, words: Sequence[str]) -> tuple[int | None, list[str]]:
+        has_number = bool(words) and words[0].isdecimal()
+        return int(words[0]) if has_number else None, self.paths(words[has_number:])
+
+    def paths(self, words: Iterable[str]) -> list[str]:
+        """Each in all the forms that the history may know it by: a link on its way may be older or newer."""
+        given = [os.path.abspath(os.path.expanduser(word)) for word in words]
+        resolved = [os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in given]
+        return list(dict.fromkeys([*map(as_on_disk, resolved), *resolved, *given, *map(os.path.realpath, given)]))
+
+    def moment(self, text: str) -> float:
+        """The time of a step, or a time as people write it. 0 is before all steps."""
+        if not text.isdecimal():
+            return parse_time(text, datetime.now()).timestamp()
+        times = {0: 0.0} | {step.id: step.time for step in self.steps}
+        if int(text) not in times:
+            raise HistoryError(f"there is no step {text}. It may have expired: `history` lists the rest.")
+        return times[int(text)]
+
+    def session(self, given: str) -> str:
+        sessions = [step.session for step in self.steps if step.session]
+        if given == "last":
+            return sessions[-1] if sessions else given
+        if given and given not in sessions and len({each for each in sessions if each.startswith(given)}) > 1:
+            raise HistoryError(f"several sessions start with {given}. Give more of the id.")
+        return given
+
+    def shown(self, path: str) -> str:
+        """A path as short as it can be told. Whatever is no absolute path, such as a ref, stays as it is."""
+        if is_within(path, self.checkout):
+            path = display_path(path, self.checkout)
+        elif is_within(path, home := home_folder()):
+            path = f"~/{display_path(path, home)}"
+        return printable(path)
+
+    def is_hidden(self, path: str) -> bool:
+        """In a diff, secrets are for a person at a terminal."""
+        is_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+        return (output_reaches_a_model() or not is_terminal) and is_hidden(path, self.project)
+
+
+def parse_time(text: str, now: datetime) -> datetime:
+    """A time of day is the last one that has passed, and a date alone is its start."""
+    words = text.strip().lower()
+    if ago := re.fullmatch(_AGO, words):
+        return now - timedelta(seconds=min(float(ago[1]) * _UNITS[ago[2][0]], now.timestamp() / 2))
+    with contextlib.suppress(ValueError):
+        return datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
+    day, clock = re.fullmatch(r"(today|yesterday|)(?: at)? ?(.*)", words, re.DOTALL).groups()  # type: ignore[union-attr]
+    clock = {"noon": "12:00", "midnight": "0:00", "": "0:00" if day else ""}.get(clock, clock.replace(" ", ""))
+    for form in _CLOCK_FORMATS:
+        with contextlib.suppress(ValueError):
+            moment = datetime.combine(now, datetime.strptime(clock, form).time())
+            return moment - timedelta(days=day == "yesterday" or (not day and moment > now))
+    raise HistoryError(f"{text!r} is neither a step's number nor a time such as 12:00, 2h, yesterday or 2026-03-01.")
+
+
+def coloured(text: str, colour: str | None) -> str:
+    is_wanted = colour and sys.stdout.isatty() and "NO_COLOR" not in os.environ and sys.platform != "win32"
+    return f"\x1b[{_COLOURS[colour or '']}m{text}\x1b[0m" if is_wanted else text
+
+
+def print_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(coloured(line, "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_COLOURS.get(line[:1])))

@@ -1,0 +1,211 @@
+"""`undo` and `rewind`: choose, preview, ask, and restore."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from handrail.core import files
+from handrail.core.advice import cli_command
+from handrail.core.paths import is_within, state_path
+from handrail.core.text import listing, printable
+from handrail.history import patches, restore
+from handrail.history.attribution import LOCK_FILES
+from handrail.history.commands.context import Context, coloured, print_diff
+from handrail.history.objects import LARGEST_READ
+from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
+from handrail.history.plan_git import ref_name
+from handrail.history.records import GitChange
+from handrail.history.repositories import SYMBOLIC
+from handrail.history.selection import Selection, Selector
+from handrail.history.store import HistoryError
+
+_MOST_SHOWN = 40
+_COLOURS = {
+    "restore": "green",
+    "merge": "green",
+    "overwrite": "yellow",
+    "remove": "red",
+    "delete": "red",
+    "drop": "red",
+}
+
+
+def undo(context: Context, arguments: Namespace) -> int:
+    """Take back one step, and keep later work.
+
+    Without ID, it takes the latest loss that is still unrepaired, or else the latest step that deleted or overwrote
+    unsaved work other than by an edit tool.
+    """
+    number, paths = context.number_and_paths(arguments.paths)
+    selector = Selector(context.steps, context.objects, paths, force=arguments.force)
+    selection = _latest_harm(selector, context) if number is None else selector.undoing(number)
+    return _revert(selection, context, arguments)
+
+
+def _latest_harm(selector: Selector, context: Context) -> Selection:
+    """One that has been worked on since comes up only if there is no other."""
+    superseded = None
+    for selection, names in selector.candidates_for_undo(context.checkout):
+        plan = Plan(context.store, selection.steps, context.steps)
+        if not {*plan.files, *(change.name for change in plan.git.changes)}.isdisjoint(names):
+            return selection
+        if plan.problems or not plan.conflicts.keys().isdisjoint(names):
+            superseded = superseded or selection
+    if superseded:
+        return superseded
+    raise HistoryError(
+        f"nothing to undo: no step has destroyed anything that is still missing. `{cli_command('history')}` lists "
+        "the steps, `undo ID` takes back any one, and `rewind` a whole turn."
+    )
+
+
+def rewind(context: Context, arguments: Namespace) -> int:
+    """Take back Claude's last turn: its edits, deletions, new files and unpushed commits.
+
+    What you changed meanwhile stays. With PATHs, it takes the last turn that changed those, and only them.
+    """
+    paths = context.paths(arguments.paths)
+    selection = turns_of(Selector(context.steps, context.objects, paths, force=arguments.force), context, arguments)
+    if not selection.steps:
+        raise HistoryError(f"nothing to rewind: no turn has changed anything {'there' if paths else 'here'}.")
+    return _revert(selection, context, arguments)
+
+
+def turns_of(selector: Selector, context: Context, arguments: Namespace) -> Selection:
+    after = None if arguments.to is None else context.moment(arguments.to)
+    return selector.rewinding(context.checkout, context.session(arguments.session), arguments.turns, after)
+
+
+def _revert(selection: Selection, context: Context, arguments: Namespace) -> int:
+    """The exit status is 1 unless everything is back."""
+    names = [*(each.path for step in selection.steps for each in step.paths)]
+    names += [each.name for step in selection.steps for each in step.git]
+    plan = Plan(context.store, selection.steps, context.steps, set(names) if arguments.force else ())
+    may_ask = not arguments.yes and not arguments.dry_run
+    if may_ask and sys.stdin.isatty() and plan.conflicts:
+        agreed = {path for path, outcome in plan.conflicts.items() if _agrees_to(path, outcome, context)}
+        plan = Plan(context.store, selection.steps, context.steps, agreed)
+    preview(selection, plan, context, in_full=arguments.dry_run)
+    is_whole = not plan.problems and not plan.conflicts
+    if not plan:
+        further = f" To go further back, add --turns {arguments.turns + 1}." if "turns" in arguments else ""
+        print(f"Nothing to restore{': it is all as it was' if is_whole and not selection.kept else ''}.{further}")
+    elif arguments.dry_run:
+        again = [context.argv[0], "--yes", *["--force"] * arguments.force, *selection.again]
+        print(f"Nothing was changed. To do exactly this: {printable(cli_command(shlex.join(again)))}")
+    elif may_ask and not _ask("Go ahead?"):
+        return 1
+    else:
+        is_whole &= _carry_out(plan, context, is_whole=is_whole)
+    return 0 if is_whole else 1
+
+
+def _carry_out(plan: Plan, context: Context, *, is_whole: bool) -> bool:
+    command = f"handrail {context.argv[0]} {listing([str(step.id) for step in plan.steps], 6)}"
+    try:
+        number, failures = restore.carry_out(plan, context.store, context.config, command)
+    except OSError as error:
+        if not plan.is_harmless:
+            refusal = f"cannot save what this replaces in {state_path()} ({error.strerror}), so nothing was changed."
+            if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+                again = f"cd {shlex.quote(os.getcwd())} && {cli_command(shlex.join(context.argv))}"
+                refusal += f" A sandbox makes that folder read-only. Run this outside it, in a terminal: {again}"
+            raise HistoryError(refusal) from error
+        number, failures = 0, restore.apply(plan, context.store, command)
+    _print_reasons("Cannot restore", failures, context)
+    way_back = (
+        f"To take this back: {cli_command(f'undo {number}')}" if number else "This could not be recorded as a step."
+    )
+    print(f"{'Restored' if is_whole and not failures else 'Partly restored'}. {way_back}")
+    return not failures
+
+
+def preview(selection: Selection, plan: Plan, context: Context, *, in_full: bool) -> None:
+    print(coloured(selection.title, "bold"))
+    actions = list(_actions(plan, context))
+    for verb, subject in actions if in_full else actions[:_MOST_SHOWN]:
+        print(f"  {coloured(f'{verb:9}', _COLOURS.get(verb))}  {subject}")
+    if len(actions) > _MOST_SHOWN and not in_full:
+        print(f"  and {len(actions) - _MOST_SHOWN:,} more (--dry-run lists all)")
+    if locks := [context.shown(path) for path in plan.files if path.endswith(LOCK_FILES)]:
+        print(f"This changes the lock file {listing(locks, 3)}. Installed packages do not follow: install again.")
+    _print_reasons("Keeps", {path: why for path, why in selection.kept.items() if path not in plan.files}, context)
+    _print_reasons("Keeps", dict.fromkeys(plan.conflicts, CHANGED_SINCE), context)
+    _print_reasons("Cannot restore", {name: why for name, why in plan.problems.items() if why}, context)
+
+
+def _print_reasons(verb: str, reasons: dict[str, str], context: Context) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(context.shown(name))
+    for reason, names in by_reason.items():
+        print(coloured(f"{verb} {listing(names, 10)}: {printable(reason)}.", "yellow"))
+
+
+def _actions(plan: Plan, context: Context) -> Iterator[tuple[str, str]]:
+    moved_heads = any(change.kind == "ref" for change in plan.git.changes)
+    yield from (_git_action(change, context) for change in plan.git.changes if change.kind != "index")
+    for path, outcome in plan.files.items():
+        verb = "remove" if not outcome.wanted else "restore" if not outcome.now else "overwrite"
+        if outcome.is_forced:
+            yield verb, f"{context.shown(path)} (and the later work in it, which is saved first)"
+        else:
+            yield (
+                ("merge", f"{context.shown(path)} (later changes stay)")
+                if outcome.merged is not None
+                else (verb, context.shown(path))
+            )
+    for folder, mode in plan.folders.items():
+        if mode and not os.path.isdir(folder) and not any(is_within(path, folder) for path in plan.files):
+            yield "restore", f"{context.shown(folder)}/"
+    for change in plan.git.changes:
+        if change.kind == "index" and not (moved_heads and change.name in plan.files):
+            yield "index", context.shown(change.name)
+
+
+def _git_action(change: GitChange, context: Context) -> tuple[str, str]:
+    def value(text: str | None) -> str:
+        return printable(ref_name(text)) if text and text.startswith(SYMBOLIC) else f"commit {(text or '')[:7]}"
+
+    if change.kind == "repository":
+        return "restore" if change.after else "remove", f"the repository {context.shown(change.name)}"
+    if change.kind == "stash":
+        message = (change.after or change.before or "").partition("\n")[2]
+        return "restore" if change.after else "drop", f'the stash "{printable(message, 100)}"'
+    name = printable(ref_name(change.name))
+    if change.after is None:
+        return "delete", f"{name} at {value(change.before)}"
+    if change.before is None:
+        return "restore", f"{name} at {value(change.after)}"
+    return "move", f"{name} from {value(change.before)} to {value(change.after)}"
+
+
+def print_outcome(path: str, outcome: Outcome, context: Context) -> None:
+    """A diff from a file as it is to what it would become."""
+    print_diff([f"--- {context.shown(path)} (now)", f"+++ {context.shown(path)} (restored)"])
+    if context.is_hidden(path):
+        print(patches.HIDDEN)
+        return
+    now = b"" if outcome.now is None else os.fsencode(os.readlink(path)) if outcome.now.is_link else None
+    if now is None and outcome.now and outcome.now.size <= LARGEST_READ:
+        now = files.read(path)
+    wanted = outcome.merged if outcome.merged is not None else context.objects.read(outcome.wanted)
+    print_diff(patches.hunks(now, wanted if outcome.wanted else b""))
+
+
+def _agrees_to(path: str, outcome: Outcome, context: Context) -> bool:
+    print(coloured(f"{context.shown(path)} has changed since. Taking it back would do this:", "yellow"))
+    print_outcome(path, outcome, context)
+    return _ask(f"Take back {context.shown(path)}?")
+
+
+def _ask(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N]: ").strip().lower() in ("y", "yes")
+    except EOFError:
+        raise HistoryError("there is no one to ask. Add --yes to go ahead.") from None

@@ -1,0 +1,158 @@
+"""`history`, `show`, `diff` and `checkpoints`: the commands that only look."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from argparse import Namespace
+
+from handrail.core import files
+from handrail.core.paths import display_path, is_within
+from handrail.core.text import count, listing, printable
+from handrail.history import patches
+from handrail.history.commands import reverts
+from handrail.history.commands.context import Context, coloured, print_diff
+from handrail.history.plan import Plan
+from handrail.history.plan_git import ref_name
+from handrail.history.records import Step
+from handrail.history.scanner import file_status
+from handrail.history.selection import Selector, taken_back, when
+from handrail.history.store import HistoryError
+from handrail.host.environment import output_reaches_a_model
+from handrail.host.hidden_files import is_hidden
+
+_COMMAND_WIDTH = 60
+_MOST_NAMED = 4
+
+
+def history(context: Context, arguments: Namespace) -> int:
+    """List the turns under their prompts, with each step's number, time, command and files."""
+    paths = context.paths(arguments.paths)
+    steps = [step for step in context.steps if step.paths or step.git]
+    if paths:
+        steps = [step for step in steps if any(is_within(each.path, path) for each in step.paths for path in paths)]
+    if arguments.json:
+        for step in steps:
+            print(json.dumps(_fields(step, context)))
+        return 0
+    if not steps:
+        print(f"{printable(context.store.root)} has no steps{' there' if paths else ''}.", file=sys.stderr)
+    undone, heading = taken_back(context.steps), None
+    for step in steps:
+        turn = (step.session, step.turn) if step.session else ("", when(step.time)[:10])
+        if heading is None or (turn != heading and (step.session or heading[0] or turn[1] != heading[1])):
+            about = f"{step.session[:8]}  {printable(step.prompt, 100)}" if step.session else "between turns"
+            print(coloured(f"{when(step.time)}  {about}".rstrip(), "bold"))
+            heading = turn
+        print(_line(step, context, is_undone=bool(undone.get(step.id))))
+    return 0
+
+
+def _line(step: Step, context: Context, *, is_undone: bool) -> str:
+    own = [change.path for change in step.files if change.whose != "output"]
+    names = dict.fromkeys(own or [change.path for change in step.paths])
+    in_git = {"index": "the index", "stash": "a stash"}
+    names.update((in_git.get(change.kind) or ref_name(change.name), None) for change in step.git)
+    shown = [context.shown(name) if place < _MOST_NAMED else name for place, name in enumerate(names)]
+    command = printable(step.command, _COMMAND_WIDTH) or "(you, or another program)"
+    line = f"{step.id:>6}  {when(step.time)[11:]}  {command}  ->  {listing(shown, _MOST_NAMED)}"
+    if step.actor == "claude" and not step.is_finished:
+        line += "  (its end was not reported)"
+    if step.losses:
+        lost = [f"{context.shown(ref_name(name))} ({printable(what, 80)})" for name, what in step.losses.items()]
+        line += coloured(f"  LOST: {listing(lost, _MOST_NAMED)}", "red")
+    return f"{line}  (undone)" if is_undone else line
+
+
+def _fields(step: Step, context: Context) -> dict[str, object]:
+    top = context.checkout
+    return {
+        "id": step.id,
+        "time": _utc(step.time),
+        "session": step.session,
+        "turn": step.turn,
+        "prompt": step.prompt,
+        "actor": step.actor,
+        "command": step.command,
+        "files": list(dict.fromkeys(display_path(change.path, top) for change in step.files)),
+        "losses": [display_path(name, top) for name in step.losses],
+    }
+
+
+def _utc(moment: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
+
+
+def show(context: Context, arguments: Namespace) -> int:
+    """Print a file as it was at some step or time."""
+    paths, moment, name = context.paths(arguments.paths), context.moment(arguments.at), arguments.paths[0]
+    if output_reaches_a_model() and any(is_hidden(path, context.project) for path in paths):
+        raise HistoryError(f"{name} may hold secrets. Run this in your own terminal to see it.")
+    changes = [(change, step) for step in context.steps for change in step.files if change.path in paths]
+    known = next((path for path in reversed(paths) if any(change.path == path for change, _ in changes)), "")
+    changes = sorted((each for each in changes if each[0].path == known), key=lambda each: each[0].time)
+    if not changes:
+        if not file_status(paths[-1]):
+            raise HistoryError(f"the history has no file {name}.")
+        sys.stdout.buffer.write(files.read(paths[-1]))  # it has not changed since snapshots began
+        return 0
+    is_step = arguments.at.isdecimal()
+    earlier = [each for each in changes if (each[0].time if is_step else each[0].written_at or each[0].time) <= moment]
+    version = earlier[-1][0].after if earlier else changes[0][0].before
+    if version is None and earlier and is_step and earlier[-1][1].id == int(arguments.at):
+        print(f"Step {arguments.at} deleted {printable(name)}. This is what it had.", file=sys.stderr)
+        version = earlier[-1][0].before
+    if version is None:
+        raise HistoryError(f"{name} did not exist then.")
+    if not context.objects.is_sound(version):
+        raise HistoryError(f"there is no copy of {name} as it was then.")
+    sys.stdout.buffer.writelines(context.objects.chunks(version))
+    return 0
+
+
+def diff(context: Context, arguments: Namespace) -> int:
+    """Show what a step did, or Claude's last turn that changed files, as a unified diff."""
+    number, paths = context.number_and_paths(arguments.paths)
+    selector = Selector(context.steps, context.objects, paths, force=True)
+    selection = reverts.turns_of(selector, context, arguments) if number is None else selector.whole(number)
+    if not selection.steps:
+        print(f"No turn has changed files {'there' if paths else 'here'}.", file=sys.stderr)
+        return 0
+    print(selection.title, file=sys.stderr)
+    changes = (change for step in selection.steps for change in step.files)
+    keep_crlf = not sys.stdout.isatty()
+    print_diff(patches.unified_diff(changes, context.objects, context.checkout, context.is_hidden, keep_crlf=keep_crlf))
+    return 0
+
+
+def checkpoints(context: Context, arguments: Namespace) -> int:
+    """List the steps at which the guard foresaw a loss, work was lost, or something was taken back.
+
+    With ID, show what `undo` would do, and a diff in which the lines marked + come back.
+    """
+    number, paths = context.number_and_paths(arguments.paths)
+    selector, undone = Selector(context.steps, context.objects, paths), taken_back(context.steps)
+    if number is not None and not arguments.json:
+        selection = selector.undoing(number)
+        plan = Plan(context.store, selection.steps, context.steps)
+        reverts.preview(selection, plan, context, in_full=True)
+        for path, outcome in {**plan.files, **plan.conflicts}.items():
+            reverts.print_outcome(path, outcome, context)
+        return 0
+    listed = [step for step in context.steps if step.is_checkpoint or step.losses or step.reverts]
+    if not listed and number is None:
+        print(f"{printable(context.store.root)} has no checkpoints.", file=sys.stderr)
+    for step in listed if number is None else [selector.find(number)]:
+        held = {"files": len({change.path for change in step.files if change.before})}
+        for kind, name in (("index", "staged"), ("ref", "refs"), ("stash", "stashes")):
+            held[name] = sum(change.kind == kind and bool(change.before) for change in step.git)
+        is_undone = bool(undone.get(step.id))
+        if arguments.json:
+            about = {"id": step.id, "time": _utc(step.time), "session": step.session, "command": step.command}
+            states = {"left_out": step.left_out, "refused": step.was_refused, "undone": is_undone}
+            print(json.dumps({**about, "checkout": step.checkout or context.project, "held": held, **states}))
+        else:
+            state = "refused" if step.was_refused else "undone" if is_undone else count(held["files"], "file")
+            print(f"{step.id:>6}  {when(step.time)}  {state:<10}  {printable(step.command, _COMMAND_WIDTH)}")
+    return 0

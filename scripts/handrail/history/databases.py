@@ -1,0 +1,162 @@
+"""SQLite databases, which are saved and restored as one unit with their journals.
+
+Some of a database's commits may be only in its journal, and beside another database's journal it is corrupt.
+"""
+
+from __future__ import annotations
+
+import os
+
+from handrail.core import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Iterable, Iterator
+    from contextlib import AbstractContextManager
+
+_MAGIC = b"SQLite format 3\0"
+WAL = "-wal"
+_LOG_INDEX = "-shm"
+_ROLLBACK = "-journal"
+_JOURNAL_SUFFIXES = (WAL, _LOG_INDEX, _ROLLBACK)
+_BUSY_SECONDS = 1
+
+
+class DatabaseError(Exception):
+    """SQLite cannot read or write a database."""
+
+
+class BusyError(DatabaseError):
+    """Another program is writing to it."""
+
+
+def is_database(path: str) -> bool:
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return file.read(len(_MAGIC)) == _MAGIC
+    except OSError:
+        return False
+
+
+def journals(database: str) -> list[str]:
+    """The paths that its journals have, whether or not they exist."""
+    return [database + suffix for suffix in _JOURNAL_SUFFIXES]
+
+
+def has_journal(path: str) -> bool:
+    """Whether a file is a database that some program has open, or left open."""
+    return any(map(os.path.lexists, journals(path))) and is_database(path)
+
+
+def owner_of(journal: str) -> str | None:
+    """The database on disk that a file is a journal of."""
+    database = journal.rpartition("-")[0]
+    return database if journal.endswith(_JOURNAL_SUFFIXES) and is_database(database) else None
+
+
+def stamp(path: str) -> str:
+    """Changes when a database or one of its journals is written to."""
+    statuses = map(files.lstat, (path, path + WAL, path + _ROLLBACK))
+    return " ".join(f"{each.st_size}:{each.st_mtime_ns}" for each in statuses if each)
+
+
+def sound_copy(database: str) -> AbstractContextManager[str]:
+    """The path of a temporary copy that has all the commits and no journal. The database is only read.
+
+    One that SQLite cannot read is its own copy: its bytes are all that there is to save.
+    """
+    from contextlib import contextmanager
+
+    from handrail.core import scratch
+
+    @contextmanager
+    def copying() -> Iterator[str]:
+        with scratch.folder() as folder:
+            try:
+                copy = _back_up(database, folder)
+            except (DatabaseError, OSError):
+                copy = database
+            yield copy
+
+    return copying()
+
+
+def _back_up(database: str, folder: str) -> str:
+    copy = os.path.join(folder, "backup")
+    # Without its index, nobody has a write-ahead log open, and SQLite would create one to read it.
+    if os.path.lexists(database + _LOG_INDEX) or not os.path.lexists(database + WAL):
+        try:
+            _transfer(database, "ro", copy)
+            return copy
+        except DatabaseError:
+            files.remove(copy)  # it is locked, or has to recover from a crash
+    _transfer(_copy_at_rest(database, folder), "rw", copy)
+    return copy
+
+
+def _copy_at_rest(database: str, folder: str) -> str:
+    import shutil
+
+    copy = os.path.join(folder, "files")
+    before = stamp(database)
+    for suffix in ("", WAL, _ROLLBACK):
+        if os.path.exists(database + suffix):
+            shutil.copyfile(database + suffix, copy + suffix)
+    if stamp(database) != before:
+        raise BusyError("it is being written to")
+    return copy
+
+
+def restore(copy: str, database: str) -> None:
+    """Replace a database's content in one transaction, so that the programs that have it open see the change."""
+    _transfer(copy, "rw", database)
+
+
+def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
+    """Whether a database differs from this content only as opening and closing it makes it differ."""
+    import itertools
+    import sqlite3
+    from contextlib import closing
+
+    from handrail.core import scratch
+
+    with scratch.folder() as folder, sound_copy(database) as copy:
+        with open(earlier := os.path.join(folder, "earlier"), "wb") as file:
+            file.writelines(chunks)
+        try:
+            with (
+                closing(_connect(earlier, "ro&immutable=1")) as one,
+                closing(_connect(copy, "ro&immutable=1")) as other,
+            ):
+                return all(old == new for old, new in itertools.zip_longest(one.iterdump(), other.iterdump()))
+        except sqlite3.Error:
+            return False
+
+
+def _transfer(source: str, mode: str, target: str) -> None:
+    from contextlib import closing
+
+    try:
+        import sqlite3
+    except ImportError:
+        raise DatabaseError("this Python was built without sqlite3") from None
+
+    def give_up_if_busy(status: int, remaining: int, total: int) -> None:
+        if status in (5, 6):  # SQLITE_BUSY and SQLITE_LOCKED, which Python would retry for ever
+            raise BusyError("another program has it locked")
+
+    try:
+        with closing(_connect(source, mode)) as reader, closing(_connect(target, "rwc")) as writer:
+            reader.backup(writer, progress=give_up_if_busy)  # in one step, as each write would restart it
+    except sqlite3.Error as error:
+        raise DatabaseError(str(error)) from None
+
+
+def _connect(path: str, mode: str) -> sqlite3.Connection:
+    import sqlite3
+    from pathlib import Path
+
+    return sqlite3.connect(f"{Path(path).as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)

@@ -1,0 +1,113 @@
+"""What a call says that it will do. That is the evidence for whose a change is."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from handrail.core.paths import ancestors, as_on_disk
+from handrail.shell import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from handrail.core.events import Event
+
+# Words by which a command is known to run tests, a build or a server, or to wait. The user goes on working meanwhile.
+_SERVING = set("dev serve server start watch runserver preview tail uvicorn gunicorn nodemon up".split())
+_WAITING = _SERVING | set(
+    """
+    test tests spec e2e check lint typecheck build compile bench coverage verify sleep wait open pytest unittest tox
+    nox jest vitest mocha playwright cypress rspec phpunit ctest tsc mypy pyright clippy vet ninja webpack handrail
+    """.split()
+)
+# Programs that write nothing but the files that they are given.
+_PLAIN = set(
+    "cat cd chmod cp echo export false find grep head ln ls mkdir mv printf pwd rg rm rmdir sed set sort tail tee test "
+    "touch true wc xargs".split()
+)
+_REWRITING_OPTIONS = ("--fix", "--write", "--update", "--snapshot-update", "-u")
+_LONGEST_COMMAND = 20_000
+
+
+class Intent:
+    """`named` and `written` are paths, which may have UNKNOWN parts."""
+
+    def __init__(
+        self,
+        named: Sequence[str] = (),
+        written: Sequence[str] = (),
+        folders: Sequence[str] = (),
+        runs_programs: bool = False,
+        is_server: bool = False,
+    ) -> None:
+        self.named = set(named)  # the files and folders that it changes
+        self.written = set(written)  # those of them whose new text Claude gave
+        self.folders = list(folders)  # where its commands run
+        self.runs_programs = runs_programs  # whether one of them is meant to change files that it does not name
+        self.is_server = is_server
+
+    def writes(self, path: str) -> bool:
+        return _is_among([path], self.written)
+
+    def names(self, path: str, *, or_a_folder_above: bool) -> bool:
+        return _is_among(ancestors(path) if or_a_folder_above else [path], self.named)
+
+
+def _is_among(paths: list[str], known: set[str]) -> bool:
+    if not known.isdisjoint(paths):
+        return True
+    vague = (each for each in known if UNKNOWN in each and os.path.basename(each).strip(UNKNOWN))
+    patterns = [".*".join(map(re.escape, each.replace(UNKNOWN + os.sep, UNKNOWN).split(UNKNOWN))) for each in vague]
+    return any(re.fullmatch(pattern, paths[0]) for pattern in patterns)
+
+
+def intent_of(event: Event) -> Intent:
+    tool = event.tool
+    if tool.kind == "edit":
+        paths = [as_on_disk(os.path.realpath(os.path.join(event.cwd, edit.path))) for edit in tool.edits]
+        return Intent(paths, paths)
+    if tool.kind != "shell":
+        return Intent(runs_programs=True)
+    from handrail.simulate import effects
+    from handrail.simulate.trace import follow
+
+    trace = follow(tool.command, event.cwd if os.path.isdir(event.cwd) else event.project, tool.dialect, during=event)
+    intent = Intent()
+    for effect in trace.effects:
+        if isinstance(effect, effects.FileEffect) and not effect.from_script_file:
+            paths = [path if UNKNOWN in path else as_on_disk(path) for path in effect.paths()]
+            if not isinstance(effect, effects.MakeFolder):
+                intent.named.update(paths)
+            if not isinstance(effect, effects.Edit):
+                intent.written.difference_update(paths)
+            elif effect.added is None or (effect.added.text and UNKNOWN not in effect.added.text):
+                intent.written.update(paths)
+    intent.folders = sorted({os.path.realpath(each.cwd) for each in trace.commands if UNKNOWN not in each.cwd})
+    typed = [command.argv for command in trace.commands if command.spans] or [[tool.command]]
+    is_vague = any(UNKNOWN in path for path in intent.named)
+    programs = [argv for argv in typed if is_vague or argv[0] not in _PLAIN]
+    intent.runs_programs = bool(trace.unreadable) or any(_is_meant_to_write(argv) for argv in programs)
+    intent.is_server = any(not _SERVING.isdisjoint(_words(argv)) for argv in programs)
+    return intent
+
+
+def _is_meant_to_write(argv: list[str]) -> bool:
+    is_asked_to = argv[0] == "git" or any(word.startswith(_REWRITING_OPTIONS) for word in argv)
+    return is_asked_to or _WAITING.isdisjoint(_words(argv))
+
+
+def _words(argv: list[str]) -> list[str]:
+    """Those that say what a command is for, as in `npm run test:unit` or `python3 -m pytest`."""
+    leading = [os.path.basename(word) for word in argv if not word.startswith("-") and " " not in word][:4]
+    return re.findall("[a-z0-9]+", " ".join(leading).lower())
+
+
+def leaves_a_job(command: str) -> bool:
+    """Whether a command may start something that outlives it, unknown to the host."""
+    if "&" not in command.replace("&&", "").replace(">&", ""):
+        return False
+    # Quoted text and here-documents are no commands.
+    code = re.sub(r"""(?s)<<-? *['"]?(\w+).*?\n\s*\1\b|'[^']*'|"[^"]*"|\\.""", " ", command[:_LONGEST_COMMAND])
+    return bool(re.search(r"(?<![&>|])&(?![&>])", code)) and "wait" not in code.replace(";", " ").split()

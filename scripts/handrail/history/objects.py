@@ -1,0 +1,279 @@
+"""The content of file versions, by id.
+
+An id is git's SHA-1 for a blob with the file's bytes, so equal content is stored once. What a commit or the index has
+is not stored again, but read from git. Such an id may be a SHA-256, or begin with the conversion that a checkout makes:
+`crlf:` and the blob, or `lfs:` and the LFS object.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+import zlib
+
+from handrail.core import files, git
+from handrail.history import databases
+from handrail.history.records import FileVersion
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import hashlib
+    from collections.abc import Iterable, Iterator
+
+    from handrail.history.store import Store
+
+CRLF = "crlf:"
+LFS = "lfs:"
+LARGEST_READ = 2_000_000  # of a text that is compared or merged
+PIECE = 1 << 16  # a larger file is stored in pieces, so that a changed page of a database costs little more
+DISK_BLOCK = 4096
+
+_WHOLE, _PIECES = b"w", b"p"  # the first byte of an object. The second kind lists the ids of its pieces
+_OPENSSL_FROM = 1 << 18  # below this, importing hashlib takes longer than it saves
+_MOST_BYTES_FETCHED = 16_000_000
+
+
+class NotStoredError(Exception):
+    """A file cannot be read, or not in the time that is left."""
+
+
+class DamagedError(Exception):
+    """A version's content is missing, or is not what its id says."""
+
+    def __str__(self) -> str:
+        return "its copy is missing or damaged"
+
+
+def blob_id(data: bytes) -> str:
+    digest = _digest(len(data))
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def _digest(size: int) -> hashlib._Hash:
+
+    header = b"blob %d\0" % size
+    if size < _OPENSSL_FROM and "hashlib" not in sys.modules:
+        try:
+            from _sha1 import sha1  # type: ignore[import-not-found]
+
+            return sha1(header)  # type: ignore[no-any-return]
+        except ImportError:
+            pass  # this Python was built with OpenSSL's alone
+    import hashlib
+
+    return hashlib.sha1(header, usedforsecurity=False)
+
+
+class Objects:
+    """Writing needs the store's lock. With `is_dry`, ids are worked out and nothing is written."""
+
+    def __init__(self, store: Store, *, is_dry: bool = False) -> None:
+        self._store = store
+        self._is_dry = is_dry
+        self._from_git: dict[str, bytes] = {}
+        self.added = 0  # bytes on disk
+        self.deadline = float("inf")  # a `time.monotonic()` after which no more files are read
+
+    def path(self, id: str) -> str:
+        return self._store.path("objects", id[:2], id[2:])
+
+    def put_file(self, path: str, *, known: str = "") -> FileVersion:
+        """Store a file or a link, unless its id turns out to be `known`. A database includes what its journals add."""
+        try:
+            status = os.lstat(path)
+        except OSError:
+            raise NotStoredError from None
+        if stat.S_ISLNK(status.st_mode):
+            target = os.fsencode(os.readlink(path))
+            return FileVersion(self.put_bytes(target), status.st_mode, len(target))
+        if not stat.S_ISREG(status.st_mode):
+            raise NotStoredError
+        if not databases.has_journal(path):
+            id = self.put_chunks(status.st_size, self._read_file(path, status.st_size), known)
+            now = files.lstat(path)
+            if (now and now.st_mtime_ns == status.st_mtime_ns) or not databases.is_database(path):
+                return FileVersion(id, status.st_mode, status.st_size)
+        with databases.sound_copy(path) as copy:
+            size = os.path.getsize(copy)
+            return FileVersion(self.put_chunks(size, self._read_file(copy, size), known), status.st_mode, size)
+
+    def _read_file(self, path: str, size: int) -> Iterator[bytes]:
+        try:
+            with open(path, "rb") as file:
+                while size:
+                    piece = file.read(min(size, PIECE))
+                    if not piece or time.monotonic() > self.deadline:
+                        raise NotStoredError
+                    size -= len(piece)
+                    yield piece
+        except OSError:
+            raise NotStoredError from None
+
+    def put_bytes(self, data: bytes) -> str:
+        return self.put_chunks(len(data), (data[start : start + PIECE] for start in range(0, len(data), PIECE)))
+
+    def put_chunks(self, size: int, chunks: Iterable[bytes], known: str = "") -> str:
+        """`chunks` have `size` bytes in all, and each becomes a piece."""
+        if size <= PIECE:
+            data = b"".join(chunks)
+            id = blob_id(data)
+            return id if id == known else self._write(id, _WHOLE, data)
+        digest, pieces = _digest(size), []
+        for chunk in chunks:
+            digest.update(chunk)
+            pieces.append(self._write(blob_id(chunk), _WHOLE, chunk))
+        return self._write(digest.hexdigest(), _PIECES, " ".join(pieces).encode())
+
+    def _write(self, id: str, kind: bytes, data: bytes) -> str:
+        existing = files.lstat(self.path(id))
+        if not self._is_dry and not (existing and existing.st_size):
+            sample = data[:DISK_BLOCK]  # trying all of a video would take ten times as long as copying it
+            shrinks = sample == data or len(zlib.compress(sample, 1)) < 0.95 * len(sample)
+            packed = zlib.compress(kind + data, 1 if shrinks else 0)
+            files.write(self.path(id), packed)
+            self.added += on_disk(len(packed))
+        return id
+
+    def discard_if_damaged(self, version: FileVersion) -> bool:
+        """Nothing is flushed to disk, so a power cut can leave a copy empty or full of zeros."""
+        damaged = [id for id in self.parts(version.id) if self._unpack(id) is None]
+        for id in damaged:
+            files.remove(self.path(id))
+        return bool(damaged)
+
+    def parts(self, id: str) -> list[str]:
+        """The objects that a stored version consists of."""
+        stored = self._unpack(id) or b""
+        return [id, *stored[1:].decode().split()] if stored.startswith(_PIECES) else [id]
+
+    def _unpack(self, id: str) -> bytes | None:
+        try:
+            return zlib.decompress(files.read(self.path(id)))
+        except (OSError, zlib.error):
+            return None
+
+    def read(self, version: FileVersion | None) -> bytes | None:
+        """None if there is no file, no sound copy, or more than `LARGEST_READ` of it."""
+        try:
+            return b"".join(self.chunks(version)) if version and version.size <= LARGEST_READ else None
+        except DamagedError:
+            return None
+
+    def chunks(self, version: FileVersion) -> Iterator[bytes]:
+        """The content is checked against its id, so it may be the end of the stream that raises DamagedError."""
+        id = version.id
+        if not version.is_copied:
+            raise DamagedError
+        if id.startswith(LFS):
+            yield from self._lfs_chunks(id.removeprefix(LFS))
+        elif (stored := self._unpack(id)) is None:
+            self.fetch([version])
+            if (data := self._from_git.get(id.removeprefix(CRLF))) is None:
+                raise DamagedError
+            yield data.replace(b"\n", b"\r\n") if id.startswith(CRLF) else data
+        else:
+            digest = _digest(version.size)
+            for piece in map(self._unpack, stored[1:].decode().split()) if stored.startswith(_PIECES) else [stored]:
+                if piece is None:
+                    raise DamagedError
+                digest.update(piece[1:])
+                yield piece[1:]
+            if digest.hexdigest() != id:
+                raise DamagedError
+
+    def has(self, version: FileVersion) -> bool:
+        """Whether the store has a copy of its own, as opposed to relying on git."""
+        return os.path.exists(self.path(version.id))
+
+    def is_sound(self, version: FileVersion) -> bool:
+        try:
+            return sum(map(len, self.chunks(version))) == version.size
+        except DamagedError:
+            return False
+
+    def same(self, one: FileVersion | None, other: FileVersion | None) -> bool:
+        """Whether two versions are alike, though git may know the content of one by another kind of id."""
+        if one == other or one is None or other is None:
+            return one == other
+        if len(one.id) == len(other.id) == 40 or (one.mode, one.size) != (other.mode, other.size):
+            return False
+        dry = Objects(self._store, is_dry=True)
+        try:
+            ids = {
+                each.id if len(each.id) == 40 else dry.put_chunks(each.size, self.chunks(each)) for each in (one, other)
+            }
+        except DamagedError:
+            return False
+        return len(ids) == 1
+
+    def prefetching(self, versions: list[FileVersion]) -> Iterator[FileVersion]:
+        """The same versions, with those that git has fetched ahead in batches."""
+        batch: list[FileVersion] = []
+        size = 0
+        for place, version in enumerate(versions, 1):
+            batch.append(version)
+            size += version.size
+            if size > _MOST_BYTES_FETCHED or place == len(versions):
+                self._from_git.clear()
+                self.fetch(batch)
+                yield from batch
+                batch, size = [], 0
+
+    def fetch(self, versions: Iterable[FileVersion | None]) -> None:
+        """Get many versions from git at once, ahead of reading them."""
+        ids = {each.id for each in versions if each and each.is_copied and not each.id.startswith(LFS)}
+        wanted = {id.removeprefix(CRLF) for id in ids if id and self._unpack(id) is None} - self._from_git.keys()
+        for folder in self.git_folders() if wanted else ():
+            self._from_git.update(blobs_in(folder, wanted))
+            if not (wanted := wanted - self._from_git.keys()):
+                break
+
+    def _lfs_chunks(self, oid: str) -> Iterator[bytes]:
+        import hashlib
+
+        digest = hashlib.sha256()
+        for path in filter(os.path.isfile, (lfs_path(folder, oid) for folder in self.git_folders())):
+            with open(path, "rb") as file:
+                while chunk := file.read(PIECE):
+                    digest.update(chunk)
+                    yield chunk
+            break
+        if digest.hexdigest() != oid:
+            raise DamagedError
+
+    def git_folders(self) -> list[str]:
+        """The mirrors, and then the repositories themselves, which have what was too large to mirror."""
+        mirrors, notes = self._store.path("mirrors"), self._store.path("repositories")
+        live = [files.read_json(os.path.join(notes, name)).get("folder", "") for name in files.names_in(notes)]
+        folders = [*(os.path.join(mirrors, name) for name in files.names_in(mirrors)), *live]
+        return [folder for folder in folders if folder and os.path.isdir(os.path.join(folder, "objects"))]
+
+
+def blobs_in(folder: str, ids: Iterable[str]) -> dict[str, bytes]:
+    """Those of these blobs of which a git folder has a sound copy."""
+    try:
+        output = git.run_in(folder, "cat-file", "--batch", stdin="".join(f"{id}\n" for id in ids).encode(), timeout=60)
+    except git.GitError:
+        return {}
+    found, place = {}, 0
+    while place < len(output):
+        start = output.index(b"\n", place) + 1
+        id, *kind_and_size = output[place:start].decode().split()
+        place = start
+        if len(kind_and_size) == 2:
+            place += int(kind_and_size[1]) + 1
+            if git.is_blob(data := output[start : place - 1], id):
+                found[id] = data
+    return found
+
+
+def lfs_path(git_folder: str, oid: str) -> str:
+    return os.path.join(git_folder, "lfs", "objects", oid[:2], oid[2:4], oid)
+
+
+def on_disk(size: int) -> int:
+    """The room that a file of this size takes."""
+    return (size // DISK_BLOCK + 1) * DISK_BLOCK

@@ -1,0 +1,219 @@
+"""The part of a plan that concerns git: refs, stashes, index entries and whole repositories.
+
+What a step deleted comes back by itself. Its other changes to git go back together or not at all, and not if they
+were pushed or built on since.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Container, Sequence
+from typing import TYPE_CHECKING
+
+from handrail.core import files, git
+from handrail.core.paths import is_within
+from handrail.history import repositories
+from handrail.history.objects import Objects
+from handrail.history.records import GitChange, PathChange, Step
+from handrail.history.repositories import SYMBOLIC, Repository
+from handrail.history.store import Store
+
+if TYPE_CHECKING:
+    from handrail.history.records import GitKind
+
+    Key = tuple[GitKind, str, str]
+
+_KINDS = {"refs/heads/": "branch ", "refs/tags/": "tag "}
+
+
+def ref_name(name: str) -> str:
+    name = name.removeprefix(SYMBOLIC)
+    return next((kind + name[len(start) :] for start, kind in _KINDS.items() if name.startswith(start)), name)
+
+
+def with_mirrors(store: Store) -> dict[str, str]:
+    """The environment in which git also reads the objects that only a mirror still has."""
+    folders = (
+        os.path.join(folder, "objects") for folder in Objects(store).git_folders() if is_within(folder, store.folder)
+    )
+    quoted = ('"' + folder.replace("\\", "\\\\").replace('"', '\\"') + '"' for folder in folders)
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}
+
+
+class GitPlan:
+    """`staying` are the steps whose files cannot all go back."""
+
+    def __init__(
+        self, store: Store, steps: list[Step], history: Sequence[Step], staying: Container[int], forced: Container[str]
+    ) -> None:
+        self.problems: dict[str, str] = {}
+        self.left_behind: list[tuple[str, str]] = []  # by git folder, the old commits that a problem's text names
+        self._store = store
+        self._history = history
+        self._forced = forced
+        self._chosen = {step.id for step in steps}
+        self._wanted: dict[Key, str | None] = {}
+        self._tops = {head.folder: head.top for step in steps for head in step.heads}
+        self._staying: set[int] = set()
+        self._state = functools.cache(self._read_state)
+        self._index = functools.cache(self._read_index)
+        for step in reversed(steps):
+            self._take(step, is_blocked=step.id in staying)
+        self.replaced = [name for kind, _, name in self._wanted if kind == "repository"]
+        # From what is there now to what is wanted.
+        self.changes = [
+            GitChange(*key, self._now(key), wanted)
+            for key, wanted in self._wanted.items()
+            if wanted != self._now(key) and (key[0] == "repository" or key[1] not in self.replaced)
+        ]
+
+    def top_of(self, folder: str) -> str:
+        return self._tops.get(folder, "")
+
+    def allows(self, step: Step, change: PathChange) -> bool:
+        """A file that git brought goes only together with its commit, and one in a git folder with that folder."""
+        if any(is_within(change.path, folder) for folder in self.replaced):
+            return False
+        return change.whose != "git" or step.id not in self._staying or change.path in step.losses
+
+    def _take(self, step: Step, *, is_blocked: bool) -> None:
+        # A repository that comes back whole has its refs as they were then.
+        for change in step.git:
+            if change.kind == "repository" and (change.before or not is_blocked):
+                self._take_repository(change, step)
+        changes = [
+            change
+            for change in step.git
+            if change.kind != "repository" and ("repository", change.folder, change.folder) not in self._wanted
+            if self._value(change.key) != change.before
+        ]
+        moves = [each for each in changes if each.kind != "index" and each.after is not None]
+        reasons = [self._why_it_stays(change, step) for change in moves]
+        if is_blocked and moves:
+            reasons.append("some of its files cannot go back")
+        if reason := next(filter(None, reasons), ""):
+            self._staying.add(step.id)
+            for change in moves:
+                self._report(change, reason)
+        is_head_as_after = not reason and all(self._commit_of(head.folder) == head.after for head in step.heads)
+        for change in changes:
+            is_as_after = self._value(change.key) == change.after
+            if change.kind == "index":
+                if is_as_after and (is_head_as_after or change.name in step.losses):
+                    self._wanted[change.key] = change.before
+            elif change.after is not None:
+                if not reason:
+                    self._wanted[change.key] = change.before
+            elif problem := self._lacks(change) if is_as_after else "that name is taken again":
+                self._report(change, problem)
+            else:
+                self._wanted[change.key] = change.before
+
+    def _take_repository(self, change: GitChange, step: Step) -> None:
+        later = (each for each in self._history if each.time > step.time and each.id not in self._chosen)
+        has_later_work = any(
+            each.folder == change.folder and each.kind in ("ref", "stash") for other in later for each in other.git
+        )
+        if self._value(change.key) == change.before or change.name in self.problems:
+            return
+        is_another = self._value(change.key) not in (None, change.after)
+        if (has_later_work or is_another) and self._value(change.key) and change.name not in self._forced:
+            self.problems[change.name] = "the repository there has changed since. To replace it anyway, add --force"
+        elif change.before and not os.path.isdir(self._store.path("mirrors", change.before)):
+            self.problems[change.name] = "its copy has expired"
+        elif not Repository(self._store, change.folder).is_whole:
+            self.problems[change.name] = "the repository there is too large to save first"
+        else:
+            self._wanted[change.key] = change.before
+
+    def _why_it_stays(self, change: GitChange, step: Step) -> str:
+        if self._value(change.key) != change.after:
+            return "it has moved since" if change.kind == "ref" else ""
+        if change.kind == "stash":
+            return ""
+        if os.path.exists(os.path.join(change.folder, "index.lock")):
+            return "git is at work there (index.lock)"
+        moved = [head for head in step.heads if head.before != head.after]
+        if any(self._commit_of(head.folder) != head.after for head in moved):
+            return "HEAD has moved since"
+        has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
+        if not moved and not has_switched and self._is_checked_out(change):
+            return "it has been checked out since"
+        if change.name != "HEAD" and change.name not in self._forced and self._was_pushed(change, step):
+            return "a remote has its commits"
+        return self._lacks(change)
+
+    def _was_pushed(self, change: GitChange, step: Step) -> bool:
+        """Whether going back would drop commits that the step only fetched, or that were pushed since it made them."""
+        base = change.before or next((head.before for head in step.heads if head.before), "")
+        if not change.after or not change.name.startswith("refs/heads/"):
+            return False
+        env = with_mirrors(self._store)
+
+        def commits(*arguments: str) -> set[bytes]:
+            return set(git.run_in(change.folder, "rev-list", *arguments, "--", env=env).split())
+
+        try:
+            added = [change.after, "--not", *filter(None, [base])]
+            has_only_grown = not base or not commits("-1", base, "--not", change.after)
+            made_since = [] if has_only_grown else [f"--since={int(step.started)} +0000"]
+            return commits(*made_since, *added) != commits(*made_since, *added, "--remotes")
+        except git.GitError:
+            return False
+
+    def _is_checked_out(self, change: GitChange) -> bool:
+        linked = os.path.join(change.folder, "worktrees")
+        folders = [change.folder, *(os.path.join(linked, name) for name in files.names_in(linked))]
+        return any(self._value(("ref", folder, "HEAD")) == SYMBOLIC + change.name for folder in folders)
+
+    def _lacks(self, change: GitChange) -> str:
+        wanted = change.name if change.kind == "stash" else change.before
+        if wanted and not wanted.startswith(SYMBOLIC):
+            try:
+                git.run_in(change.folder, "cat-file", "-e", wanted, env=with_mirrors(self._store))
+            except git.GitError:
+                return "its commits are gone"
+        return ""
+
+    def _report(self, change: GitChange, reason: str) -> None:
+        name = "a stash" if change.kind == "stash" else ref_name(change.name)
+        if (
+            change.kind == "ref"
+            and change.before
+            and not change.before.startswith(SYMBOLIC)
+            and not self._lacks(change)
+        ):
+            reason += f". It was at {change.before[:12]}: `git branch old {change.before[:12]}` gets you that commit"
+            self.left_behind.append((change.folder, change.before))
+        self.problems[name] = reason
+
+    def _commit_of(self, folder: str) -> str:
+        """That of HEAD, once the later steps have been taken back."""
+        head = self._value(("ref", folder, "HEAD")) or ""
+        if head.startswith(SYMBOLIC):
+            return self._value(("ref", git.common_folder(folder), head.removeprefix(SYMBOLIC))) or ""
+        return head
+
+    def _value(self, key: Key) -> str | None:
+        return self._wanted[key] if key in self._wanted else self._now(key)
+
+    def _now(self, key: Key) -> str | None:
+        kind, folder, name = key
+        if kind == "repository":
+            return Repository(self._store, folder).mirror_name if os.path.lexists(folder) else None
+        values = self._index(folder) if kind == "index" else self._state(folder).get(kind, {})
+        return values.get(name)
+
+    def _read_state(self, folder: str) -> dict[str, dict[str, str]]:
+        try:
+            state = repositories.read_state(folder)
+        except git.GitError:
+            return {}
+        return {"ref": state["refs"], "stash": state["stashes"]}
+
+    def _read_index(self, folder: str) -> dict[str, str]:
+        try:
+            return repositories.read_index(folder, self.top_of(folder))
+        except git.GitError:
+            return {}

@@ -1,0 +1,235 @@
+"""What the history consists of: steps, and the changes that each made."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from handrail.core.paths import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Literal
+
+    from handrail.core.events import Json
+
+    Actor = Literal["claude", "user", "handrail"]
+    GitKind = Literal["ref", "stash", "index", "repository"]
+    # No hook can see which process wrote a file, so this goes by evidence.
+    Whose = Literal[
+        "written",  # Claude gave the text, to an edit tool or in a command
+        "named",  # Claude's command names the file
+        "program",  # a program of Claude's was running
+        "git",  # it came or went with a move of HEAD
+        "doubt",  # only a test, build or server was running, or the call was not seen to end
+        "live",  # a database, a log or a server's data, which its program writes at any time
+        "output",  # it lies where builds put their results
+        "user",  # no call was running
+    ]
+
+NOT_COPIED = "?"  # begins the id of a version that is known only by its time, size and inode
+
+
+class FileVersion:
+    """A file, link or folder as it once was. `objects` turns the `id` into its content."""
+
+    __slots__ = ("id", "mode", "size")
+
+    def __init__(self, id: str, mode: int, size: int) -> None:
+        self.id = id
+        self.mode = mode
+        self.size = size
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FileVersion) and (self.id, self.mode) == (other.id, other.mode)
+
+    def __repr__(self) -> str:
+        return f"FileVersion({self.id!r}, {self.mode:#o}, {self.size})"
+
+    @property
+    def is_copied(self) -> bool:
+        return not self.id.startswith(NOT_COPIED)
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+
+def folder_version(mode: int) -> FileVersion:
+    return FileVersion("", mode, 0)
+
+
+class PathChange:
+    """What became of a file or a folder. None stands for nothing at that path."""
+
+    def __init__(
+        self,
+        path: str,
+        before: FileVersion | None,
+        after: FileVersion | None,
+        whose: Whose = "user",
+        time: float = 0,
+        written_at: float = 0,
+    ) -> None:
+        self.path = path
+        self.before = before
+        self.after = after
+        self.whose = whose
+        self.time = time  # of the snapshot that found it
+        self.written_at = written_at  # by the file's own clock, if that is known
+
+    @property
+    def is_folder(self) -> bool:
+        version = self.before or self.after
+        return version is not None and stat.S_ISDIR(version.mode)
+
+
+class GitChange:
+    """What became of something in the git folder `folder`. None stands for its absence.
+
+    kind        name              value
+    ref         its full name     an object's id or, for HEAD, also `ref: BRANCH`
+    stash       its commit        its date, and on a second line its message
+    index       the file's path   a line `FLAG MODE BLOB STAGE` for each stage, as `git ls-files -v --stage` has them
+    repository  the folder        the name of the mirror that has it whole
+    """
+
+    def __init__(
+        self, kind: GitKind, folder: str, name: str, before: str | None, after: str | None, whose: Whose = "user"
+    ) -> None:
+        self.kind = kind
+        self.folder = folder
+        self.name = name
+        self.before = before
+        self.after = after
+        self.whose = whose
+
+    @property
+    def key(self) -> tuple[GitKind, str, str]:
+        return self.kind, self.folder, self.name
+
+
+class HeadPosition:
+    """The commit of a work tree's HEAD before and after a step. Before the first commit, that is ""."""
+
+    def __init__(self, top: str, folder: str, before: str, after: str) -> None:
+        self.top = top
+        self.folder = folder
+        self.before = before
+        self.after = after
+
+
+class Step:
+    """The changes of one call, of one revert, or of whatever happened between two calls."""
+
+    time = 0.0  # when its last change was found
+    started = 0.0
+    session = ""
+    turn = ""
+    prompt = ""
+    call = ""  # the host's id
+    command = ""
+    checkout = ""  # the project's folder, in the worktree where it happened
+    is_edit = False  # whether the call was one of an edit tool
+    is_finished = False  # whether the call's end was reported
+    is_checkpoint = False  # whether the guard foresaw a loss
+    was_refused = False
+
+    def __init__(self, id: int, actor: Actor) -> None:
+        self.id = id
+        self.actor = actor
+        self.paths: list[PathChange] = []  # oldest first. A path recurs if other snapshots fell within the call
+        self.git: list[GitChange] = []
+        self.heads: list[HeadPosition] = []
+        self.losses: dict[str, str] = {}  # by the path or git name of a change, what became of the work there
+        self.left_out: list[str] = []  # of a checkpoint, the targets that have no copy
+        self.reverts: list[int] = []
+
+    @property
+    def files(self) -> list[PathChange]:
+        return [change for change in self.paths if not change.is_folder]
+
+    def head_at(self, path: str) -> HeadPosition | None:
+        """That of the innermost work tree around a path. A step of an edit tool has none."""
+        around = (head for head in self.heads if is_within(path, head.top))
+        return max(around, key=lambda head: len(head.top), default=None)
+
+    def whose(self, change: PathChange | GitChange) -> Whose:
+        """A call that was not seen to end may never have run, or have been over long before."""
+        is_unsure = self.actor == "claude" and not self.is_finished
+        return "doubt" if is_unsure and change.whose not in ("live", "output") else change.whose
+
+    def only(self, paths: Iterable[PathChange], git: Iterable[GitChange]) -> Step:
+        """The same step with just some of its changes."""
+        part = Step(self.id, self.actor)
+        vars(part).update(vars(self), paths=list(paths), git=list(git))
+        return part
+
+    def to_record(self) -> Json:
+        record = {name: value for name, value in vars(self).items() if value}
+        record["paths"] = [
+            [each.path, _fields(each.before), _fields(each.after), each.whose, each.time, each.written_at]
+            for each in self.paths
+        ]
+        record["git"] = [list(vars(change).values()) for change in self.git]
+        record["heads"] = [list(vars(head).values()) for head in self.heads]
+        return record
+
+    def add_record(self, record: Json) -> None:
+        """Lists grow with each record of a step, and any other field is replaced."""
+        self.paths += [
+            PathChange(path, before and FileVersion(*before), after and FileVersion(*after), *rest)
+            for path, before, after, *rest in record["paths"]
+        ]
+        self.git += [GitChange(*fields) for fields in record["git"]]
+        for head in (HeadPosition(*fields) for fields in record["heads"]):
+            if earlier := next((each for each in self.heads if each.folder == head.folder), None):
+                earlier.after = head.after
+            else:
+                self.heads.append(head)
+        vars(self).update({name: value for name, value in record.items() if name not in ("paths", "git", "heads")})
+
+    def move(self, old_root: str, new_root: str) -> None:
+        """Follow a project that was moved after this step."""
+
+        def moved(path: str) -> str:
+            return new_root + path[len(old_root) :] if is_within(path, old_root) else path
+
+        self.checkout = moved(self.checkout)
+        self.losses = {moved(name): what for name, what in self.losses.items()}
+        for file in self.paths:
+            file.path = moved(file.path)
+        for change in self.git:
+            change.folder, change.name = moved(change.folder), moved(change.name)
+        for head in self.heads:
+            head.top, head.folder = moved(head.top), moved(head.folder)
+
+
+def _fields(version: FileVersion | None) -> list[str | int] | None:
+    return [version.id, version.mode, version.size] if version else None
+
+
+def fold(records: Iterable[Json]) -> list[Step]:
+    """The steps that these records make up, oldest first."""
+    steps: dict[int, Step] = {}
+    for record in records:
+        if record["id"] not in steps:
+            steps[record["id"]] = Step(record["id"], record["actor"])
+        steps[record["id"]].add_record(record)
+    return sorted(steps.values(), key=lambda step: (step.time, step.id))
+
+
+def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
+    """By path, what these changes did in all: one change, or several if someone else's came between them."""
+    joined: dict[str, list[PathChange]] = {}
+    for change in sorted(changes, key=lambda change: change.time):
+        own = joined.setdefault(change.path, [])
+        before = own.pop().before if own and own[-1].after == change.before else change.before
+        if before != change.after:
+            own.append(PathChange(change.path, before, change.after, change.whose, change.time))
+    return {path: own for path, own in sorted(joined.items()) if own}
+
+
+def is_in_git_folder(path: str) -> bool:
+    return f"{os.sep}.git{os.sep}" in path

@@ -1,0 +1,253 @@
+"""The one restorer. It snapshots, carries out a plan, and records that as a step, which can be taken back in turn."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+from handrail.config import Config
+from handrail.core import files, git, scratch
+from handrail.core.paths import ancestors
+from handrail.history import databases, repositories
+from handrail.history.objects import DamagedError, blob_id
+from handrail.history.plan import Outcome, Plan, stamp_of
+from handrail.history.plan_git import with_mirrors
+from handrail.history.recording import Recorder
+from handrail.history.records import GitChange, Step
+from handrail.history.repositories import STASH, SYMBOLIC
+from handrail.history.snapshot import Scope
+from handrail.history.store import DAY, HistoryError, Store
+
+_EMPTY_BLOBS = (blob_id(b""), "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813")
+
+
+def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[int, dict[str, str]]:
+    """The number of its step, and what failed. Raises OSError, with nothing changed, if it cannot snapshot first."""
+    written = [path for path in plan.files if not any(name == ".git" for name in path.split(os.sep))]
+    folders = sorted({store.root, *filter(None, (plan.git.top_of(each.folder) for each in plan.git.changes))})
+    with Recorder(store, config) as recorder:
+        before = recorder.snapshot(Scope(folders, written, at_any_size=True))
+        for path, outcome in plan.files.items():
+            if stamp_of(path) != outcome.stamp and not outcome.is_forced:
+                raise HistoryError(f"{path} has changed since the preview, so nothing was changed. Run it again.")
+        if unsaved := before.gaps().keys() & {path for path, outcome in plan.files.items() if outcome.now}:
+            raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
+        step = Step(0, "handrail")
+        step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
+        try:
+            failures = apply(plan, store, command)
+        finally:
+            with contextlib.suppress(OSError):  # the next snapshot then finds the same changes
+                recorder.record_own(step, Scope(folders, written, replaced=plan.git.replaced), plan.files)
+    return step.id, failures
+
+
+def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
+    """Do as much as can be done. Returns what failed, and why."""
+    failures: dict[str, str] = {}
+
+    @contextlib.contextmanager
+    def attempt(subject: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            failures[subject] = error.strerror or str(error)
+        except (git.GitError, DamagedError, databases.DatabaseError) as error:
+            failures[subject] = str(error)
+
+    by_folder: dict[str, list[GitChange]] = {}
+    for change in sorted(plan.git.changes, key=lambda change: change.folder):
+        by_folder.setdefault(change.folder, []).append(change)
+    for folder, changes in by_folder.items():
+        if changes[0].kind == "repository":
+            with attempt(folder):
+                _replace_repository(folder, changes[0].after and store.path("mirrors", changes[0].after))
+
+    for path, outcome in plan.files.items():
+        if outcome.wanted is None:
+            with attempt(path):
+                _remove(path)
+    for folder in sorted(plan.folders, reverse=True):
+        if plan.folders[folder] is None and not os.path.islink(folder):
+            with contextlib.suppress(OSError):  # it has something else in it
+                os.rmdir(folder)
+    wanted = {path: outcome.wanted for path, outcome in plan.files.items() if outcome.wanted}
+    for path, _ in zip(wanted, plan.objects.prefetching(list(wanted.values()))):
+        with attempt(path):
+            _write(path, plan.files[path], plan)
+    # Last and from the inside out, as a folder's own mode may forbid writing to it.
+    for folder, mode in sorted(plan.folders.items(), reverse=True):
+        if mode and os.path.realpath(folder) == folder and not os.path.isfile(folder):
+            with attempt(folder):
+                _make_folder(folder)
+                os.chmod(folder, stat.S_IMODE(mode))
+
+    for folder, commit in plan.git.left_behind:
+        with contextlib.suppress(git.GitError):
+            _import_objects(folder, [commit], store)
+    for folder, changes in by_folder.items():
+        if changes[0].kind != "repository":
+            with attempt(folder):
+                _set_in_git(folder, plan.git.top_of(folder), changes, store, command)
+    return failures
+
+
+def _remove(path: str) -> None:
+    for each in [*databases.journals(path), path] if databases.is_database(path) else [path]:
+        files.remove(each)
+
+
+def _make_folder(folder: str) -> None:
+    for each in reversed(ancestors(folder)):
+        if not os.path.lexists(each):
+            os.mkdir(each)
+            _give_owner(each, like=os.path.dirname(each))
+
+
+def _give_owner(path: str, like: str) -> None:
+    """In a container, root works on a user's files."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        owner = os.lstat(like)
+        with contextlib.suppress(OSError):
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def _write(path: str, outcome: Outcome, plan: Plan) -> None:
+    assert outcome.wanted
+    chunks = plan.objects.chunks(outcome.wanted) if outcome.merged is None else [outcome.merged]
+    folder = os.path.dirname(path)
+    if os.path.realpath(folder) != folder:
+        raise OSError("a folder on its way is now a link")
+    _make_folder(folder)
+    if os.path.isdir(path) and not os.path.islink(path):
+        for empty, _, _ in os.walk(path, topdown=False):
+            os.rmdir(empty)
+    if databases.has_journal(path) and _restore_in_place(path, plan.objects.chunks(outcome.wanted)):
+        return
+    with files.Replacement(path) as temporary:
+        if outcome.wanted.is_link:
+            os.symlink(os.fsdecode(b"".join(chunks)), temporary)
+        else:
+            with open(temporary, "xb", opener=files.open_private) as file:
+                file.writelines(chunks)
+        _give_owner(temporary, like=path if outcome.now else folder)
+        if not outcome.wanted.is_link:
+            os.chmod(temporary, stat.S_IMODE(outcome.wanted.mode))
+        for journal in databases.journals(path) if databases.is_database(temporary) else ():
+            files.remove(journal)  # another database's journal would corrupt it
+
+
+def _restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
+    """A database with a journal may be open in some program, which a new file would leave with the old one."""
+    with scratch.folder() as folder:
+        with open(copy := os.path.join(folder, "copy"), "wb") as file:
+            file.writelines(chunks)
+        if not databases.is_database(copy):
+            return False
+        try:
+            databases.restore(copy, database)
+        except databases.BusyError:
+            raise
+        except databases.DatabaseError:
+            return False  # one of them is corrupt, or they have pages of different sizes
+    return True
+
+
+def _replace_repository(folder: str, mirror: str | None) -> None:
+    """The new git folder is built aside, so that a failure leaves the old one."""
+    new, old = (f"{folder}.handrail-{os.urandom(4).hex()}" for _ in range(2))
+    try:
+        for parent, _, names in os.walk(mirror) if mirror else ():
+            _make_folder(target := new + parent[len(mirror or "") :])
+            for name in names:
+                shutil.copy2(os.path.join(parent, name), os.path.join(target, name), follow_symlinks=False)
+                _give_owner(os.path.join(target, name), like=target)
+        if os.path.lexists(folder):
+            os.rename(folder, old)
+        if mirror:
+            os.rename(new, folder)
+        if mirror and os.path.isdir(submodules := os.path.join(old, repositories.SUBMODULES)):
+            os.rename(submodules, os.path.join(folder, repositories.SUBMODULES))
+    finally:
+        files.remove_tree(new)
+    files.remove_tree(old)
+
+
+def _set_in_git(folder: str, top: str, changes: list[GitChange], store: Store, command: str) -> None:
+    refs, stashes, index = ([each for each in changes if each.kind == kind] for kind in ("ref", "stash", "index"))
+    commits = [each.after for each in refs if each.after and not each.after.startswith(SYMBOLIC)]
+    entries = [line.split() for each in index if each.after for line in each.after.split("\n")]
+    blobs = [blob for _, mode, blob, _ in entries if mode != git.SUBMODULE_MODE]
+    _import_objects(folder, [*commits, *(each.name for each in stashes if each.after), *blobs], store)
+    # Names are freed first, since a branch `a` and a branch `a/b` cannot both exist.
+    for change in sorted(refs, key=lambda change: change.after is not None):
+        # git checks the old value, and refuses if the ref has moved since the plan was made.
+        expected = () if (change.before or "").startswith(SYMBOLIC) else (change.before or "",)
+        if change.after is None:
+            git.run_in(folder, "update-ref", "--no-deref", "-d", change.name, *expected)
+        elif change.after.startswith(SYMBOLIC):
+            git.run_in(folder, "symbolic-ref", "-m", command, change.name, change.after.removeprefix(SYMBOLIC))
+        else:
+            git.run_in(folder, "update-ref", "--no-deref", "-m", command, change.name, change.after, *expected)
+    if stashes:
+        _set_stashes(folder, stashes)
+    if index:
+        _set_index(folder, top, index)
+
+
+def _import_objects(folder: str, ids: list[str], store: Store) -> None:
+    """Give a repository those of these objects, and of all that they lead to, which it has pruned."""
+    if ids:
+        tips = git.run_in(folder, "for-each-ref", "--format=^%(objectname)")
+        asked = "".join(f"{id}\n" for id in ids).encode() + tips
+        pack = git.run_in(
+            folder, "pack-objects", "--revs", "--stdout", stdin=asked, env=with_mirrors(store), timeout=DAY
+        )
+        git.run_in(folder, "unpack-objects", "-q", stdin=pack, timeout=DAY)
+
+
+def _set_stashes(folder: str, changes: list[GitChange]) -> None:
+    """git can only add on top, so the list is made anew, in the order of its dates."""
+    wanted = {change.name: change.after for change in changes}
+    kept = {name: value for name, value in repositories.read_state(folder)["stashes"].items() if name not in wanted}
+    stashes = [(commit, *value.split("\n", 1)) for commit, value in {**wanted, **kept}.items() if value]
+    git.run_in(folder, "update-ref", "-d", STASH)
+    stashes.sort(key=lambda stash: int(stash[1].split()[0]), reverse=True)
+    for commit, date, message in reversed(stashes):
+        git.run_in(
+            folder, "update-ref", "--create-reflog", "-m", message, STASH, commit, env={"GIT_COMMITTER_DATE": date}
+        )
+
+
+def _set_index(folder: str, top: str, changes: list[GitChange]) -> None:
+    def update(*arguments: str, lines: list[str]) -> None:
+        if lines:
+            git.run_in(
+                folder, *arguments, top=top, stdin=os.fsencode("".join(f"{each}\0" for each in lines)), timeout=DAY
+            )
+
+    no_object = "0" * len((changes[0].before or changes[0].after or "").split()[2])
+    removals, entries, skipped, assumed, announced = [], [], [], [], []
+    for change in changes:
+        name = os.path.relpath(change.name, top).replace(os.sep, "/")
+        removals.append(f"0 {no_object}\t{name}")
+        for flag, mode, blob, stage in map(str.split, change.after.split("\n") if change.after else ()):
+            # An entry of `git add --intent-to-add` is listed as an empty file.
+            if blob in _EMPTY_BLOBS and os.path.isfile(change.name) and os.path.getsize(change.name):
+                announced.append(name)
+                continue
+            entries.append(f"{mode} {blob} {stage}\t{name}")
+            skipped += [name] if flag in "Ss" else []
+            assumed += [name] if flag.islower() else []
+    update("update-index", "--add", "--replace", "-z", "--index-info", lines=removals + entries)
+    update("update-index", "--skip-worktree", "-z", "--stdin", lines=skipped)
+    update("update-index", "--assume-unchanged", "-z", "--stdin", lines=assumed)
+    update("--literal-pathspecs", "add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul", lines=announced)
+    # The new entries know no timestamps, and until they do, git's plumbing takes their files for changed.
+    with contextlib.suppress(git.RefusedError):
+        git.run_in(folder, "update-index", "-q", "--unmerged", "--refresh", top=top, timeout=DAY)
