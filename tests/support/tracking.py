@@ -51,6 +51,10 @@ class Claude:
         shell(self.box, script)
         return self.end(call)
 
+    def call(self, command):
+        """Run a command that the hooks can read."""
+        return self.run(command, shown_as=command)
+
     def write(self, name, content):
         call = self.begin(tool="Write", file_path=str(self.box.project / name), content=content)
         self.box.write(name, content)

@@ -1,4 +1,4 @@
-"""Checkpoints that a test spells out, and pictures of a folder to compare before and after an undo."""
+"""Running the recovery commands, and pictures of a folder to compare before and after an undo."""
 
 import os
 import stat
@@ -6,74 +6,30 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
-from handrail.checkpoints import content, store
-from handrail.checkpoints.save import save
-from handrail.checkpoints.save_set import Ref, SaveSet
 
 from handrail.cli import main
-from handrail.config.schema import Checkpoints
+from handrail.history.objects import Objects, blob_id
+from handrail.history.store import store_of
 from tests.support import ROOT, require, workspace
 from tests.support.sandbox import GIT_ENV
 
 
-def checkpoint(
-    box,
-    lost=(),
-    *,
-    displaced=(),
-    staged=(),
-    touched=(),
-    refs=(),
-    clones=(),
-    unscanned=(),
-    top=None,
-    call="",
-    command="x",
-    **limits,
-):
-    """Paths are relative to `top`, by default the project. A ref is a full name, or `stash@{N}`."""
-    top = top or box.project
-
-    def paths(names):
-        return [os.path.normpath(top / name) for name in names]
-
-    save_set = SaveSet()
-    save_set.lost, save_set.displaced, save_set.clones = paths(lost), paths(displaced), paths(clones)
-    save_set.unscanned = paths(unscanned)
-    save_set.staged = {str(top): paths(staged)} if staged else {}
-    save_set.touched = {str(top): paths(touched)} if touched else {}
-    for name in refs:
-        commit = box.git("rev-parse", f"{name}^{{commit}}", cwd=top)
-        save_set.refs.append(Ref(str(top), "refs/stash" if name.startswith("stash@") else name, commit, lost=True))
-    return save(
-        save_set,
-        project=str(box.project),
-        session_id="session-1",
-        call_id=call,
-        command=command,
-        decision="ask",
-        limits=Checkpoints(limits),
-    )
+def steps(box):
+    return store_of(str(box.project)).steps()
 
 
 def blob_path(box, data):
-    return Path(content.blobs_of(str(box.project)).path(content.blob_id(data)))
-
-
-def ids(box):
-    return store.ids(str(box.project))
+    return Path(Objects(store_of(str(box.project))).path(blob_id(data)))
 
 
 def handrail(box, *arguments, stdin=None, status=0):
     """Run the CLI in this process, which is quicker than `box.cli`. Returns all that it printed."""
-    before = os.getcwd()
-    os.chdir(box.project)
-    try:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(box.project)
         result = CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
-    finally:
-        os.chdir(before)
-    assert result.exit_code == status, result.output
+    assert status is None or result.exit_code == status, result.output
     return result.output
 
 
