@@ -16,7 +16,7 @@ import tree_sitter_bash
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 from handrail.shell import UnreadableError, syntax
-from handrail.shell.parser import parse
+from handrail.shell.dialects import parse
 
 # tree-sitter gives these nodes of their own.
 NOT_PROGRAMS = {"", "[", "[[", "((", "let", "time", "unset", "export", "local", "declare", "typeset", "readonly"}

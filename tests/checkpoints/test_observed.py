@@ -3,10 +3,10 @@
 import os
 import subprocess
 
-from handrail.checkpoints import content, restore
 from handrail.checkpoints.plan import planned_files
 from handrail.checkpoints.save import ObservedLoss, save_observed
 
+from handrail.checkpoints import content, restore
 from handrail.config.schema import Checkpoints
 from tests.support.undo import ask_git, blob_path, collect_garbage, files_in, handrail, picture, undo
 

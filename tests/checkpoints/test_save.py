@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 from handrail.checkpoints import cleanup, content, save, store
-
 from handrail.config import Config
 from handrail.core import files
 from tests.support import ROOT

@@ -55,7 +55,7 @@ def test_every_module_that_a_hook_may_need_loads_without_packages(box, hook):
 def test_no_module_finds_code_in_a_way_that_copying_cannot_follow():
     library = sources.library_for({hook: sources.script(hook) for hook in HOOKS})
     computed = {path for path, text in library.items() if re.search(r"pkgutil|(__import__|import_module)\(f", text)}
-    assert computed <= {"handrail/simulate/commands/__init__.py", "handrail/cli/__init__.py"}
+    assert computed <= {"handrail/simulate/commands/dispatch.py", "handrail/cli/__init__.py"}
     assert {path for path in sources.modules().values() if "/simulate/commands/" in path} <= library.keys()
 
 

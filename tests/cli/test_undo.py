@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from handrail.checkpoints import store
 
+from handrail.checkpoints import store
 from handrail.core.advice import cli_command
 from handrail.core.paths import project_state_path
 from tests.support import ROOT

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.shell import UnreadableError
-from handrail.shell.parser import parse
+from handrail.shell.dialects import parse
 from handrail.simulate.trace import follow
 
 SNIPPETS = [

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Union
 
-    Statement = Union[str, "Label", "If", "For"]
+    Statement = Union[str, "Label", "BatchIf", "BatchFor"]
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 40
@@ -29,7 +29,7 @@ class Label:
         self.name = name
 
 
-class If:
+class BatchIf:
     """`relation` is `==`, `exist`, `defined` or `errorlevel`, or empty for a comparison of numbers."""
 
     def __init__(self, left: str, relation: str, right: str, *, is_negated: bool) -> None:
@@ -41,7 +41,7 @@ class If:
         self.otherwise: list[Statement] = []
 
 
-class For:
+class BatchFor:
     """`for options %letter in (items) do body`."""
 
     def __init__(self, options: str, letter: str, items: str, body: list[Statement]) -> None:
@@ -55,10 +55,10 @@ def parse(text: str) -> list[Statement]:
     """`cmd` makes something of any text, so this raises UnreadableError only past a limit."""
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError(f"it is longer than {MAX_CHARACTERS:,} characters")
-    return _Parser(text.replace("\r", "").replace("^\n", "")).lines(0, in_block=False)
+    return _BatchParser(text.replace("\r", "").replace("^\n", "")).lines(0, in_block=False)
 
 
-class _Parser:
+class _BatchParser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = 0
@@ -90,11 +90,11 @@ class _Parser:
             return self.lines(depth, in_block=True)
         if match := self._take(_IF):
             relation = (match[2] or match[4] or "").lower()
-            test = If(match[3] or "", relation, match[5], is_negated=bool(match[1]))
+            test = BatchIf(match[3] or "", relation, match[5], is_negated=bool(match[1]))
             test.then = self._line(depth, in_block)
             test.otherwise = self._line(depth, in_block) if self._take(r"else\b") else []
             return [test]
         if match := self._take(_FOR):
-            return [For(match[1], match[2], match[3], self._line(depth, in_block))]
+            return [BatchFor(match[1], match[2], match[3], self._line(depth, in_block))]
         match = self._take(rf'(?:"[^"\n]*"?|\^.|>&|[^\n"&|{")" if in_block else ""}])+')
         return [match[0]] if match else []

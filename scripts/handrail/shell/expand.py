@@ -11,9 +11,18 @@ from handrail.shell.syntax import Opaque, Parameter, Text
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Protocol
 
     from handrail.shell.interp import Shell
     from handrail.shell.syntax import Part, Word
+
+    class ZshExpansions(Protocol):
+        """What only zsh does. It builds on this module, which therefore gets it from the shell."""
+
+        def distributed(self, word: Word, shell: Shell) -> list[Word]: ...
+        def parameter(self, part: syntax.ZshParameter, shell: Shell) -> list[Text]: ...
+        def glob(self, field: list[Text], shell: Shell) -> list[str]: ...
+
 
 MAX_VALUE = 1_000_000
 MAX_TRIMMED = 1_000
@@ -49,9 +58,7 @@ def _variants(word: Word, shell: Shell) -> list[Word]:
     if any(isinstance(part, Text) and not part.quoted and "{" in part.value for part in word):
         words = _expand_braces(word)
     if any(isinstance(part, syntax.ZshParameter) and "^" in part.flags for part in word):
-        from handrail.shell.zsh.expand import distributed
-
-        words = [variant for each in words for variant in distributed(each, shell)]
+        words = [variant for each in words for variant in shell.zsh().distributed(each, shell)]
     return words
 
 
@@ -91,9 +98,7 @@ def _pieces(part: Part, shell: Shell) -> Iterator[Text | None]:
 
 def _parameter(parameter: Parameter, shell: Shell) -> list[Text]:
     if isinstance(parameter, syntax.ZshParameter):
-        from handrail.shell.zsh import expand as zsh
-
-        return zsh.parameter(parameter, shell)
+        return shell.zsh().parameter(parameter, shell)
     items = shell.state.lookup(parameter.name)
     selection = parameter.index or parameter.name
     if items is not None and selection not in ("@", "*"):
@@ -137,9 +142,7 @@ def _glob(field: list[Text], shell: Shell) -> list[str]:
     if "noglob" in shell.state.options:
         return [plain]
     if shell.state.dialect == "zsh" and any(char in wild for char in "*?[(<^~#"):
-        from handrail.shell.zsh import expand as zsh
-
-        return zsh.glob(field, shell)
+        return shell.zsh().glob(field, shell)
     if not ("*" in wild or "?" in wild or "]" in wild.partition("[")[2]):
         return [plain]
     glob = _as_pattern(field) if "globstar" in shell.state.options else _as_pattern(field).replace("**", "*")

@@ -9,7 +9,7 @@ import os
 
 from handrail.shell import UNKNOWN, UnreadableError, expand, syntax
 from handrail.shell.builtins import BUILTINS, DECLARATIONS, ZSH_BUILTINS
-from handrail.shell.parser import Lines, parse
+from handrail.shell.dialects import Lines, parse
 from handrail.shell.state import Command, Jump, State, Stream, absolute
 
 TYPE_CHECKING = False
@@ -43,6 +43,12 @@ class Shell:
         self.may_be_refused = False  # whether zsh runs the current command only if a file appears that is missing now
         self.builtins = ZSH_BUILTINS if state.dialect == "zsh" else BUILTINS
         self._is_tested = False  # whether a failure here is looked at, so that `set -e` ignores it
+
+    def zsh(self) -> expand.ZshExpansions:
+        """Loaded only for a word that needs it."""
+        from handrail.shell.zsh import expand as expansions
+
+        return expansions
 
     def main(self, script: Node | str, *, with_spans: bool = False) -> Status:
         """Run a whole script, then its exit trap."""

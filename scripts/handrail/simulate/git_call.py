@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from handrail.shell.state import Command
 
 
-class GitCall:
+class GitCommandLine:
     def __init__(self, folder: str, subcommand: str, arguments: list[str]) -> None:
         self.folder = folder  # where it acts, after `-C` and `--work-tree`
         self.subcommand = subcommand
@@ -22,10 +22,12 @@ class GitCall:
         return not {"--dry-run", "--help", "-h"}.isdisjoint(self.arguments)
 
 
-def git_call(command: Command) -> GitCall | None:
+def git_call(command: Command) -> GitCommandLine | None:
     """None if the command is not git."""
     if os.path.basename(command.argv[0]).removesuffix(".exe") != "git":
         return None
     options = Options(command.argv[1:], "C= c= git-dir= work-tree= namespace= config-env=", in_order=True)
     subcommand, *arguments = options.operands or [""]
-    return GitCall(os.path.join(command.cwd, *options.all("C"), options.get("work-tree") or ""), subcommand, arguments)
+    return GitCommandLine(
+        os.path.join(command.cwd, *options.all("C"), options.get("work-tree") or ""), subcommand, arguments
+    )

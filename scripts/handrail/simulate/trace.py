@@ -12,6 +12,7 @@ from handrail.shell.interp import Shell
 from handrail.shell.state import Command, State, Stream
 from handrail.simulate import commands, effects
 from handrail.simulate.call import Call, Fail, Print, Run, Script, Succeed, UnknownInput, UnmodelledEffects
+from handrail.simulate.commands import dispatch
 from handrail.simulate.disk import MAX_PATH, STAND_IN_TEMP, Disk
 
 TYPE_CHECKING = False
@@ -141,10 +142,10 @@ class Trace:
 
     def _run(self, command: Command) -> Status:
         call = Call(command, self)
-        if handler := commands.handler_for(command.argv[0], call):
+        if handler := dispatch.handler_for(command.argv[0], call):
             return self._take(handler(call), command)
         self.disk.mark_inexact()
-        self._take(commands.other(call), command)
+        self._take(dispatch.other(call), command)
         return "unsure"
 
     def salvage(self, text: str, problem: str, follow: Callable[[str], object]) -> None:

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
 from handrail.checkpoints import content, edits
 from handrail.checkpoints.tracking import calls, snapshot, timeline
-
 from handrail.core import runner
 from handrail.core.registry import GUARD, HOOKS
 from handrail.history.ownership import Ownership

@@ -6,7 +6,7 @@ import os
 
 from handrail.hooks.rules import patterns
 from handrail.shell import UnreadableError, syntax
-from handrail.shell.parser import parse
+from handrail.shell.dialects import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

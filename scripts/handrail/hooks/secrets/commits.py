@@ -14,7 +14,7 @@ from handrail.hooks.secrets.policy import MAX_BYTES, Policy, text_of
 from handrail.host.hidden_files import ENVIRONMENT_FILE
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects
-from handrail.simulate.git_call import GitCall, git_call
+from handrail.simulate.git_call import GitCommandLine, git_call
 from handrail.simulate.options import Options
 from handrail.simulate.trace import Trace
 
@@ -120,7 +120,7 @@ def _committed_texts(trace: Trace) -> dict[str, str]:
     return committed
 
 
-def _added(call: GitCall, top: str, trace: Trace) -> list[str]:
+def _added(call: GitCommandLine, top: str, trace: Trace) -> list[str]:
     options = Options(call.arguments, "f|force u|update A|all n|dry-run N|intent-to-add chmod=")
     if "dry-run" in options or not (options.operands or "all" in options or "update" in options):
         return []
@@ -145,7 +145,7 @@ def _is_newly_ignored(path: str, top: str, trace: Trace) -> bool:
     return bool(matching) and not matching[-1].startswith("!") and not git.is_tracked(path)
 
 
-def _listed(call: GitCall, top: str, pathspecs: list[str], *kinds: str) -> list[str]:
+def _listed(call: GitCommandLine, top: str, pathspecs: list[str], *kinds: str) -> list[str]:
     known = [":/" if UNKNOWN in pathspec else pathspec for pathspec in pathspecs]
     try:
         names = git.split(_git(top, call.folder, "ls-files", "-z", *kinds, "--", *known))

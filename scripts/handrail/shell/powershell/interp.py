@@ -1,12 +1,12 @@
-"""Follows a PowerShell syntax tree, and hands each command to a Host. Where a test is in doubt, both ways are taken."""
+"""Follows a PowerShell syntax tree, and hands each command to a PsWorld. A test in doubt goes both ways."""
 
 from __future__ import annotations
 
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.powershell import syntax, values
 from handrail.shell.powershell.parser import parse
-from handrail.shell.powershell.syntax import Node
-from handrail.shell.powershell.values import Parameter, text, truth
+from handrail.shell.powershell.syntax import PsNode
+from handrail.shell.powershell.values import PsParameter, text, truth
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from handrail.shell.budget import Budget
     from handrail.shell.powershell.values import Values
 
-    Arguments = list[Union[Values, Parameter]]
+    Arguments = list[Union[Values, PsParameter]]
 
-    class Host(Protocol):
+    class PsWorld(Protocol):
         def variable(self, name: str) -> str:
             """Called for a variable that the script has not set: an automatic one, or one of `env:`."""
 
@@ -43,11 +43,11 @@ class _Return(BaseException):
 
 
 class Interpreter:
-    def __init__(self, host: Host, budget: Budget) -> None:
+    def __init__(self, host: PsWorld, budget: Budget) -> None:
         self.variables: dict[str, Values] = dict(_CONSTANTS)
         self.is_in_doubt = False  # whether the current command depends on a test that could not be decided
         self._host = host
-        self._functions: dict[str, Node] = {}
+        self._functions: dict[str, PsNode] = {}
         self._arguments: Arguments = []
         self._arrays: set[str] = set()
         self._budget = budget
@@ -58,14 +58,14 @@ class Interpreter:
         except RecursionError:
             raise UnreadableError("it is nested too deeply") from None
 
-    def apply(self, block: Node, item: object) -> Values:
+    def apply(self, block: PsNode, item: object) -> Values:
         """Run a script block for one item of a pipeline."""
         outer, self.variables["_"] = self.variables.get("_", []), [item]
         result = self._invoke(block, [])
         self.variables["_"] = outer
         return result
 
-    def _invoke(self, body: Node, arguments: Arguments) -> Values:
+    def _invoke(self, body: PsNode, arguments: Arguments) -> Values:
         self._budget.step()
         self._arguments = arguments
         try:
@@ -73,8 +73,8 @@ class Interpreter:
         except _Return as jump:
             return jump.output
 
-    def _evaluate(self, node: Node, piped: Values | None = None) -> Values:
-        if isinstance(node, syntax.Text):
+    def _evaluate(self, node: PsNode, piped: Values | None = None) -> Values:
+        if isinstance(node, syntax.PsText):
             return [node.value]
         self._budget.check()
         result = self._statement(node, piped)
@@ -82,24 +82,24 @@ class Interpreter:
 
     # Statements
 
-    def _statement(self, node: Node, piped: Values | None) -> Values:
-        if isinstance(node, syntax.Sequence):
+    def _statement(self, node: PsNode, piped: Values | None) -> Values:
+        if isinstance(node, syntax.PsSequence):
             return self._sequence(node)
-        if isinstance(node, syntax.Pipeline):
+        if isinstance(node, syntax.PsPipeline):
             for stage in node.stages:
                 piped = self._evaluate(stage, piped)
             return piped or []
-        if isinstance(node, syntax.Command):
+        if isinstance(node, syntax.PsCommand):
             return self._command(node, piped)
-        if isinstance(node, syntax.Redirected):
+        if isinstance(node, syntax.PsRedirected):
             return self._redirected(node, piped)
-        if isinstance(node, syntax.If):
+        if isinstance(node, syntax.PsIf):
             return self._if(node)
         if isinstance(node, syntax.ForEach):
             return self._for_each(node)
-        if isinstance(node, syntax.Jump):
+        if isinstance(node, syntax.PsJump):
             return self._jump(node)
-        if isinstance(node, syntax.Function):
+        if isinstance(node, syntax.PsFunction):
             self._functions[node.name.lower()] = node.body
         elif isinstance(node, syntax.Parameters):
             self._bind(node.defaults)
@@ -109,7 +109,7 @@ class Interpreter:
             return self._expression(node)
         return []
 
-    def _sequence(self, node: syntax.Sequence) -> Values:
+    def _sequence(self, node: syntax.PsSequence) -> Values:
         output: Values = []
         try:
             for item in node.items:
@@ -118,7 +118,7 @@ class Interpreter:
             raise _Return(output + jump.output) from None
         return output
 
-    def _if(self, node: syntax.If) -> Values:
+    def _if(self, node: syntax.PsIf) -> Values:
         holds = truth(self._evaluate(node.condition))
         if holds is not None:
             return self._evaluate(node.then if holds else node.otherwise)
@@ -139,17 +139,17 @@ class Interpreter:
             output += self._invoke(node.body, [])
         return output
 
-    def _jump(self, node: syntax.Jump) -> Values:
+    def _jump(self, node: syntax.PsJump) -> Values:
         output = self._evaluate(node.value)
         if self.is_in_doubt or node.keyword == "break":  # which may end only a `while` or a `switch`
             return output
         raise _Return(output)
 
-    def _bind(self, defaults: dict[str, Node]) -> None:
+    def _bind(self, defaults: dict[str, PsNode]) -> None:
         given: dict[str, Values] = {}
         unnamed, pending = [], ""
         for argument in self._arguments:
-            if isinstance(argument, Parameter):
+            if isinstance(argument, PsParameter):
                 pending = next((name for name in defaults if name.lower().startswith(argument.name.lower())), "")
                 given[pending] = [True]
                 if argument.value is not None:
@@ -178,18 +178,18 @@ class Interpreter:
                 self._arrays.discard(name)
             self.variables[name] = value
 
-    def _redirected(self, node: syntax.Redirected, piped: Values | None) -> Values:
+    def _redirected(self, node: syntax.PsRedirected, piped: Values | None) -> Values:
         output = self._evaluate(node.body, piped)
         is_output = node.stream in ("", "1", "*")
         if name := text(self._evaluate(node.target)):
             self._host.redirect(name, output if is_output else [UNKNOWN], append=node.appends)
         return [] if is_output else output
 
-    def _command(self, node: syntax.Command, piped: Values | None) -> Values:
+    def _command(self, node: syntax.PsCommand, piped: Values | None) -> Values:
         program, *arguments = [argument for word in node.words for argument in self._argument(word)] or [[UNKNOWN]]
-        if isinstance(program, Parameter) or not program:
+        if isinstance(program, PsParameter) or not program:
             return []
-        body = program[0] if isinstance(program[0], Node) else self._functions.get(text(program).lower())
+        body = program[0] if isinstance(program[0], PsNode) else self._functions.get(text(program).lower())
         given = [value for argument in arguments if isinstance(argument, list) for value in argument]
         call = (body or text(program), text(given), text(piped or []))
         if self._budget.is_recursion(call):
@@ -199,19 +199,19 @@ class Interpreter:
         self.variables["args"] = given
         return self._budget.nested(call, lambda: self._invoke(body, arguments))
 
-    def _argument(self, word: Node) -> Arguments:
+    def _argument(self, word: PsNode) -> Arguments:
         if isinstance(word, syntax.ParameterName):
-            return [Parameter(word.name, self._evaluate(word.value) if word.value else None)]
+            return [PsParameter(word.name, self._evaluate(word.value) if word.value else None)]
         items = self._evaluate(word)
         if not isinstance(word, syntax.Splat):
             return [items]
         if items and isinstance(items[0], dict):
-            return [Parameter(name, value) for name, value in items[0].items()]
+            return [PsParameter(name, value) for name, value in items[0].items()]
         return [[item] for item in items]
 
     # Expressions
 
-    def _expression(self, node: Node) -> Values:
+    def _expression(self, node: PsNode) -> Values:
         if isinstance(node, syntax.Variable):
             return self._variable(_plain(node.name))
         if isinstance(node, syntax.Template):
@@ -220,7 +220,7 @@ class Interpreter:
             return [f"[{node.name}]"]
         if isinstance(node, syntax.Block):
             return [node.body]
-        if isinstance(node, syntax.Table):
+        if isinstance(node, syntax.HashTable):
             return [{key: self._evaluate(value) for key, value in node.entries.items()}]
         if isinstance(node, syntax.Prefix):
             return values.prefixed(node.sign, self._evaluate(node.operand))
@@ -244,9 +244,9 @@ class Interpreter:
         return output
 
 
-def _is_array(node: Node) -> bool:
+def _is_array(node: PsNode) -> bool:
     """Whether a value is written as `@(...)`, which a list of one value does not show."""
-    return isinstance(node, syntax.Pipeline) and isinstance(node.stages[0], syntax.Array)
+    return isinstance(node, syntax.PsPipeline) and isinstance(node.stages[0], syntax.PsArray)
 
 
 def _plain(name: str) -> str:

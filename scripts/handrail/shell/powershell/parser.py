@@ -6,7 +6,7 @@ import re
 
 from handrail.shell import UnreadableError
 from handrail.shell.powershell import syntax
-from handrail.shell.powershell.syntax import NOTHING, Node, Sequence, Text
+from handrail.shell.powershell.syntax import NOTHING, PsNode, PsSequence, PsText
 
 MAX_LOOKS = 1_000_000  # at the text, about ten for each word
 
@@ -21,14 +21,14 @@ _OPERATORS = (r"-(?:and|or|xor)\b", r"-[a-z]+\b", r"[-+*/%](?!=)|\.\.|\?\??|:", 
 _SMART = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
-def parse(text: str) -> Node:
+def parse(text: str) -> PsNode:
     try:
-        return _Parser(text.translate(_SMART)).statements(r"\Z")
+        return _PowerShellParser(text.translate(_SMART)).statements(r"\Z")
     except RecursionError:
         raise UnreadableError("it is nested too deeply") from None
 
 
-class _Parser:
+class _PowerShellParser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = 0
@@ -55,20 +55,20 @@ class _Parser:
         line = self._text.count("\n", 0, self._at) + 1
         raise UnreadableError(f"line {line} is not PowerShell that handrail can read")
 
-    def statements(self, closer: str) -> Node:
+    def statements(self, closer: str) -> PsNode:
         found = []
         while not self._take(closer, _BLANK_LINES):
             if self._take(r"\{", _BLANK_LINES):  # the body of a loop or a switch
                 found.append(self.statements(r"\}"))
             elif not self._take(r";|&&|\|\||&(?=\s*(?:\n|\Z))", _BLANK_LINES):
                 found.append(self._statement())
-        return Sequence(found)
+        return PsSequence(found)
 
-    def _enclosed(self, opener: str, closer: str) -> Node:
+    def _enclosed(self, opener: str, closer: str) -> PsNode:
         self._expect(opener)
         return self.statements(closer)
 
-    def _statement(self) -> Node:
+    def _statement(self) -> PsNode:
         self._take(_BLANK_LINES)
         if self._take(r"if(?=\s*\()"):
             return self._if()
@@ -76,7 +76,7 @@ class _Parser:
             return syntax.ForEach(match[1] or match[2], self.statements(r"\)"), self._enclosed(r"\{", r"\}"))
         if match := self._take(r"(?:function|filter)\s+([\w:-]+)"):
             parameters = self._parameters() if self._take(r"\(", _BLANK) else NOTHING
-            return syntax.Function(match[1], Sequence([parameters, self._enclosed(r"\{", r"\}")]))
+            return syntax.PsFunction(match[1], PsSequence([parameters, self._enclosed(r"\{", r"\}")]))
         if self._take(rf"(?:{_TYPE}\s*)?param\s*\("):
             return self._parameters()
         if self._take(r"(?:while|until|for|switch)(?:\s+-\w+)*\s*\("):
@@ -84,17 +84,17 @@ class _Parser:
         if self._take(rf"(?:try|catch|finally|do|begin|process|end|trap|default)[\s,]*(?:{_TYPE}[\s,]*)*(?=\{{)"):
             return self._enclosed(r"\{", r"\}")
         if match := self._take(r"(return|exit|throw|break|continue)(?![\w-])"):
-            return syntax.Jump(match[1].lower(), NOTHING if self._ends() else self._pipeline())
+            return syntax.PsJump(match[1].lower(), NOTHING if self._ends() else self._pipeline())
         return self._pipeline()
 
-    def _if(self) -> Node:
+    def _if(self) -> PsNode:
         test, body = self._enclosed(r"\(", r"\)"), self._enclosed(r"\{", r"\}")
         if self._take(r"elseif\b", _BLANK_LINES):
-            return syntax.If(test, body, self._if())
+            return syntax.PsIf(test, body, self._if())
         has_else = self._take(r"else\b", _BLANK_LINES)
-        return syntax.If(test, body, self._enclosed(r"\{", r"\}") if has_else else NOTHING)
+        return syntax.PsIf(test, body, self._enclosed(r"\{", r"\}") if has_else else NOTHING)
 
-    def _parameters(self) -> Node:
+    def _parameters(self) -> PsNode:
         defaults = {}
         while not self._take(r"\)", _BLANK_LINES):
             match = self._expect(rf",?\s*(?:{_TYPE}\s*)*{_VARIABLE}")
@@ -106,15 +106,15 @@ class _Parser:
         self._take(_BLANK)
         return bool(self._sees(_END_OF_COMMAND))
 
-    def _pipeline(self) -> Node:
+    def _pipeline(self) -> PsNode:
         stages = [self._stage()]
         if match := self._take(r"([-+*/?]*)=", _BLANK):
             return syntax.Assignment(stages[0], match[1], self._statement())
         while self._take(r"\|(?!\|)", _BLANK_LINES):
             stages.append(self._stage())
-        return syntax.Pipeline(stages)
+        return syntax.PsPipeline(stages)
 
-    def _stage(self) -> Node:
+    def _stage(self) -> PsNode:
         self._take(_BLANK_LINES)
         is_expression = self._sees(r"""[$"'({@\[!,+-]|\d[\d.]*(?![\w.])""") and not self._sees(r"-[a-z]+-")
         self._take(r"&|\.(?=\s)")
@@ -126,39 +126,39 @@ class _Parser:
             elif is_expression:
                 break
             elif match := self._take(r"--%[ \t]+([^\r\n|]*)"):  # the rest goes to the program as it stands
-                words += [Text(word.replace('"', "")) for word in re.findall(r'(?:"[^"]*"|\S)+', match[1])]
+                words += [PsText(word.replace('"', "")) for word in re.findall(r'(?:"[^"]*"|\S)+', match[1])]
             elif match := self._take(r"[-\u2013]([a-z][\w-]*)(?:(:)|(?=[\s;|)}]|\Z))"):
                 words.append(syntax.ParameterName(match[1], self._argument() if match[2] else None))
             else:
                 words.append(self._argument())
-        stage = words[0] if is_expression else syntax.Command(words)
+        stage = words[0] if is_expression else syntax.PsCommand(words)
         for stream, operator, target in redirects:
-            stage = syntax.Redirected(stage, stream, target, appends=operator == ">>")
+            stage = syntax.PsRedirected(stage, stream, target, appends=operator == ">>")
         return stage
 
-    def _argument(self) -> Node:
+    def _argument(self) -> PsNode:
         items = [self._word()]
         while self._take(",", _BLANK):
             self._take(_BLANK_LINES)
             items.append(self._word())
-        return items[0] if len(items) == 1 else Sequence(items)
+        return items[0] if len(items) == 1 else PsSequence(items)
 
-    def _word(self) -> Node:
+    def _word(self) -> PsNode:
         self._take(_BLANK)
         if match := self._take(r"@(\w+)(?![\w/@])"):
             return syntax.Splat(match[1])
         if self._sees(r"""[({'"]|@[({'"]"""):  # a word that starts with a string ends with it: `"a"b` is two
             return self._operand()
-        parts: list[Node] = []
+        parts: list[PsNode] = []
         while not parts or not self._sees(r"[\s;|(){},>]|&|\Z"):
             if self._sees(rf"""['"]|\$\(|{_VARIABLE}"""):
                 parts.append(self._primary() if parts else self._members(self._primary()))
             else:
                 match = self._expect(r"""`(.)|\$|[^\s;|(){},>&'"`$]+""", "")
-                parts.append(Text(match[1] or match[0]))
+                parts.append(PsText(match[1] or match[0]))
         return parts[0] if len(parts) == 1 else syntax.Template(parts)
 
-    def _expression(self, level: int = 0) -> Node:
+    def _expression(self, level: int = 0) -> PsNode:
         if level == len(_OPERATORS):
             return self._operand()
         left = self._expression(level + 1)
@@ -167,7 +167,7 @@ class _Parser:
             left = syntax.Operation(match[0].lower(), left, self._expression(level + 1))
         return left
 
-    def _operand(self) -> Node:
+    def _operand(self) -> PsNode:
         signs = []
         while match := self._take(rf"-[a-z]+\b|[-+!,]|{_TYPE}(?=\s*[$@('\"\d\[])", _BLANK_LINES):
             signs.append(match[0].lower())
@@ -176,7 +176,7 @@ class _Parser:
             node = syntax.Prefix(sign, node)
         return node
 
-    def _members(self, node: Node) -> Node:
+    def _members(self, node: PsNode) -> PsNode:
         while match := self._take(r"""(?:\??\.|::)(\w+|'[^']*'|"[^"]*"|\$\w+)(\()?|\[|\+\+|--"""):
             if match[0] == "[":
                 node = syntax.Operation("[]", node, self.statements(r"\]"))
@@ -184,16 +184,16 @@ class _Parser:
                 node = syntax.Member(node, match[1].lower(), self.statements(r"\)") if match[2] else None)
         return node
 
-    def _primary(self) -> Node:
+    def _primary(self) -> PsNode:
         self._take(_BLANK_LINES)
         if match := self._take(r"@'[ \t\r]*\n(?:(.*?)\r?\n)??'@|'((?:[^']|'')*)'"):
-            return Text(match[1] or (match[2] or "").replace("''", "'"))
+            return PsText(match[1] or (match[2] or "").replace("''", "'"))
         if self._take(r'@"[ \t\r]*\n'):
             return self._template(r'\r?\n"@|(?<=\n)"@')
         if self._take('"'):
             return self._template('"(?!")', doubles_quotes=True)
         if self._take(r"@\("):
-            return syntax.Array([self.statements(r"\)")])
+            return syntax.PsArray([self.statements(r"\)")])
         if self._take(r"\$?\("):
             return self.statements(r"\)")
         if self._take(r"\{"):
@@ -203,23 +203,23 @@ class _Parser:
         if match := self._take(_TYPE):
             return syntax.TypeName(match[1].lower().removeprefix("system."))
         match = self._expect(rf"{_VARIABLE}|\d+(?:\.\d+)?\w*")
-        return syntax.Variable(match[1] or match[2]) if match[0][0] == "$" else Text(match[0])
+        return syntax.Variable(match[1] or match[2]) if match[0][0] == "$" else PsText(match[0])
 
-    def _table(self) -> Node:
+    def _table(self) -> PsNode:
         entries = {}
         while not self._take(r"[\s;]*\}", _BLANK_LINES):
             key = self._expect(r"""[\s;]*['"]?([^='"\n]+?)['"]?[ \t]*=""")[1]
             entries[key.lower()] = self._statement()
-        return syntax.Table(entries)
+        return syntax.HashTable(entries)
 
-    def _template(self, closer: str, *, doubles_quotes: bool = False) -> Node:
-        parts: list[Node] = []
+    def _template(self, closer: str, *, doubles_quotes: bool = False) -> PsNode:
+        parts: list[PsNode] = []
         while not self._take(closer):
             if self._sees(rf"\$\(|{_VARIABLE}"):
                 parts.append(self._primary())
             elif doubles_quotes and self._take('""'):
-                parts.append(Text('"'))
+                parts.append(PsText('"'))
             else:
                 match = self._expect(r'`(.)|[^`$"\r\n]+|.', "")
-                parts.append(Text(_ESCAPES.get(match[1], match[1]) if match[1] else match[0]))
+                parts.append(PsText(_ESCAPES.get(match[1], match[1]) if match[1] else match[0]))
         return syntax.Template(parts)

@@ -34,7 +34,7 @@ class Line(str):
         return line
 
 
-class Parameter:
+class PsParameter:
     """`-Name`, or `-Name:value`."""
 
     def __init__(self, name: str, value: Values | None) -> None:

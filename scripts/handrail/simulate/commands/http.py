@@ -6,7 +6,6 @@ import re
 
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import UnknownInput, UnmodelledEffects
-from handrail.simulate.commands import by_rows
 from handrail.simulate.effects import Hazard, writing
 from handrail.simulate.options import Options
 
@@ -58,11 +57,11 @@ def request(call: Call, method: str, urls: list[str], bodies: list[str]) -> Step
     yield UnmodelledEffects()
     if not (method or bodies) or (call.disk.is_local and all(map(is_local, urls))):
         return
-    body = "\n".join(_content(call, each) for each in bodies)
+    body = "\n".join(content(call, each) for each in bodies)
     if UNKNOWN in body:
         yield UnknownInput()
     is_by_path = (method.upper() == "POST" or bodies) and any(re.search(r"/(delete|destroy)/?$", url) for url in urls)
-    is_by_method = method.upper() == "DELETE" and not (urls and all(map(_names_small_thing, urls)))
+    is_by_method = method.upper() == "DELETE" and not (urls and all(map(names_small_thing, urls)))
     is_by_query = "match_all" in body and any("_delete_by_query" in url for url in urls)
     if is_by_method or is_by_path or is_by_query:
         yield Hazard("infrastructure", "delete a server's data")
@@ -74,14 +73,14 @@ def request(call: Call, method: str, urls: list[str], bodies: list[str]) -> Step
         yield from sql.hazards(statement[1])
 
 
-def _names_small_thing(url: str) -> bool:
+def names_small_thing(url: str) -> bool:
     """As in `.../comments/7`, or `.../issues/7/labels`. All of `/comments` is no small thing."""
     parts = [part.removesuffix("s") for part in url.partition("?")[0].rstrip("/").split("/")]
     owner, last = ["", *parts][-2:]
     return owner in _SMALL_THINGS or (last in _SMALL_THINGS and (owner.isdecimal() or owner == UNKNOWN))
 
 
-def _content(call: Call, body: str) -> str:
+def content(call: Call, body: str) -> str:
     return call.read_all([body[1:]]).text if body.startswith("@") else body
 
 
@@ -107,23 +106,8 @@ def cmdlet(call: Call) -> Steps:
     yield from request(call, named.get("-method", ""), urls, [named.get("-body", "")])
 
 
-def forge(call: Call) -> Steps:
-    """`gh` and `glab`."""
-    options = Options(call.args, "X|method= H|header= f|raw-field= F|field= q|jq= t|template= hostname= input= h|help")
-    verb, endpoint, *_ = [*options.operands, "", ""]
-    if verb == "api" and options.get("method").upper() == "DELETE":
-        if "help" not in options and not _names_small_thing(endpoint):
-            yield Hazard("git-remote", "delete hosted data")
-    elif verb == "api" and endpoint == "graphql":
-        fields = (_content(call, word.partition("query=")[2]) for word in call.args)
-        if name := graphql_deletion("".join(fields)):
-            yield Hazard("git-remote", f"delete hosted data with the mutation {name}")
-    yield from by_rows(call)
-
-
 COMMANDS: dict[str, Handler] = {
     **dict.fromkeys(("curl", "wget"), download),
     **dict.fromkeys(("http", "https", "xh"), httpie),
     **dict.fromkeys(("invoke-restmethod", "invoke-webrequest", "irm", "iwr"), cmdlet),
-    **dict.fromkeys(("gh", "glab"), forge),
 }

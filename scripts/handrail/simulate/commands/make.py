@@ -178,7 +178,7 @@ _CONDITIONAL = r"(else\s+)?if(n?)(eq|def)\b\s*(.*)"
 _RULE = r"([^:=]+)::?([^=]*)"
 
 
-class Rule:
+class MakeRule:
     def __init__(self) -> None:
         self.prerequisites: list[str] = []
         self.recipe: list[str] = []
@@ -187,7 +187,7 @@ class Rule:
 class Makefile:
     def __init__(self, variables: Variables) -> None:
         self._variables = variables
-        self._rules: dict[str, Rule] = {}
+        self._rules: dict[str, MakeRule] = {}
         self._files_read: set[str] = set()
 
     def read(self, name: str) -> None:
@@ -195,7 +195,7 @@ class Makefile:
             return
         self._files_read.add(name)
         lines = iter(re.sub(r"\\\n\s*", " ", self._variables.file(name)).splitlines())
-        rules: list[Rule] = []
+        rules: list[MakeRule] = []
         for line in self._in_force(lines):
             if line.startswith("\t"):
                 for rule in rules:
@@ -235,7 +235,7 @@ class Makefile:
         holds = len(values) == 1 if test == "eq" else len(values) > 1
         return not holds if negation else holds
 
-    def _statement(self, line: str) -> list[Rule]:
+    def _statement(self, line: str) -> list[MakeRule]:
         """Take in a line that is no part of a recipe. Returns the rules that it starts."""
         if assignment := re.fullmatch(_ASSIGNMENT, line):
             self._variables.assign(*assignment.groups())
@@ -246,11 +246,11 @@ class Makefile:
             return self._start_rules(*line.split(";", 1))
         return []
 
-    def _start_rules(self, header: str, *recipe: str) -> list[Rule]:
+    def _start_rules(self, header: str, *recipe: str) -> list[MakeRule]:
         sides = re.fullmatch(_RULE, self._variables.expand(header, {}))
         if not sides:
             return []
-        rules = [self._rules.setdefault(target, Rule()) for target in sides[1].split() if UNKNOWN not in target]
+        rules = [self._rules.setdefault(target, MakeRule()) for target in sides[1].split() if UNKNOWN not in target]
         for rule in rules:
             rule.prerequisites += sides[2].split()
             rule.recipe += recipe
@@ -264,7 +264,7 @@ class Makefile:
         return target in self.prerequisites(".PHONY")
 
     def prerequisites(self, target: str) -> list[str]:
-        return self._rules.get(target, Rule()).prerequisites
+        return self._rules.get(target, MakeRule()).prerequisites
 
     def scripts(self, target: str) -> list[str]:
         """The text that each shell of a target's recipe is given."""

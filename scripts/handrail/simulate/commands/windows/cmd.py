@@ -78,13 +78,13 @@ class _Session:
         for statement in statements:
             self._call.budget.step()
             label = ""
-            if isinstance(statement, batch.If):
+            if isinstance(statement, batch.BatchIf):
                 holds = self._holds(statement)
                 if holds is not False:
                     label = self._run(statement.then, is_sure=is_sure and holds is not None)
                 if holds is not True:
                     label = self._run(statement.otherwise, is_sure=is_sure and holds is not None)
-            elif isinstance(statement, batch.For):
+            elif isinstance(statement, batch.BatchFor):
                 for item in self._items(statement):
                     self._loop_items[statement.letter] = item
                     self._run(statement.body, is_sure=False)
@@ -96,7 +96,7 @@ class _Session:
             self._doubtful_jumps += filter(None, [label])
         return ""
 
-    def _holds(self, test: batch.If) -> bool | None:
+    def _holds(self, test: batch.BatchIf) -> bool | None:
         left, right = self._expand(test.left), self._expand(test.right)
         if UNKNOWN in left + right:
             return None
@@ -106,7 +106,7 @@ class _Session:
             return (left.lower() == right.lower()) != test.is_negated
         return None
 
-    def _items(self, loop: batch.For) -> list[str]:
+    def _items(self, loop: batch.BatchFor) -> list[str]:
         files, given = self._files, self._expand(loop.items)
         switches, roots = _split(_words(self._expand(loop.options)))
         if switches & {"f", "l"}:

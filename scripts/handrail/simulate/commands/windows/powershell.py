@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.powershell import values
 from handrail.shell.powershell.interp import Interpreter
-from handrail.shell.powershell.syntax import Node
-from handrail.shell.powershell.values import Item, Line, Parameter, text, texts, truth
+from handrail.shell.powershell.syntax import PsNode
+from handrail.shell.powershell.values import Item, Line, PsParameter, text, texts, truth
 from handrail.shell.state import Stream
 from handrail.simulate.call import Run, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.windows.files import WindowsFiles
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from handrail.shell.powershell.values import Values
     from handrail.simulate.call import Call, Steps
 
-    Cmdlet = Callable[["Session", "Bound"], Optional[Values]]
+    Cmdlet = Callable[["PowerShellSession", "Bound"], Optional[Values]]
 
 _WITH_VALUE = ("executionpolicy", "ep", "workingdirectory", "wd", "windowstyle", "inputformat", "outputformat")
 _NOT_FILES = ("env:", "variable:", "function:", "alias:", "hkcu:", "hklm:", "cert:")
@@ -46,7 +46,7 @@ _METHODS = {
 
 
 def pwsh(call: Call) -> Steps:
-    session, rest = Session(call), list(call.args)
+    session, rest = PowerShellSession(call), list(call.args)
     mode = "command" if call.name == "powershell" else "file"
     while rest and rest[0][:1] == "-" and rest[0] != "-":
         given = rest.pop(0).lstrip("-").lower()
@@ -60,7 +60,7 @@ def pwsh(call: Call) -> Steps:
         output = session.follow(call.stdin.text)
     elif mode == "file":
         output = session.follow_file(
-            rest[0], [Parameter(word[1:], None) if word[:1] == "-" else [word] for word in rest[1:]]
+            rest[0], [PsParameter(word[1:], None) if word[:1] == "-" else [word] for word in rest[1:]]
         )
     else:
         output = session.follow(_decoded(rest[0]) if mode == "encodedcommand" else " ".join(rest))
@@ -78,7 +78,7 @@ def _decoded(encoded: str) -> str:
         return ""
 
 
-class Session:
+class PowerShellSession:
     def __init__(self, call: Call) -> None:
         self.files: WindowsFiles = WindowsFiles(call)
         self.interpreter = Interpreter(self, call.budget)
@@ -123,7 +123,7 @@ class Session:
         if method not in _METHODS or (owner[0] == "[" and not owner.startswith("[io.")):
             return [UNKNOWN]
         given = arguments if owner[0] == "[" else [owner, *arguments]
-        switches = [Parameter("force", None)] if True in given else []
+        switches = [PsParameter("force", None)] if True in given else []
         names: Arguments = [[each] for each in given if isinstance(each, str)]
         return self.run(_METHODS[method], [*names, *switches], None)
 
@@ -152,8 +152,8 @@ class Session:
         return list(output.splitlines())
 
 
-def _words(argument: Values | Parameter) -> list[str]:
-    if not isinstance(argument, Parameter):
+def _words(argument: Values | PsParameter) -> list[str]:
+    if not isinstance(argument, PsParameter):
         return texts(argument)
     return [f"-{argument.name}" + ("" if argument.value is None else f":{text(argument.value)}")]
 
@@ -168,7 +168,7 @@ class Bound:
         known = f"{spec} {_COMMON}".split()
         unnamed, pending = [], ""
         for argument in arguments:
-            if isinstance(argument, Parameter):
+            if isinstance(argument, PsParameter):
                 given = _SYNONYMS.get(argument.name.lower(), argument.name.lower())
                 meant = next((name for name in known if name.startswith(given)), given)
                 self._values[meant.rstrip("@=")] = [True] if argument.value is None else argument.value
@@ -205,7 +205,7 @@ class Bound:
 # Cmdlets
 
 
-def _paths(session: Session, bound: Bound, default: str = "") -> list[str]:
+def _paths(session: PowerShellSession, bound: Bound, default: str = "") -> list[str]:
     names = [name for name in bound.texts("path") or [default] if name and not name.lower().startswith(_NOT_FILES)]
     files = session.files
     return [path for name in names for path in ([files.path(name)] if bound.is_literal else files.matches(name))]
@@ -224,7 +224,7 @@ def _is_wanted(path: str, bound: Bound) -> bool:
     )
 
 
-def _listed(session: Session, bound: Bound, folder: str) -> list[str]:
+def _listed(session: PowerShellSession, bound: Bound, folder: str) -> list[str]:
     if "recurse" in bound and session.files.is_system(folder) and not ("filter" in bound or "include" in bound):
         return [folder]  # which stands for all that it holds
     paths = session.files.children(folder, deep="recurse" in bound or "depth" in bound)
@@ -232,17 +232,17 @@ def _listed(session: Session, bound: Bound, folder: str) -> list[str]:
     return [f"{folder.rstrip('/')}/{each.replace('*', UNKNOWN)}" for each in patterns] if paths is None else paths
 
 
-def _item(session: Session, path: str) -> Item:
+def _item(session: PowerShellSession, path: str) -> Item:
     item = Item(path if UNKNOWN in path else os.path.normpath(path).replace(os.sep, "/"))
     item.is_folder = None if UNKNOWN in path else session.files.kind(path) == "folder"
     return item
 
 
-def get_item(session: Session, bound: Bound) -> Values:
+def get_item(session: PowerShellSession, bound: Bound) -> Values:
     return [_item(session, path) for path in _paths(session, bound)]
 
 
-def get_childitem(session: Session, bound: Bound) -> Values:
+def get_childitem(session: PowerShellSession, bound: Bound) -> Values:
     found = []
     for name in bound.texts("path") or ["."]:
         path = session.files.path(name)
@@ -262,7 +262,7 @@ def get_childitem(session: Session, bound: Bound) -> Values:
     return list(items)
 
 
-def remove_item(session: Session, bound: Bound) -> None:
+def remove_item(session: PowerShellSession, bound: Bound) -> None:
     # `-rf` is no parameter of the cmdlet, but off Windows `rm` is the real program.
     if "rf" in bound or ("recurse" in bound and "force" in bound):
         session.files.call.perform(Forceful("run a recursive forced delete"))
@@ -274,21 +274,21 @@ def remove_item(session: Session, bound: Bound) -> None:
                 session.files.delete(path)
 
 
-def move_item(session: Session, bound: Bound) -> None:
+def move_item(session: PowerShellSession, bound: Bound) -> None:
     for path in _sources(session, bound):
         session.files.run("mv", "-f" if "force" in bound else "-n", path, _destination(session, bound))
 
 
-def copy_item(session: Session, bound: Bound) -> None:
+def copy_item(session: PowerShellSession, bound: Bound) -> None:
     for path in _sources(session, bound):
         session.files.run("cp", "-r" if "recurse" in bound else "-f", path, _destination(session, bound))
 
 
-def compress_archive(session: Session, bound: Bound) -> None:
+def compress_archive(session: PowerShellSession, bound: Bound) -> None:
     session.files.run("zip", "-r", session.files.path(bound.text("destinationpath")), *_sources(session, bound))
 
 
-def _sources(session: Session, bound: Bound) -> list[str]:
+def _sources(session: PowerShellSession, bound: Bound) -> list[str]:
     paths = [path for path in _paths(session, bound) if _is_wanted(path, bound)]
     is_filtered = any(name in bound for name in ("filter", "include", "exclude"))
     for path in paths:
@@ -297,36 +297,36 @@ def _sources(session: Session, bound: Bound) -> list[str]:
     return paths
 
 
-def _destination(session: Session, bound: Bound) -> str:
+def _destination(session: PowerShellSession, bound: Bound) -> str:
     return session.files.path(bound.text("destination") or ".")
 
 
-def rename_item(session: Session, bound: Bound) -> None:
+def rename_item(session: PowerShellSession, bound: Bound) -> None:
     for path in _paths(session, bound):
         session.files.run("mv", "-nT", path, os.path.join(os.path.dirname(path), bound.text("newname")))
 
 
-def set_content(session: Session, bound: Bound) -> None:
+def set_content(session: PowerShellSession, bound: Bound) -> None:
     for path in [] if "noclobber" in bound else _paths(session, bound):
         session.write(path, bound["value"] or bound.piped or [], append="append" in bound)
 
 
-def add_content(session: Session, bound: Bound) -> None:
+def add_content(session: PowerShellSession, bound: Bound) -> None:
     for path in _paths(session, bound):
         session.write(path, bound["value"] or bound.piped or [], append=True)
 
 
-def clear_content(session: Session, bound: Bound) -> None:
+def clear_content(session: PowerShellSession, bound: Bound) -> None:
     session.files.call.perform(*map(Wipe, _paths(session, bound)))
 
 
-def get_content(session: Session, bound: Bound) -> Values:
+def get_content(session: PowerShellSession, bound: Bound) -> Values:
     paths = _paths(session, bound)
     session.read.update(map(os.path.normpath, paths))
     return [Line(line, path) for path in paths for line in session.files.call.read(path).text.splitlines()]
 
 
-def new_item(session: Session, bound: Bound) -> Values:
+def new_item(session: PowerShellSession, bound: Bound) -> Values:
     paths = [os.path.join(path, *bound.texts("name")) for path in _paths(session, bound, ".")]
     for path in paths:
         if (bound.text("itemtype") or bound.text("type")).lower().startswith("d"):
@@ -336,11 +336,11 @@ def new_item(session: Session, bound: Bound) -> Values:
     return [_item(session, path) for path in paths]
 
 
-def make_folder(session: Session, bound: Bound) -> None:
+def make_folder(session: PowerShellSession, bound: Bound) -> None:
     session.files.call.perform(*map(MakeFolder, _paths(session, bound)))
 
 
-def download(session: Session, bound: Bound) -> Values:
+def download(session: PowerShellSession, bound: Bound) -> Values:
     if "method" in bound:
         request = ["-Method", bound.text("method"), "-Uri", bound.text("uri"), "-Body", bound.text("body")]
         session.files.run("Invoke-RestMethod", *request)
@@ -349,36 +349,36 @@ def download(session: Session, bound: Bound) -> Values:
     return [UNKNOWN]
 
 
-def set_location(session: Session, bound: Bound) -> None:
+def set_location(session: PowerShellSession, bound: Bound) -> None:
     session.files.change_folder("cd", "".join(_paths(session, bound)[:1]))
 
 
-def push_location(session: Session, bound: Bound) -> None:
+def push_location(session: PowerShellSession, bound: Bound) -> None:
     session.files.change_folder("pushd", "".join(_paths(session, bound)[:1]))
 
 
-def pop_location(session: Session, bound: Bound) -> None:
+def pop_location(session: PowerShellSession, bound: Bound) -> None:
     session.files.change_folder("popd", "")
 
 
-def exists(session: Session, bound: Bound) -> Values:
+def exists(session: PowerShellSession, bound: Bound) -> Values:
     """Only a yes is certain: the file may be on a drive that cannot be seen, or be made by a program."""
     return [True if any(map(session.files.kind, _paths(session, bound))) else UNKNOWN]
 
 
-def join_path(session: Session, bound: Bound) -> Values:
+def join_path(session: PowerShellSession, bound: Bound) -> Values:
     return ["/".join([top, *texts(bound["childpath"] + bound.rest)]) for top in bound.texts("path")]
 
 
-def split_path(session: Session, bound: Bound) -> Values:
+def split_path(session: PowerShellSession, bound: Bound) -> Values:
     part = os.path.basename if "leaf" in bound else os.path.dirname
     names = (name.replace("\\", "/") for name in bound.texts("path"))
     return [UNKNOWN if name.endswith(UNKNOWN) else part(name) for name in names]
 
 
-def where_object(session: Session, bound: Bound) -> Values:
+def where_object(session: PowerShellSession, bound: Bound) -> Values:
     def test(item: object) -> Values:
-        if isinstance(block := [*bound["filterscript"], None][0], Node):
+        if isinstance(block := [*bound["filterscript"], None][0], PsNode):
             return session.interpreter.apply(block, item)
         found = values.member(item, bound.text("filterscript").lower(), None)
         operator = next((name for name in bound.names() if name not in ("filterscript", "value")), "")
@@ -389,15 +389,15 @@ def where_object(session: Session, bound: Bound) -> Values:
     return [item for item, holds in verdicts if holds is not False]
 
 
-def _doubt(session: Session, items: Values) -> None:
+def _doubt(session: PowerShellSession, items: Values) -> None:
     session.files.call.doubt(map(session.files.path, texts(items)))
 
 
-def foreach_object(session: Session, bound: Bound) -> Values:
+def foreach_object(session: PowerShellSession, bound: Bound) -> Values:
     output: Values = []
     for item in bound.piped or []:
         for step in bound["process"] + bound["parallel"] + bound.rest:
-            if isinstance(step, Node):
+            if isinstance(step, PsNode):
                 output += session.interpreter.apply(step, item)
             elif isinstance(item, Item) and text([step]).lower() == "delete":
                 session.files.delete(item)
@@ -406,19 +406,19 @@ def foreach_object(session: Session, bound: Bound) -> Values:
     return output
 
 
-def select_object(session: Session, bound: Bound) -> Values:
+def select_object(session: PowerShellSession, bound: Bound) -> Values:
     items, name = bound.piped or [], bound.text("expandproperty").lower()
     if any(name in bound for name in ("first", "last", "skip", "skiplast", "index")):
         _doubt(session, items)  # their order is not known
     return [value for item in items for value in values.member(item, name, None)] if name else items
 
 
-def start_process(session: Session, bound: Bound) -> None:
+def start_process(session: PowerShellSession, bound: Bound) -> None:
     session.follow(f"& '{bound.text('path')}' {bound.text('argumentlist')}")
 
 
-def invoke_command(session: Session, bound: Bound) -> Values:
-    blocks = (block for block in bound["scriptblock"] + bound.rest if isinstance(block, Node))
+def invoke_command(session: PowerShellSession, bound: Bound) -> Values:
+    blocks = (block for block in bound["scriptblock"] + bound.rest if isinstance(block, PsNode))
     return [value for block in blocks for value in session.interpreter.apply(block, UNKNOWN)]
 
 
