@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
 import click
 
@@ -29,7 +29,6 @@ from handrail.host import agent_wiring, claude_windows, claude_wiring
 from handrail.simulate.commands import programs_by_rule
 
 MARKER = "<!-- dev/generate.py writes the rest of this page. -->\n"
-TYPE_NAMES = {bool: "boolean", float: "number", str: "text"}
 
 
 @click.command(help=__doc__)
@@ -58,7 +57,7 @@ def generated() -> dict[str, str]:
         manifest: as_json({**json.loads(read(manifest)), "version": __version__, "hooks": extra}),
         **dict(other_agents_plugins(json.loads(read(manifest)))),
         f"docs/{json_schema.FILE_NAME}": json_schema.render(),
-        "docs/config.md": page("docs/config.md", key_tables()),
+        "docs/config.md": page("docs/config.md", key_table()),
         "docs/guard-commands.md": page("docs/guard-commands.md", rule_table()),
         "docs/cli.md": page("docs/cli.md", command_reference()),
     }
@@ -94,33 +93,27 @@ def table(head: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
 
 
-def key_tables() -> Iterator[str]:
-    types = get_type_hints(Config)
+def key_table() -> Iterator[str]:
+    """The fields of a house rule have a page of their own."""
+    rows = []
     for name, key in Config.declared().items():
         assert key.section
-        is_list = get_origin(types[name]) is list
-        rows = [key_row(name, key, types[name]), *key_rows(key.section, f"{name}[].", True)] if is_list else None
-        yield f"### {name}"
-        yield table(("Key", "Type", "Default", "Untrusted", "Meaning"), rows or list(key_rows(key.section, f"{name}.")))
+        rows += [key_row(name, key)] if key.default == [] else key_rows(key.section, f"{name}.")
+    yield table(("Key", "Default", "Untrusted", "Meaning"), rows)
 
 
 def key_rows(section: type[keys.Section], prefix: str, is_item: bool = False) -> Iterator[tuple[str, ...]]:
-    types = get_type_hints(section)
     for name, key in section.declared().items():
-        yield key_row(prefix + name, key, types[name], is_item)
+        yield key_row(prefix + name, key, is_item)
         if key.section:
             yield from key_rows(key.section, f"{prefix}{name}[].", True)
 
 
-def key_row(name: str, key: keys.Key, kind: Any, is_item: bool = False) -> tuple[str, ...]:
-    if get_origin(kind) is list:
-        type_name = f"list of {TYPE_NAMES.get(get_args(kind)[0], 'mappings')}"
-    else:
-        type_name = TYPE_NAMES.get(kind, "mapping")
-    default = "" if key.default in ("", [], {}) else "`" + json.dumps(key.default).strip('"') + "`"
+def key_row(name: str, key: keys.Key, is_item: bool = False) -> tuple[str, ...]:
+    default = "" if key.default == "" else "`" + json.dumps(key.default).strip('"') + "`"
     untrusted = "" if is_item else str(key.untrusted.__doc__).rstrip(".")
     choices = f" Values: {', '.join(f'`{choice}`' for choice in key.choices)}." if key.choices else ""
-    return f"`{name}`", type_name, default, untrusted, key.doc + choices
+    return f"`{name}`", default, untrusted, key.doc + choices
 
 
 def rule_table() -> Iterator[str]:
@@ -129,12 +122,13 @@ def rule_table() -> Iterator[str]:
 
 
 def command_reference() -> Iterator[str]:
-    top = click.Context(cli.main, info_name="handrail", terminal_width=100, max_content_width=100)
+    top = click.Context(cli.main, info_name="handrail", help_option_names=[], terminal_width=100, max_content_width=100)
     for name in cli.COMMANDS:
         command = cli.main.get_command(top, name)
         assert command
+        text = command.get_help(click.Context(command, top, info_name=name))
         yield f"## {name}"
-        yield f"```text\n{command.get_help(click.Context(command, top, info_name=name))}\n```"
+        yield "```text\n" + text.removeprefix("Usage: ").replace("Options:\n", "") + "\n```"
 
 
 if __name__ == "__main__":

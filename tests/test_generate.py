@@ -23,7 +23,10 @@ def test_check_names_stale_files_and_changes_none(box):
 
     reference = (box.project / "docs/config.md").read_text(encoding="utf-8")
     for name, key in Config.declared().items():
-        assert all(f"{name}.{inner}`" in reference.replace("[]", "") for inner in key.section.declared())
+        if name == "rules":
+            assert all(f"`{inner}`" in (ROOT / "docs/apply-rules.md").read_text() for inner in key.section.declared())
+        else:
+            assert all(f"`{name}.{inner}`" in reference for inner in key.section.declared())
 
 
 def test_the_plugin_has_the_packages_version():

@@ -2,6 +2,7 @@
 
 Anything else gets the usual prompt: another argument, a second command, another folder, or leaving the sandbox.
 A test command runs the project's code, which Claude can edit. List only what you would approve each time.
+It also answers the prompts that an `ask` rule raises.
 
 {"hooks": {
   "PermissionRequest": [{"matcher": "Bash|PowerShell", "hooks": [

@@ -2,6 +2,8 @@
 
 It acts under `claude -p`, which offers the tool only with --permission-prompt-tool, and in any session that you start
 with UNATTENDED=1. It never just takes the first option, which may be "Yes, delete it".
+It picks one option, even where several are allowed. It tells an unattended run by CLAUDE_CODE_SESSION_ATTENDED=0, which
+Claude Code sets but does not document.
 
 {"hooks": {
   "PreToolUse": [{"matcher": "AskUserQuestion", "hooks": [

@@ -2,6 +2,7 @@
 
 One run goes at a time, and a burst of edits gets one run. A failure is dropped if there was another edit meanwhile,
 since that edit's run follows. `claude -p` does not wait for a run when it ends.
+It misses edits by shell commands, and also reports tests that failed before.
 
 {"hooks": {
   "PostToolUse": [{"matcher": "Edit|Write", "hooks": [

@@ -1,6 +1,7 @@
 """Check your answer to a form of an MCP server before it is sent.
 
 An answer that holds a credential is declined. A bare user name can be completed to an address.
+It does not see answers that a hook gave. It reports by a terminal notification, as Claude Code shows no message here.
 
 {"hooks": {
   "ElicitationResult": [{"hooks": [

@@ -2,6 +2,7 @@
 
 Only `/model` on a terminal can ask. An app or `claude -p` would take the question for a refusal, so there the cost is
 only reported. There is no matcher, as Claude Code cannot apply one to a model that it does not know.
+Automatic fallbacks pass.
 
 {"hooks": {
   "PreModelSwitch": [{"hooks": [

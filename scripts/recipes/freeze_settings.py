@@ -1,6 +1,7 @@
 """Keep changes to the project's settings from taking effect during a session.
 
 The file itself stays changed, and the next session reads it, so look at it before then.
+It reports by a terminal notification, as Claude Code shows no message here.
 
 {"hooks": {
   "ConfigChange": [{"hooks": [

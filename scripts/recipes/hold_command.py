@@ -1,6 +1,7 @@
 """Hold a slash command until everything is committed.
 
 Claude can start the same command through its Skill tool, so that is held too. For another condition, change `unmet`.
+Outside a git repository it reports an error and holds nothing.
 
 {"hooks": {
   "UserPromptExpansion": [{"hooks": [

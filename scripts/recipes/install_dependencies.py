@@ -2,6 +2,7 @@
 
 It installs the locked versions, changes no lock file, and puts no Python package outside a virtual environment.
 Claude Code goes on after a failure, and shows it only in the log of --debug-file.
+It looks only in the folder where the session starts.
 
 {"hooks": {
   "Setup": [{"matcher": "init", "hooks": [

@@ -1,6 +1,7 @@
 """Tell auto mode's classifier where a call ran, which it cannot see: it is shown no tool's result.
 
 The notes are fixed text. The classifier takes them for the application's own, so never copy a tool's output into one.
+It needs Claude Code 2.1.236.
 
 {"hooks": {
   "PostToolUse": [{"matcher": "mcp__.*", "hooks": [

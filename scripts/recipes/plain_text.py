@@ -2,6 +2,7 @@
 
 Only the display changes. A reply arrives in batches of lines, each in a process of its own, and these overlap. So
 each batch leaves the next a note of the code block that is still open.
+Tables and lists stay.
 
 {"hooks": {
   "MessageDisplay": [{"hooks": [

@@ -1,6 +1,7 @@
 """Make each new worktree ready to use, and never remove one that holds unsaved work.
 
 For another version control system, replace `create`, `unsaved` and `remove`.
+Claude Code never asks it to remove a subagent's worktree.
 
 {"hooks": {
   "WorktreeCreate": [{"hooks": [

@@ -1,6 +1,7 @@
 """Refuse a task whose subject names no ticket.
 
 Claude Code deletes the task and gives Claude the reason.
+It does not check that the ticket exists.
 
 {"hooks": {
   "TaskCreated": [{"hooks": [

@@ -13,7 +13,7 @@ from tests.recipes.running import NAMES
 from tests.support import ROOT, installed
 
 PAGE = (ROOT / "docs" / "events.md").read_text(encoding="utf-8")
-ROWS = {event: cells for event, *cells in re.findall(r"(?m)^\| `(\w+)` \|[^|]*\|([^|]*)\|([^|]*)\|$", PAGE)}
+ROWS = {event: cells for event, *cells in re.findall(r"(?m)^\| `(\w+)` \|([^|]*)\|([^|]*)\|$", PAGE)}
 
 
 def test_it_lists_every_event_of_the_sdk():
