@@ -228,3 +228,11 @@ def test_a_real_receiver_gets_what_was_logged_while_it_was_down(box):
         assert export(box, url, COMPRESSION="gzip").stdout.startswith(f"Sent {len(records(box))} records")
         screen.type("\t\t")
         assert "outage" in screen.read(until="outage", timeout=20)
+
+
+def test_no_value_of_a_secret_file_is_sent(box, receiver):
+    box.write(".env", "WORDS=zebra quartz violin maple\n")
+    append(box, call("wallet import zebra quartz violin maple"))
+    assert export(box, receiver.url).returncode == 0
+    assert "wallet import" in str(receiver.received)
+    assert "quartz" not in str(receiver.received)

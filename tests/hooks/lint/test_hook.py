@@ -53,6 +53,12 @@ def test_a_finding_far_from_the_edit_is_reported_once(box, claude):
     assert claude.edit("-a b.py", "size = 1", "size = 2\n").end_batch().silent
 
 
+def test_a_finding_does_not_quote_a_hidden_file(box, claude):
+    lay_out(box, {**RUFF, "a.py": "size = 1\n", ".claude/settings.json": '{"permissions": {"deny": ["Read(a.py)"]}}'})
+    context = claude.edit("a.py", "1", "quartz").end_batch().context
+    assert context.endswith("a.py:1: F821 (not shown: the file is hidden)")
+
+
 def test_old_findings_stay_old_across_a_syntax_error(box, claude):
     lay_out(box, {**RUFF, "a.py": MESSY})
     assert "syntax" in claude.edit("a.py", "size = 1", "size = (1").end_batch().context

@@ -280,6 +280,12 @@ def test_the_output_is_redacted(box):
     assert stop(box).reason.endswith("token [REDACTED:github-token]")
 
 
+def test_the_output_has_no_value_of_a_secret_file(box):
+    box.write(".env", "WORDS=zebra quartz violin maple\n")
+    configure(box, "cat .env; false")
+    assert stop(box).reason.endswith("WORDS=[REDACTED:hidden-file]")
+
+
 def test_a_password_in_the_command_reaches_the_tests_and_nothing_else(box):
     password = noise(20)
     configure(box, f"export DB_PASSWORD={password}; printenv DB_PASSWORD | tee -a ~/given; {CHECK}; exit 0")

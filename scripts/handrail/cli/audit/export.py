@@ -14,6 +14,7 @@ from handrail.cli.audit import wording
 from handrail.cli.audit.collector import Collector, RefusedError, pairs
 from handrail.cli.audit.reader import Position, Reader
 from handrail.core import audit_store, files
+from handrail.core.hidden_values import HiddenValues
 from handrail.core.paths import file_name_for
 from handrail.core.text import printable
 
@@ -38,6 +39,7 @@ class Export:
         self._project = project
         self._collector = collector
         self._bookmark = os.path.join(audit_store.folder(project), "exports", file_name_for(collector.name) + ".json")
+        self._secrets = HiddenValues(project)
         self._resource = _resource(project)
 
     def lock(self) -> files.Lock:
@@ -75,7 +77,7 @@ class Export:
         size = 0
         for record in reader:
             end = reader.position
-            batch.append(log_record(record, self._project, end))
+            batch.append(log_record(self._secrets.removed_from(record), self._project, end))
             size += end.offset - (start.offset if start.file == end.file else 0)
             start = end
             if size >= BATCH_BYTES:

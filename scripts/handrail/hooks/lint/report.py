@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from handrail.core.events import Event, Response
+from handrail.core.redact import redact
 from handrail.core.session import Session
 from handrail.core.text import count, printable
 from handrail.history.journal import Journal
 from handrail.hooks.lint.compare import gist
 from handrail.hooks.lint.jobs import Result
+from handrail.host.hidden_files import HiddenFiles
 from handrail.toolchain.file_context import relative
 from handrail.toolchain.findings import Finding
 
@@ -69,12 +71,16 @@ def _report(heading: str, findings: list[Finding], project: str) -> str:
         return ""
     # A hundred uses of one undefined name must not crowd out the only use of another.
     shown = sorted(finding for _, finding in sorted(_numbered(findings))[:MAX_SHOWN])
-    lines = [
-        f"{printable(relative(it.path, project))}:{it.line}: {printable(f'{it.code} {it.message}', 300)}"
-        for it in shown
-    ]
+    hidden = HiddenFiles(project)
+    lines = [f"{printable(relative(it.path, project))}:{it.line}: {_words(it, hidden)}" for it in shown]
     rest = [f"and {len(findings) - MAX_SHOWN:,} more"] if len(findings) > MAX_SHOWN else []
     return "\n".join([f"lint-gate: {heading}", *lines, *rest])
+
+
+def _words(finding: Finding, hidden: HiddenFiles) -> str:
+    """A checker's message may quote the file."""
+    message = "(not shown: the file is hidden)" if finding.path in hidden else redact(finding.message)
+    return printable(f"{finding.code} {message}", 300)
 
 
 def _unchecked(event: Event, results: list[Result]) -> str:

@@ -7,10 +7,12 @@ import re
 import tempfile
 
 from handrail.core import git, globs
+from handrail.core.events import Event
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
 from handrail.core.redact import NAMED, STORED, UNCHECKED
 from handrail.core.redact.names import looks_random
 from handrail.hooks.secrets.policy import MAX_BYTES, Policy, text_of
+from handrail.hooks.secrets.reads import trace_of
 from handrail.host.hidden_files import ENVIRONMENT_FILE
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects
@@ -30,10 +32,10 @@ _BY_CONTEXT = (NAMED, STORED, "password", "authorization", "cookie")
 _SAMPLE_WORDS = {"test", "spec", "fixture", "testdata", "mock", "example", "sample", "template", "doc", "md", "rst"}
 
 
-def credentials_committed(trace: Trace, policy: Policy) -> list[tuple[str, int, str]]:
+def credentials_committed(event: Event, policy: Policy) -> list[tuple[str, int, str]]:
     """The path, line and kind of each. The kind is `UNCHECKED` for a file that there was no time to search."""
     found = []
-    for path, text in _committed_texts(trace).items():
+    for path, text in _committed_texts(trace_of(event, thorough=True)).items():
         if policy.is_allowed(path):
             continue
         kind = policy.kind_of(path)

@@ -5,13 +5,11 @@ from __future__ import annotations
 import os
 
 from handrail.core import redact
-from handrail.core.events import Response
 from handrail.host.hidden_files import ENVIRONMENT_FILE, PRIVATE_KEY, SENSITIVE, is_listed, secret_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.config.schema import Secrets
-    from handrail.core.events import Decision
 
 MAX_BYTES = 5_000_000
 
@@ -36,6 +34,14 @@ class Policy:
 
     def redacted(self, text: str) -> str:
         return redact.with_markers(text, self.credentials(text))
+
+    def described(self, text: str) -> list[str]:
+        """Where the first few credentials are, in words that give none away."""
+        credentials = self.credentials(text)[:5]
+        if credentials and credentials[0].kind == redact.UNCHECKED:
+            return ["more text than could be searched"]
+        lines = [text.count("\n", 0, credential.start) + 1 for credential in credentials]
+        return [f"a credential ({credential.kind}) on line {line}" for credential, line in zip(credentials, lines)]
 
     def is_allowed(self, path: str) -> bool:
         return self._matches(self._settings.allow, path)
@@ -92,9 +98,3 @@ def _is_armoured_key(path: str) -> bool:
     # In a .pem file, certificates may come first. Any other file has to start with the key.
     lines = text_of(path, 64_000).splitlines() if path.endswith((".pem", ".key")) else [text_of(path, 60)]
     return any(line.startswith("-----BEGIN") and "PRIVATE KEY" in line for line in lines)
-
-
-def stop(decision: Decision, rule: str, what: str) -> Response:
-    reason = f"{rule}: {what}"
-    activity = {"action": "denied" if decision == "deny" else "asked", "rule": rule, "reason": reason}
-    return Response(decision=decision, reason=reason, activity=activity)

@@ -1,16 +1,19 @@
-"""Asks before Claude reads, or a command prints, a file that is there to store secrets."""
+"""Which files a prompt or a call would show to Claude."""
 
 from __future__ import annotations
 
-from handrail.core.paths import display_path
-from handrail.core.text import listing, printable
-from handrail.hooks.secrets.policy import Policy, absolute, stop
+import re
+
+from handrail.hooks.secrets.policy import absolute
 from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.core.events import Event, Response
+    from handrail.core.events import Event
     from handrail.shell.state import Command, Stream
+    from handrail.simulate.trace import Trace
+
+MAX_ATTACHED_FILES = 1000
 
 _SEARCH = (
     "e|regexp|script= f|file|script= A= B= C= m= g|glob= t|type= include= exclude= exclude-dir= "
@@ -30,34 +33,30 @@ _PRINTERS = """
 """.split()
 
 
-def check_read(event: Event, policy: Policy) -> Response | None:
-    kinds = {path: kind for path in _paths(event) if (kind := policy.kind_of(path))}
-    if not kinds:
-        return None
-    named = [f"{printable(display_path(path, event.project), 200)} ({kind})" for path, kind in kinds.items()]
-    return stop(
-        "ask",
-        "secret-file",
-        f"this would show Claude {listing(named, 3)}. Credentials are redacted only where they are recognised. "
-        "A program can be given the file without showing it.",
-    )
+def attached_files(prompt: str) -> list[str]:
+    """The files that the host attaches to the prompt. No tool call reads them, so no other hook sees them."""
+    found = re.findall(r'(?<!\S)@(?:"([^"\n]{1,500})"|([^\s#]{1,500}))', prompt) if "@" in prompt else []
+    return list(dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in found))[:MAX_ATTACHED_FILES]
 
 
-def _paths(event: Event) -> list[str]:
+def shown_files(event: Event) -> list[str]:
     tool = event.tool
     if tool.command:
         return _printed_files(event)
     return [absolute(tool.shown_path, event.cwd)] if tool.shown_path else []
 
 
-def _printed_files(event: Event) -> list[str]:
-    """The files whose text a command would print for Claude, as opposed to passing it to a program or a file."""
+def trace_of(event: Event, *, thorough: bool = False) -> Trace:
     from handrail.simulate.trace import follow
 
-    text, cwd, dialect = event.tool.command, event.cwd, event.tool.dialect
-    trace = follow(text, cwd, dialect, during=event)
+    return follow(event.tool.command, event.cwd, event.tool.dialect, thorough=thorough, during=event)
+
+
+def _printed_files(event: Event) -> list[str]:
+    """The files whose text a command would print for Claude, as opposed to passing it to a program or a file."""
+    trace = trace_of(event)
     if trace.skipped_disk and any(UNKNOWN in name for c in trace.commands for name in _shown(c) or []):
-        trace = follow(text, cwd, dialect, thorough=True, during=event)
+        trace = trace_of(event, thorough=True)
 
     carried: dict[Stream, list[str]] = {}
     for command in trace.commands:

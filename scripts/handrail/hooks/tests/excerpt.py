@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from handrail.core.hidden_values import HiddenValues
 from handrail.core.redact import redact
 from handrail.core.text import count, printable
 
@@ -16,9 +17,9 @@ _FAILURE = r"\bFAIL(?:ED)?\b|^\s*(?:not ok |[✕✖✗●] |E {3})|^panic: | pan
 _LINES_AFTER_FAILURE = 3
 
 
-def excerpt(output: str) -> str:
+def excerpt(output: str, project: str) -> str:
     """The end, where most runners sum up, after the failures that some report only as they go."""
-    text = redact(re.sub(_ESCAPES, "", output))
+    text = HiddenValues(project).removed_from(redact(re.sub(_ESCAPES, "", output)))
     # Of a progress bar, only the last state counts.
     lines = [line.rstrip().rpartition("\r")[2] for line in text.split("\n")]
     lines = [printable(line.expandtabs(4), LONGEST_LINE) for line in lines if line]

@@ -80,8 +80,10 @@ def _judge(event: Event, tests: Tests) -> Response | None:
         is_hopeless = rounds > MAX_ROUNDS or result.status == NOT_FOUND
         files.write_json(failed_path, {"run": _name(tests, after), "rounds": 0 if is_hopeless else rounds})
     if result.status == NOT_FOUND:
-        return _not_run(tests, excerpt(result.output).rpartition("\n")[2])
-    return _let_go(tests, f"Claude was sent back {MAX_ROUNDS} times") if is_hopeless else _send_back(tests, result)
+        return _not_run(tests, excerpt(result.output, event.project).rpartition("\n")[2])
+    if is_hopeless:
+        return _let_go(tests, f"Claude was sent back {MAX_ROUNDS} times")
+    return _send_back(tests, result, event.project)
 
 
 def _folder(event: Event, tests: Tests) -> str:
@@ -125,7 +127,7 @@ def _shown(tests: Tests) -> str:
     return f"`{printable(redact(tests.command.strip()), 200)}`"
 
 
-def _send_back(tests: Tests, result: Run) -> Response:
+def _send_back(tests: Tests, result: Run, project: str) -> Response:
     from handrail.hooks.tests.excerpt import excerpt
 
     ending = f"exited with {result.status}"
@@ -135,7 +137,7 @@ def _send_back(tests: Tests, result: Run) -> Response:
     advice = "Fix the cause before you finish. If your changes are not the cause, say so and leave the files alone."
     return Response(
         decision="deny",
-        reason=f"{summary} {advice}\n\n{excerpt(result.output) or 'It printed nothing.'}",
+        reason=f"{summary} {advice}\n\n{excerpt(result.output, project) or 'It printed nothing.'}",
         activity={"action": "denied", "rule": "tests-fail", "reason": summary, "seconds": round(result.seconds, 1)},
     )
 
