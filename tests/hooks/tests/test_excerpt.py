@@ -22,5 +22,5 @@ def test_an_early_failure_is_shown_before_the_end(box, failure):
 @pytest.mark.parametrize("output", ["x" * 100_000, "FAIL\n" * 20_000, "FAIL\na\nb\nc\nd\n" * 5_000], ids=len)
 def test_the_end_always_fits_in_an_answer(box, output):
     shown = excerpt(f"{output}\nthe end", str(box.project))
-    assert shown.endswith("the end", str(box.project))
+    assert shown.endswith("the end")
     assert len(shown) < MAX_TEXT - 500
