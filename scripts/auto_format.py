@@ -39,9 +39,13 @@ def _record(event: Event, config: Config) -> None:
     from handrail.history.edits import reported
     from handrail.toolchain.file_context import FORMATTABLE, suffix_of
 
-    if edits := reported(event, lambda path: bool(config.format.commands) or suffix_of(path) in FORMATTABLE):
+    changes = reported(event, lambda path: bool(config.format.commands) or suffix_of(path) in FORMATTABLE)
+    if edits := [edit for edit in changes if edit.before != edit.after]:
         with Journal(event, FORMAT) as journal:
             for edit in edits:
+                texts = (edit.before, edit.after)  # the latter if a second copy of this hook was quicker
+                if edit.path in journal.paths and not any(journal.is_as_left(edit.path, text) for text in texts):
+                    journal.forget(edit.path)  # someone else has written over Claude's earlier edits
                 journal.record(edit)
 
 

@@ -56,6 +56,8 @@ def _normalize(path: str, event: Event, config: Config) -> Response | None:
 
     is_claudes = event.kind == "after_tool"
     with OwnChange(event, config, "normalize-file", [path]):
+        if not is_claudes and _was_put_back(path, event):
+            return None
         if not repair(path, event.project, config.normalize, is_complete=is_claudes):
             return None
     response = Response(activity={"action": "normalized", "path": path})
@@ -65,6 +67,15 @@ def _normalize(path: str, event: Event, config: Config) -> Response | None:
             "If its carriage returns are data, mark it `-text` in .gitattributes and write it again."
         )
     return response
+
+
+def _was_put_back(path: str, event: Event) -> bool:
+    """Whether the file is as an undo left it. The host reports that change like any other."""
+    from handrail.history.store import store_of
+
+    steps = store_of(event.project).steps()
+    changes = ((change.time, bool(step.reverts)) for step in steps for change in step.files if change.path == path)
+    return max(changes, default=(0, False))[1]
 
 
 if __name__ == "__main__":

@@ -44,8 +44,9 @@ class Editor:
         return self._used("PostToolUse.Edit", {"file_path": str(path)}, response)
 
     def command(self, contents):
-        """A Bash command that leaves these contents, or no file for None."""
-        call = {"tool_input": {"command": "./rewrite"}, "tool_use_id": f"call-{next(_calls)}", **self.fields}
+        """A Bash command that writes these contents, or leaves no file for None."""
+        steps = (f"rm {name}" if text is None else f"cat >{name} <<'E'\n{text}E" for name, text in contents.items())
+        call = {"tool_input": {"command": "\n".join(steps)}, "tool_use_id": f"call-{next(_calls)}", **self.fields}
         tracker = Editor(self.box, "track_changes")
         tracker.send("PreToolUse.Bash", prompt_id=self.turn, **call)
         for name, content in contents.items():

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 
 from handrail.core import git, textfile
 from handrail.core.paths import find_repository, is_within
 from handrail.history import calls
-from handrail.history.objects import Objects, blob_id, blobs_in
+from handrail.history.authorship import Typed
+from handrail.history.objects import Objects
 from handrail.history.records import runs
 from handrail.history.store import store_of
 
@@ -17,10 +17,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from handrail.core.events import Event, Patch
-    from handrail.history.records import PathChange
+    from handrail.history.records import PathChange, Whose
 
-_STAGING = {"add", "stage", "commit"}
-_LEAVING_CONTENT_ALONE = {*_STAGING, "push", "tag", "status", "diff", "log", "rev-parse", "rm", "mv"}
+_CLAUDES = ("written", "named", "program", "git")  # the changes that a call surely made
 
 
 class Edit:
@@ -48,10 +47,8 @@ def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = Fa
         return list(_told(event, is_wanted))
     step = calls.step_of(event)
     if step is None:
-        return list(_patched(event, is_wanted, estimate))
-    claudes = (
-        each for each in step.files if each.whose in ("written", "named", "program", "git") and is_wanted(each.path)
-    )
+        return list(_patched(event, is_wanted, estimate)) if event.tool.patches else []
+    claudes = (each for each in step.files if each.whose in _CLAUDES and is_wanted(each.path))
     return list(_seen(event, [own[-1] for own in runs(claudes).values()]))
 
 
@@ -67,20 +64,19 @@ def _told(event: Event, is_wanted: Callable[[str], bool]) -> Iterator[Edit]:
 
 
 def _patched(event: Event, is_wanted: Callable[[str], bool], estimate: bool) -> Iterator[Edit]:
+    from handrail.history.intent import intent_of
+
     patches = {path: patch for patch in event.tool.patches if is_wanted(path := os.path.realpath(patch.path))}
     texts = {path: data for path in patches if (data := textfile.read(path)) is not None}
     deleted = {path: _unpatched(b"", patch) for path, patch in patches.items() if not os.path.exists(path)}
     yield from (Edit(path, before, None) for path, before in deleted.items() if before)
-    moved = {before.rstrip() for before in deleted.values() if before}
-    from_git = set() if _only_stages(event.tool.command) else _held_by_git(texts)
+    typed, intent = Typed(event.tool), intent_of(event)
     for path, data in texts.items():
-        after = textfile.plain(data)
-        if path in from_git or after.rstrip() in moved:
-            yield Edit(path, after, after)
-        elif patches[path].is_new:
-            yield Edit(path, None, after)
-        elif (before := _unpatched(after, patches[path])) is not None or (estimate and (before := _staged(path))):
-            yield Edit(path, before, after)
+        after, is_new = textfile.plain(data), patches[path].is_new
+        before = None if is_new else _unpatched(after, patches[path])
+        if is_new or before is not None or (estimate and (before := _staged(path))):
+            whose: Whose = "written" if intent.writes(path) else "named" if path in intent.named else "program"
+            yield Edit(path, before if typed.accounts_for(path, before, after, whose) else after, after)
 
 
 def _unpatched(text: bytes, patch: Patch) -> bytes | None:
@@ -104,8 +100,8 @@ def _staged(path: str) -> bytes | None:
 
 
 def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:
-    objects = Objects(store_of(event.project))
-    objects.fetch(change.before for change in changes if change.whose == "written" or not change.after)
+    objects, typed = Objects(store_of(event.project)), Typed(event.tool)
+    objects.fetch(change.before for change in changes)
     # A file that was moved and edited in one call keeps its earlier text.
     removed = {os.path.basename(change.path): change.before for change in changes if change.after is None}
     for change in changes:
@@ -114,31 +110,11 @@ def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:
         if after is None and change.after is not None:
             continue  # binary, too large, or a link
         earlier = change.before or removed.get(os.path.basename(change.path))
-        if after is not None and change.whose != "written":
-            yield Edit(change.path, after, after)
-        elif earlier is None:
-            yield Edit(change.path, None, after)
-        elif (before := objects.read(earlier)) is not None:
-            yield Edit(change.path, textfile.plain(before), after)
-
-
-def _only_stages(command: str) -> bool:
-    """Whether a command gives content to git and takes none from it, as `sed -i ... && git commit -a` does."""
-    if "git" not in command:  # spares compiling the pattern
-        return False
-    subcommands = set(re.findall(r"\bgit(?: +-[Cc] +\S+| +--\S+)* +([\w-]+)", command))
-    return bool(subcommands & _STAGING) and subcommands <= _LEAVING_CONTENT_ALONE
-
-
-def _held_by_git(texts: dict[str, bytes]) -> set[str]:
-    """The files whose very content git already has, as after a checkout, a merge or a stash pop."""
-    by_repository: dict[str, list[tuple[str, str]]] = {}
-    for path, text in texts.items():
-        if top := find_repository(path):
-            forms = {text, text.replace(b"\r\n", b"\n")}
-            by_repository.setdefault(top, []).extend((path, blob_id(form)) for form in forms)
-    held = set()
-    for top, pairs in by_repository.items():
-        known = blobs_in(git.git_folder(top), [blob for _, blob in pairs])
-        held |= {path for path, blob in pairs if blob in known}
-    return held
+        stored = objects.read(earlier) if earlier else None
+        if earlier and stored is None:
+            continue  # the history has a gap there
+        before = None if stored is None else textfile.plain(stored)
+        is_claudes = (
+            after is None or event.tool.kind == "edit" or typed.accounts_for(change.path, before, after, change.whose)
+        )
+        yield Edit(change.path, before if is_claudes else after, after)

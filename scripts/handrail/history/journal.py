@@ -92,6 +92,11 @@ class Journal:
 
         return rebase(before, seen, now)
 
+    def is_as_left(self, path: str, text: bytes | None) -> bool:
+        """Whether nobody has written to a file since its last recorded edit, apart from trimming its lines."""
+        seen = self._copy(path, "seen") or b""
+        return [*map(bytes.rstrip, seen.splitlines())] == [*map(bytes.rstrip, (text or b"").splitlines())]
+
     def forget(self, path: str) -> None:
         self.paths.remove(path)
         for kind in ("before", "seen"):

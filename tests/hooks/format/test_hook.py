@@ -369,11 +369,13 @@ def test_a_users_own_command_does_not_run_what_the_repository_tracks(box, claude
     assert not (box.project / "ran").exists()
 
 
+@needs_sh
 def test_what_a_command_wrote_is_formatted_but_not_what_it_restored_or_moved(box, claude):
     box.commit({**RUFF, "a.py": "a=1\nb=1\n", "restored.py": "c=1\n", "old.py": "d=1\n"})
     lay_out(box, {"restored.py": "c=2\n", "old.py": "d=2\n"})
-    contents = {"a.py": "a=1\nb=2\n", "new.py": "e=1\n", "restored.py": "c=1\n", "old.py": None, "moved.py": "d=2\n"}
-    claude.command(contents).end_batch()
+    claude.shell(
+        "sed -i.bak s/b=1/b=2/ a.py; echo e=1 >new.py; git checkout restored.py; mv old.py moved.py"
+    ).end_batch()
     texts = [claude.read(name) for name in ("a.py", "new.py", "restored.py", "moved.py")]
     assert texts == ["a=1\nb = 2\n", "e = 1\n", "c=1\n", "d=2\n"]
 
@@ -381,7 +383,7 @@ def test_what_a_command_wrote_is_formatted_but_not_what_it_restored_or_moved(box
 def test_every_file_that_a_failed_command_wrote_is_formatted_and_stays_claudes_own(box):
     box.commit(RUFF)
     claude = tracking.Claude(box, hooks=("track_changes", "auto_format"))
-    call = claude.begin()
+    call = claude.begin("for n in 0 1 2 3 4 5 6 7; do echo x=$n >$n.py; done; false")
     paths = [box.write(f"{number}.py", f"x={number}\n") for number in range(8)]
     claude.end(call, "PostToolUseFailure.Bash")
     claude.send("PostToolBatch")

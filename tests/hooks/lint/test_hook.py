@@ -346,7 +346,7 @@ def test_what_a_failing_command_changed_is_checked_against_the_users_unsaved_tex
     box.commit({**RUFF, "a.py": MESSY})
     box.write("a.py", MESSY + "print(theirs)\n")
     claude = Claude(box, hooks=("track_changes", "lint_gate"))
-    call = claude.begin()
+    call = claude.begin("echo 'print(mine)' >>a.py; false")
     box.write("a.py", MESSY + "print(theirs)\nprint(mine)\n")
     claude.end(call, "PostToolUseFailure.Bash")
     assert findings(claude.send("PostToolBatch").context) == ["a.py:8: F821"]
@@ -457,7 +457,8 @@ def test_without_track_changes_the_hosts_report_of_a_command_is_used(box):
     result = box.payload("PostToolUse.Bash.bashEditDiff")["tool_response"]
     result["bashEditDiff"]["changedFiles"].append(str(box.project / "unreported.py"))
     claude = Editor(box, "auto_format", "lint_gate")
-    claude.send("PostToolUse.Bash.bashEditDiff", tool_response=result)
+    command = "sed -i s/add/plus/ app.py; echo y=z >new.py; echo 'print( new)' >>unreported.py"
+    claude.send("PostToolUse.Bash.bashEditDiff", tool_input={"command": command}, tool_response=result)
     assert findings(claude.end_batch().context) == ["new.py:1: F821", "unreported.py:2: F821"]
     assert claude.read("new.py") == "y = z\n"
     assert claude.read("app.py") == "def plus(a, b):\n    return sum((a,b))\n"

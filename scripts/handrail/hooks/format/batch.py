@@ -65,7 +65,10 @@ class Batch:
         data = textfile.read(path)
         if not data or not textfile.is_utf8(data) or not os.access(path, os.W_OK):
             return None
-        return Draft(FileContext(path, self._event.project), data, self._journal.before(path, textfile.plain(data)))
+        text = textfile.plain(data)
+        if not self._journal.is_as_left(path, text):
+            return None  # a program or the user has had the last word
+        return Draft(FileContext(path, self._event.project), data, self._journal.before(path, text))
 
     def files_conform(self, draft: Draft, formatter: Formatter) -> bool:
         """Whether files like this one are in the formatter's style. They are asked once a session for each folder."""
