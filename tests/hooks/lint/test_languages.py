@@ -159,8 +159,9 @@ def test_typescript_packages_that_import_the_edited_one_are_checked_too(box, cla
         "middle/index.ts": 'export * from "@my/base";\n',
         "app/a.ts": 'import { f } from "@my/between";\nf(1);\nold_mistake;\n',
         "core/package.json": '{"name": "@my/base"}',
-        "middle/package.json": '{"name": "@my/between"}',
-        "unrelated/a.ts": "",
+        "unrelated/a.ts": 'import "@my/base";\n',
+        "unrelated/package.json": '{"dependencies": {"@my/base": "^1"}}',  # the published one
+        "middle/package.json": '{"name": "@my/between", "dependencies": {"@my/base": "^1"}}',
     }
     configs = {f"{package}/tsconfig.json": tsconfig() for package in ("core", "middle", "app")}
     box.commit({**sources, **configs, "unrelated/tsconfig.json": "{ broken", ".gitignore": "node_modules\n"})

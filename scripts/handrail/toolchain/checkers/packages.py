@@ -74,7 +74,19 @@ def _importing(paths: list[str], folders: set[str], top: str) -> Iterator[str]:
         yield from _grep(top, f"^ *(from|import)( .*)?[ .]{_any_of(modules)}([ .,]|\r?$)", PYTHON)
     edited = {_package_and_suffix(path, folders)[0] for path in paths if path.endswith(_SCRIPTS)}
     if names := {name for package in edited for name in _import_names(package, top)}:
-        yield from _grep(top, f"""(["']|\\.\\./([^"']*/)?){_any_of(names)}["'/]""", _SCRIPTS)
+        found = _grep(top, f"""(["']|\\.\\./([^"']*/)?){_any_of(names)}["'/]""", _SCRIPTS)
+        homes = {path: _package_and_suffix(path, folders)[0] for path in found}
+        yield from (path for path in found if not all(_uses_a_release(homes[path], package) for package in edited))
+
+
+@functools.cache
+def _uses_a_release(importer: str, package: str) -> bool:
+    """Whether a package depends on the published form of another, as examples do, and so cannot see its edits."""
+    name = str(settings.json_object(os.path.join(package, "package.json")).get("name"))
+    manifest = settings.json_object(os.path.join(importer, "package.json"))
+    is_declared = any(name in (manifest.get(kind) or ()) for kind in ("dependencies", "devDependencies"))
+    installed = (os.path.realpath(os.path.join(folder, "node_modules", name)) for folder in ancestors(importer))
+    return is_declared and package not in installed
 
 
 def _import_names(package: str, top: str) -> Iterator[str]:
