@@ -22,9 +22,7 @@ if TYPE_CHECKING:
     from handrail.core.events import Event, Response
     from handrail.hooks.lint.jobs import Job
 
-# The longest waits, within the hook's time limits.
-COMMIT_SECONDS = 290
-STOP_SECONDS = 580
+BATCH_SECONDS, COMMIT_SECONDS, STOP_SECONDS = 170, 290, 580  # the longest waits, within the hook's time limits
 STOP_START_SECONDS = 30  # for the hooks that run before this one at a stop
 
 AT_STOP = "Fix each, or tell the user why it stays"
@@ -64,7 +62,7 @@ def after_batch(event: Event, config: Config, journal: Journal) -> Response:
         fresh, journal.fresh = journal.fresh, []
         if fresh:
             job = jobs.start(event, config, journal, batch=fresh)
-            job.wait(config.lint.wait_seconds, until=jobs.QUICK_DONE)
+            job.wait(event, min(config.lint.wait_seconds, BATCH_SECONDS), until=jobs.QUICK_DONE)
         else:
             job = jobs.Job(journal.notes.get("batch_job", ""))
         journal.notes["batch_job"] = job.folder
@@ -88,7 +86,7 @@ def before_command(event: Event, config: Config, journal: Journal) -> Response |
 
     with journal:
         job = jobs.start(event, config, journal, coming=coming)
-        job.wait(COMMIT_SECONDS)
+        job.wait(event, COMMIT_SECONDS)
         sent = journal.notes.get("sent")
         response = conclude(event, journal, job, AT_COMMIT)
         if coming:  # these edits are yet to be recorded, and the stop must not refuse them a second time
@@ -107,7 +105,7 @@ def at_stop(event: Event, config: Config, journal: Journal) -> Response | None:
             journal.clear()  # Claude keeps its findings
             return None
         job = jobs.start(event, config, journal)
-        job.wait(config.lint.wait_seconds if event.can_wake else STOP_SECONDS)
+        job.wait(event, min(config.lint.wait_seconds, STOP_SECONDS) if event.can_wake else STOP_SECONDS)
         response = conclude(event, journal, job, AT_STOP)
         if journal.paths and not response.decision:
             if event.agent_id:
@@ -119,7 +117,6 @@ def at_stop(event: Event, config: Config, journal: Journal) -> Response | None:
 
 def after_stop(event: Event, config: Config, journal: Journal) -> Response | None:
     """This starts beside `at_stop`, and nobody waits for it. It wakes Claude with what that left unfinished."""
-    began = time.monotonic()
     while is_due(event, journal) and not journal.notes.get("is_refused"):
         from handrail.hooks.lint import jobs
 
@@ -128,7 +125,7 @@ def after_stop(event: Event, config: Config, journal: Journal) -> Response | Non
             if job.has_reached(jobs.DONE):
                 del journal.notes["late_job"]
                 return conclude(event, journal, job, AT_STOP)
-        if time.monotonic() - began > (STOP_SECONDS if job.folder else STOP_START_SECONDS):
+        if time.monotonic() - event.received > (STOP_SECONDS if job.folder else STOP_START_SECONDS):
             break
         time.sleep(0.2)
     return None

@@ -42,6 +42,19 @@ def foreseen(box, command):
         "find . -name '*.py' | xargs sed -i s/OS/re/I",
         "perl -pi -e 's/\\b(w|h)\\b/${1}_$&/g' a.py",
         "perl -0pi -e 's/def.*?\\n\\n//s' a.py",
+        """python3 -c "open('a.py', 'a').write('x = 1')"; echo y >b.py""",
+        """python3 - <<'EOF'
+import re
+from pathlib import Path
+path = Path("a.py")
+text = path.read_text()
+for old, new in [("area", "size"), ("os", "re")]:
+    assert old in text
+    text = text.replace(old, new, 1)
+path.write_text(text[: text.index("print")] + "pass")
+with open("b.py", "w") as file:
+    file.write(re.sub(r"\\d", "0", open("a.py").read()))
+EOF""",
         f"git apply <<'EOF'\n{DIFF}EOF\n",
         f"cat >p.diff <<'EOF'\n{DIFF}EOF\ngit apply p.diff",
         f"patch -p1 <<'EOF'\n{DIFF}EOF\n",
@@ -67,6 +80,8 @@ def test_a_forecast_is_what_the_command_leaves(box, command):
         "sed -i s/os/re/ a.py; cat a.py >b.py",
         "perl -pi -e 's/os/$name/' a.py",
         "echo x >b.py; awk -i inplace 1 a.py",
+        """python3 -c "import sys; open('a.py', 'w').write(sys.version)" """,
+        """python3 -c "open('a.py', 'w').write('x'.__class__.__name__)" """,
         "mv folder other; echo x >>a.py",
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 
 TYPE_CHECKING = False  # importing `typing` would slow every hook's start
 if TYPE_CHECKING:
@@ -166,6 +167,7 @@ class Event:
 
     def __init__(self, kind: EventKind, cwd: str, project: str) -> None:
         self.kind = kind
+        self.received = time.monotonic()
         self.cwd = cwd
         self.project = project
         self.tool = ToolCall()

@@ -1,6 +1,6 @@
 """What files would hold partway through a command, where the command itself shows it.
 
-That is redirections, `tee`, `cp`, `mv`, `rm`, patches, and the usual forms of `sed -i` and `perl -pi`.
+That is redirections, `tee`, `cp`, `mv`, `rm`, patches, and the usual edits by sed, perl and Python.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from handrail.core import textfile
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Command
-from handrail.simulate import effects, stream_editors
+from handrail.simulate import edit_scripts, effects, stream_editors
 from handrail.simulate.call import program_name
 from handrail.simulate.git_call import git_call
 from handrail.simulate.options import Options
@@ -33,11 +33,11 @@ def forecast(trace: Trace, place: int, matters: Callable[[str], bool]) -> dict[s
         by_place[effect.place].append(effect)
     texts = _Texts()
     for effect in by_place[0]:
-        texts.apply(effect, None)
+        texts.apply(effect, [""])
     for started, command in enumerate(trace.commands[:place], 1):
-        texts.patch(command)
+        texts.start(command)
         for effect in by_place[started]:
-            texts.apply(effect, command)
+            texts.apply(effect, command.argv)
     written = {path: text for path, text in texts.written.items() if UNKNOWN not in path and matters(path)}
     if texts.moves_folder or any(UNKNOWN in (text or "") for text in written.values()):
         return {}
@@ -50,11 +50,18 @@ class _Texts:
         self.written: dict[str, str | None] = {}
         self.origins: dict[str, str] = {}  # where the text of a moved or copied file is now
         self.moves_folder = False
+        self._scripted: dict[str, str] = {}
 
     def read(self, path: str) -> str | None:
         return self.written[path] if path in self.written else _on_disk(path)
 
-    def apply(self, effect: effects.Effect, command: Command | None) -> None:
+    def start(self, command: Command) -> None:
+        """Take in what a command writes by a patch or a script. Its effects name at most the files."""
+        self._scripted = edit_scripts.written_by(command, self.read)
+        self.written.update(self._scripted)
+        self._patch(command)
+
+    def apply(self, effect: effects.Effect, argv: list[str]) -> None:
         if isinstance(effect, effects.Copy):
             self._transfer(effect)
         elif isinstance(effect, effects.Delete):
@@ -67,8 +74,8 @@ class _Texts:
             is_known = all(is_whole and path not in self.written for path, is_whole in sources.items())
             self.written[effect.path] = (self.read(effect.path) or "") + (effect.added.text if is_known else UNKNOWN)
         elif isinstance(effect, effects.Edit):
-            text = self.read(effect.path)
-            self.written[effect.path] = stream_editors.edited(command.argv, text) if command and text else UNKNOWN
+            edited = stream_editors.edited(argv, self.read(effect.path) or UNKNOWN)
+            self.written[effect.path] = self._scripted.get(effect.path, edited)
 
     def _transfer(self, effect: effects.Copy) -> None:
         self.moves_folder |= UNKNOWN not in effect.source and os.path.isdir(effect.source)
@@ -79,7 +86,7 @@ class _Texts:
         if isinstance(effect, effects.Move):
             self.written[effect.source] = None
 
-    def patch(self, command: Command) -> None:
+    def _patch(self, command: Command) -> None:
         """Apply the unified diff that `git apply` or `patch` is given."""
         git = git_call(command)
         if not (git.subcommand == "apply" if git else program_name(command.argv[0]) == "patch"):

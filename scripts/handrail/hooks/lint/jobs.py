@@ -64,9 +64,9 @@ class Job:
     def has_reached(self, mark: str) -> bool:
         return bool(self.folder) and os.path.exists(os.path.join(self.folder, mark))
 
-    def wait(self, seconds: float, until: str = DONE) -> None:
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
+    def wait(self, event: Event, seconds: float, until: str = DONE) -> None:
+        """The seconds count from the event, so what other hooks have taken is part of them."""
+        while time.monotonic() < event.received + seconds:
             status = self._worker and self._worker.poll()
             if self.has_reached(until):
                 return

@@ -84,7 +84,8 @@ def _uses_a_release(importer: str, package: str) -> bool:
     """Whether a package depends on the published form of another, as examples do, and so cannot see its edits."""
     name = str(settings.json_object(os.path.join(package, "package.json")).get("name"))
     manifest = settings.json_object(os.path.join(importer, "package.json"))
-    is_declared = any(name in (manifest.get(kind) or ()) for kind in ("dependencies", "devDependencies"))
+    lists = (manifest.get("dependencies"), manifest.get("devDependencies"))
+    is_declared = any(isinstance(each, dict) and name in each for each in lists)
     installed = (os.path.realpath(os.path.join(folder, "node_modules", name)) for folder in ancestors(importer))
     return is_declared and package not in installed
 
