@@ -9,8 +9,10 @@ import sys
 
 import pytest
 
+from tests.support import installed, require
 from tests.support.host import Call, bash
 from tests.support.installing import PIP_ENV, release
+from tests.support.sandbox import Sandbox
 
 
 def run(box, *command):
@@ -55,6 +57,31 @@ def test_handrail_copy(box, bare_host, options):
     run(box, sys.executable, source / "scripts/handrail_cli.py", "copy", *options)
     shutil.rmtree(source)
     assert_guarded(box, bare_host)
+
+
+def test_a_teammate_with_only_the_committed_copies_gets_lost_work_back_offline(box, bare_host):
+    lead = Sandbox(box.tmp / "lead")
+    source = release(lead)
+    lead.commit({"clean.sh": "ls *.md | sort | head -1 | xargs unlink", "app.py": ""})
+    run(lead, sys.executable, source / "scripts/handrail_cli.py", "copy", "track-changes")
+    lead.commit()
+    box.git("clone", "-q", lead.project, ".")
+    shutil.rmtree(lead.home)
+
+    bare_python = installed("oldest/bin")
+    bare_host.env["PATH"] = path = f"{bare_python}{os.pathsep}{os.environ['PATH']}"
+    notes = box.write("notes.md", "a whole morning\n")
+    box.git("tag", "only-here", box.git("commit-tree", "-m", "Unpushed", "HEAD^{tree}"))
+    before = box.git_state()
+    session = bare_host.run(box.project, [bash("sh clean.sh && git tag -d only-here")])
+    assert not notes.exists()
+
+    command = re.search(r"`(python3 .* undo .*?)`", session.context)[1]
+    offline = [require("bwrap"), "--unshare-net", "--dev-bind", "/", "/"]
+    run(box, *offline, "env", f"PATH={path}", "sh", "-c", command)
+    assert (notes.read_text(), box.git_state()) == ("a whole morning\n", before)
+    assert not (box.state / "libraries").exists()
+    assert box.repo.untracked_files == ["notes.md"]
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
