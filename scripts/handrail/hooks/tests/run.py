@@ -28,7 +28,7 @@ class OtherCodeError(Exception):
     """The tests would import the main checkout's code in place of the worktree's."""
 
 
-class Run:
+class SuiteRun:
     """`status` is None after a timeout. `output` is the end of what was printed."""
 
     def __init__(self, status: int | None, output: str, seconds: float) -> None:
@@ -37,7 +37,7 @@ class Run:
         self.seconds = seconds
 
 
-def run(command: str, folder: str, timeout: float, session: Session) -> Run:
+def run_tests(command: str, folder: str, timeout: float, session: Session) -> SuiteRun:
     # The tests have a process group of their own. If the host ends this hook, it must take them along.
     usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Output goes to a file: a server that the tests leave running would hold a pipe open.
@@ -52,7 +52,7 @@ def run(command: str, folder: str, timeout: float, session: Session) -> Run:
             status = None
         with open(log, "rb") as file:
             file.seek(max(os.path.getsize(log) - MAX_OUTPUT, 0))
-            return Run(status, file.read(MAX_OUTPUT).decode(errors="replace"), time.monotonic() - started)
+            return SuiteRun(status, file.read(MAX_OUTPUT).decode(errors="replace"), time.monotonic() - started)
     finally:
         signal.signal(signal.SIGTERM, usual)
         files.remove(log)
