@@ -90,6 +90,10 @@ class GitPlan:
         ]
         moves = [each for each in changes if each.kind != "index" and each.after is not None]
         reasons = [self._why_it_stays(change, step) for change in moves]
+        locked = {each.folder for each in changes if os.path.exists(os.path.join(each.folder, "index.lock"))}
+        for folder in locked:
+            reasons.append("git is at work there (index.lock)")
+            self.problems[os.path.join(folder, "index")] = reasons[-1]
         if is_blocked and moves:
             reasons.append("some of its files cannot go back")
         if reason := next(filter(None, reasons), ""):
@@ -100,7 +104,7 @@ class GitPlan:
         for change in changes:
             is_as_after = self._value(change.key) == change.after
             if change.kind == "index":
-                if is_as_after and (is_head_as_after or change.name in step.losses):
+                if is_as_after and not locked and (is_head_as_after or change.name in step.losses):
                     self._wanted[change.key] = change.before
             elif change.after is not None:
                 if not reason:
@@ -132,8 +136,6 @@ class GitPlan:
             return "it has moved since" if change.kind == "ref" else ""
         if change.kind == "stash":
             return ""
-        if os.path.exists(os.path.join(change.folder, "index.lock")):
-            return "git is at work there (index.lock)"
         moved = [head for head in step.heads if head.before != head.after]
         if any(self._commit_of(head.folder) != head.after for head in moved):
             return "HEAD has moved since"

@@ -206,12 +206,13 @@ def _new_call(event: Event, foresight: Foresight) -> OpenCall:
 
 
 def _folders_of(event: Event, intent: Intent, zones: Zones) -> list[str]:
-    """The checkout that a call runs in, the folders that it enters, and the worktrees that it names."""
+    """The checkout that a call runs in, and the folders and worktrees that it enters or names."""
     cwd, command = os.path.realpath(event.cwd), event.tool.command
     project = worktrees.project_at(cwd, event.project)
+    beyond = sorted(path for path in intent.named if UNKNOWN not in path and not is_within(path, project))
     entered = [
         folder
-        for folder in (cwd, *intent.folders)
+        for folder in (cwd, *intent.folders, *beyond)
         if os.path.isdir(folder) and not zones.is_disposable(folder) and _may_be_walked(folder)
     ]
     named = [

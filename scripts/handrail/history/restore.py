@@ -87,14 +87,18 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
                 _make_folder(folder)
                 os.chmod(folder, stat.S_IMODE(mode))
 
-    for folder, commit in plan.git.left_behind:
-        with contextlib.suppress(git.GitError):
-            _import_objects(folder, [commit], store)
     for folder, changes in by_folder.items():
         if changes[0].kind != "repository":
             with attempt(folder):
                 _set_in_git(folder, plan.git.top_of(folder), changes, store, command)
     return failures
+
+
+def keep_old_commits(plan: Plan, store: Store) -> None:
+    """Where a ref stays, the user is given its old commit. git may have pruned that."""
+    for folder, commit in plan.git.left_behind:
+        with contextlib.suppress(git.GitError):
+            _import_objects(folder, [commit], store)
 
 
 def _remove(path: str) -> None:

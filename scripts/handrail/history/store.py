@@ -43,7 +43,10 @@ class Store:
         return files.Lock(self.path("lock"), wait=wait)
 
     def about(self) -> Json:
-        return files.read_json(self.path("about.json"))
+        about = files.read_json(self.path("about.json"))
+        if about.get("format", FORMAT) > FORMAT:
+            raise HistoryError("this history was written by a later version of handrail. Update this one.")
+        return about
 
     def note(self, **facts: object) -> None:
         """Change `about`, under the lock."""
@@ -71,10 +74,12 @@ class Store:
                     record = json.loads(line)
                 except ValueError:
                     continue  # its writer was killed
-                yield record
+                if isinstance(record, dict):
+                    yield record
 
     def steps(self) -> list[Step]:
         """Oldest first."""
+        self.about()  # it refuses a later format
         steps = fold(self.records())
         for step in steps:
             if (root := vars(step).pop("root")) != self.root:

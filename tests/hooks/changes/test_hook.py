@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -10,20 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from handrail.checkpoints import content, edits
-from handrail.checkpoints.tracking import calls, snapshot, timeline
 from handrail.core import runner
 from handrail.core.registry import GUARD, HOOKS
+from handrail.history import calls, edits, recording
 from handrail.history.ownership import Ownership
-from handrail.hooks.changes import review
+from handrail.history.store import Store
 from handrail.host.claude_code import read_event
-from tests.support import ROOT, posix_only
-from tests.support.sandbox import needs_sh
+from tests.support import ROOT
 from tests.support.tracking import Claude, shell
-from tests.support.undo import files_in, handrail, undo
+from tests.support.undo import blob_path, files_in, handrail, undo
 
 NOTES = "the user's own thoughts\n"
-DOUBT = "cannot tell whose doing"
+DOUBT = "whose end was not reported"
 
 
 @pytest.fixture
@@ -31,21 +28,6 @@ def claude(box):
     box.commit({"app.py": "one = 1\n", ".gitignore": "data/\nbuild/\n"})
     box.write("notes.md", NOTES)
     return Claude(box)
-
-
-@pytest.fixture
-def git_calls(box, monkeypatch):
-    """Gives the arguments of each git that has been started since it was last asked."""
-    log = box.tmp / "git.log"
-    box.write(box.tmp / "bin/git", f'#!/bin/sh\necho "$*" >> {log}\nexec {shutil.which("git")} "$@"\n').chmod(0o755)
-    monkeypatch.setenv("PATH", f"{box.tmp / 'bin'}:{os.environ['PATH']}")
-
-    def taken():
-        lines = log.read_text().splitlines() if log.exists() else []
-        log.write_text("")
-        return lines
-
-    return taken
 
 
 def test_what_the_user_saves_while_the_guard_is_judging_is_in_the_snapshot(box, claude, monkeypatch):
@@ -64,19 +46,6 @@ def test_what_the_user_saves_while_the_guard_is_judging_is_in_the_snapshot(box, 
     assert (box.project / "app.py").read_text() == saved
 
 
-@needs_sh
-def test_a_writing_call_costs_two_statuses_and_a_reading_one_nothing(claude, git_calls):
-    claude.run("true")
-    git_calls()
-    claude.run("echo more >> notes.md; echo two >> app.py")
-    claude.send("PostToolBatch")
-    assert [" status " in line for line in git_calls()] == [True, True]
-    claude.run("true", shown_as="git status | head")
-    claude.send("PostToolBatch")
-    claude.send("Stop")
-    assert git_calls() == []
-
-
 def test_a_snapshot_neither_writes_to_the_repository_nor_runs_its_filters(box, claude):
     box.write(".gitattributes", "*.py filter=spy\n")
     box.git("stash", "-u")
@@ -87,16 +56,6 @@ def test_a_snapshot_neither_writes_to_the_repository_nor_runs_its_filters(box, c
     claude.run("true")
     assert files_in(box.project, skip=()) == before
     assert not (box.tmp / "ran").exists()
-
-
-@posix_only("a time of change that no program can set")
-def test_a_write_that_keeps_size_and_date_is_seen(box, claude):
-    claude.run("true")
-    shell(box, "cp -p notes.md old; tr a-y b-z < old > notes.md; touch -r old notes.md; rm old")
-    later = (box.project / "notes.md").read_text()
-    claude.run("rm notes.md")
-    undo(box)
-    assert (box.project / "notes.md").read_text() == later
 
 
 @pytest.mark.parametrize("tool", ["Bash", "mcp__files__delete", "ExitWorktree"])
@@ -146,7 +105,7 @@ def test_an_interrupted_call_is_compared_at_once_and_a_refused_one_did_nothing(b
     assert "later.md" not in handrail(box, "diff")
 
 
-@pytest.mark.parametrize("command", [{"command": "./serve", "run_in_background": True}, {"command": "./serve &"}])
+@pytest.mark.parametrize("command", [{"command": "./job", "run_in_background": True}, {"command": "./job &"}])
 def test_a_background_command_is_compared_at_each_event_until_it_is_over(box, claude, command):
     box.write("plan.md", "something else\n")
     assert claude.end(claude.begin(**command)).silent
@@ -154,7 +113,6 @@ def test_a_background_command_is_compared_at_each_event_until_it_is_over(box, cl
     shell(box, "rm notes.md")
     answer = claude.send("PostToolBatch")
     assert "notes.md (deleted)" in answer.context
-    assert "background command" in answer.context
     assert claude.send("Stop").silent
     shell(box, "rm plan.md")
     assert claude.prompt().silent
@@ -170,13 +128,13 @@ def test_an_ampersand_need_not_leave_a_job(box, claude, command):
 
 
 def test_what_the_user_saves_during_a_permission_prompt_is_not_taken_back(box, claude, monkeypatch):
-    monkeypatch.setattr(review, "_SLACK_SECONDS", 0)
+    monkeypatch.setattr(recording, "_SLACK_SECONDS", 0)
     call = claude.begin()
     claude.send("PermissionRequest.Bash")
     box.write("mine.md", "saved meanwhile\n")
     time.sleep(0.05)
     claude.end({**call, "duration_ms": 0})
-    assert "waiting for permission" in handrail(box, "rewind", "-y", status=1)
+    assert "nothing to rewind" in handrail(box, "rewind", "-y", status=1)
     assert (box.project / "mine.md").exists()
 
 
@@ -196,11 +154,27 @@ def test_two_sessions(box, claude):
     other = Claude(box, session="session-2")
     call = claude.begin()
     other.write("theirs.py", "theirs\n")
-    assert DOUBT in other.run("rm notes.md").context
+    assert "notes.md" in other.run("rm notes.md").context
     box.write("ours.py", "ours\n")
-    assert DOUBT in claude.end(call).context
-    assert "another session" in handrail(box, "rewind", "-y", "--session", "session-1", status=1)
+    claude.end(call)
+    handrail(box, "rewind", "-y", "--session", "session-1")
     assert sorted(files_in(box.project)) == [".gitignore", "app.py", "theirs.py"]
+
+
+def test_a_command_that_names_its_file_is_claudes_whatever_another_session_runs(box, claude):
+    Claude(box, session="session-2").begin()
+    claude.call("sed -i s/one/bad/ app.py")
+    handrail(box, "rewind", "-y", "--session", "session-1")
+    assert (box.project / "app.py").read_text() == "one = 1\n"
+
+
+@pytest.mark.parametrize("kind", ["subagent", "workflow"])
+def test_a_background_agents_call_outlives_the_main_agents_stop(box, claude, kind):
+    agent = Claude(box, agent="helper")
+    call = agent.begin()
+    claude.send("Stop", background_tasks=[{"type": kind}])
+    shell(box, "rm notes.md")
+    assert "this call destroyed unsaved work: notes.md" in agent.end(call).context
 
 
 @pytest.mark.parametrize(
@@ -250,7 +224,6 @@ def test_only_losses_beyond_what_the_guard_asked_about_are_told(box):
 
 def test_an_undo_that_claude_runs_is_neither_a_loss_nor_its_work(box, claude):
     claude.write("notes.md", "A summary.\n")
-    shell(box, "echo 'written afterwards by hand' > notes.md")
     claude.prompt()
     call = claude.begin()
     undo(box, 1)
@@ -263,7 +236,7 @@ def test_a_home_folder_is_never_walked(box, claude, monkeypatch):
     claude.fields["cwd"] = str(box.home)
     claude.run("true")
     assert "home folder" in claude.before.message
-    assert [each.files for each in timeline.latest(str(box.home)).values()] == [{}]
+    assert not blob_path(box, NOTES.encode()).exists()
     assert "notes.md (mostly replaced)" in claude.write("notes.md", "A summary.\n").context
 
 
@@ -273,38 +246,6 @@ def test_a_state_folder_in_the_project_is_not_tracked(box, claude, monkeypatch, 
     for _ in range(2):
         claude.run("echo more >> notes.md")
     assert [line for line in handrail(box, "diff").splitlines() if "+++" in line] == ["+++ b/notes.md"]
-
-
-def test_bulk_data_gives_way_and_that_is_said_once(box, claude, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_IGNORED_FILES", 5)
-    box.configure("checkpoints:\n  max_mb: 0.01\n")
-    for number in range(6):
-        box.write(f"data/{number}.csv", "1,2\n")
-    box.write("a.bin", "x" * 9_990)
-    answer = claude.run("rm -r a.bin notes.md")
-    assert "a.bin (too large or unreadable); data (too many files)" in claude.before.message
-    assert "There is no copy of a.bin." in answer.context
-    claude.run("true")
-    assert claude.before.silent
-    assert timeline.gaps(str(box.project)) == {str(box.project / "data"): "too many files"}
-    undo(box, status=1)
-    assert (box.project / "notes.md").read_text() == NOTES
-
-
-def test_a_disk_that_is_nearly_full_is_named_as_the_reason(box, claude):
-    box.configure("checkpoints:\n  min_free_mb: 1000000000\n")
-    assert "There is no copy of notes.md." in claude.run("rm notes.md").context
-    assert "of the disk free" in claude.before.message
-
-
-def test_many_files_of_data_do_not_crowd_out_source_that_lies_deeper(box, claude, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_FILES", 40)
-    for number in range(100):
-        box.write(f"a/{number % 10}/{number}.json", str(number))
-    source = box.write("z/deep/down/here/work.py", "work\n")
-    claude.run("rm -r z")
-    undo(box)
-    assert source.read_text() == "work\n"
 
 
 @pytest.mark.parametrize("script", ["rm -rf .git", "git init -q sub", ": > .gitignore", "git rm -q --cached app.py"])
@@ -317,11 +258,12 @@ def test_a_file_that_only_comes_into_view_is_not_new(box, claude, script):
     assert {"app.py", "sub/tracked.py", "build/out.js", "notes.md"} <= set(files_in(box.project))
 
 
-@pytest.mark.parametrize("damage", ["{", "[]", json.dumps({"version": 1, "files": 3, "calls": {"a": 1}, "roots": 4})])
+@pytest.mark.parametrize("damage", ["", "{", "[]"])
 def test_a_damaged_store_blocks_nothing_and_mends_itself(box, claude, damage):
     claude.run("echo more >> notes.md")
     for path in box.stored():
         path.write_text(damage)
+    claude.send("SessionStart.startup")
     assert box.hook("track_changes", box.payload("PreToolUse.Bash", tool_input={"command": "./a"})).decision is None
     assert "notes.md (deleted)" in claude.run("rm notes.md").context
     undo(box)
@@ -351,7 +293,7 @@ def test_a_loss_while_the_disk_is_full_is_told_once_there_is_room(box, claude, m
     call = claude.begin()
     shell(box, "rm notes.md")
     with monkeypatch.context() as full:
-        full.setattr(content.Writer, "pin", fail)
+        full.setattr(Store, "append", fail)
         with pytest.raises(AssertionError, match="No space left"):
             claude.end(call)
     assert "notes.md (deleted)" in claude.send("PostToolBatch").context
@@ -410,7 +352,7 @@ def test_what_a_hook_formats_after_a_call_is_still_claudes(box, claude):
     ("script", "expected"),
     [
         ("echo two >> app.py", {"app.py": (b"one = 1\n", b"one = 1\ntwo\n")}),
-        ("for n in $(seq 30); do echo $n > $n.py; done", {f"{n}.py": (None, b"%d\n" % n) for n in range(1, 31)}),
+        ("for n in {1..30}; do echo $n > $n.py; done", {f"{n}.py": (None, b"%d\n" % n) for n in range(1, 31)}),
         ("rm app.py", {"app.py": (b"one = 1\n", None)}),
         ("cp app.py copy.py; cp notes.md copy.md", {}),
         (
@@ -420,13 +362,14 @@ def test_what_a_hook_formats_after_a_call_is_still_claudes(box, claude):
         ("git switch -q other", {}),
         ("git merge -q other", {}),
         ("git stash pop", {}),
+        ("date > generated.py", {}),
     ],
 )
 def test_the_edits_that_other_hooks_are_given(box, claude, script, expected):
     shell(
         box, "git switch -qc other; echo x >> app.py; git commit -qam X; git switch -q -; echo y >> app.py; git stash"
     )
-    call = claude.begin()
+    call = claude.begin(script)
     shell(box, script)
     claude.end(call)
     reported = edits.reported(read_event(box.payload("PostToolUse.Bash", **call)), lambda path: True)

@@ -92,6 +92,8 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
         plan = Plan(context.store, selection.steps, context.steps, agreed)
     preview(selection, plan, context, in_full=arguments.dry_run)
     is_whole = not plan.problems and not plan.conflicts
+    if not arguments.dry_run:
+        restore.keep_old_commits(plan, context.store)
     if not plan:
         further = f" To go further back, add --turns {arguments.turns + 1}." if "turns" in arguments else ""
         print(f"Nothing to restore{': it is all as it was' if is_whole and not selection.kept else ''}.{further}")

@@ -144,7 +144,7 @@ def checkpoints(context: Context, arguments: Namespace) -> int:
     if not listed and number is None:
         print(f"{printable(context.store.root)} has no checkpoints.", file=sys.stderr)
     for step in listed if number is None else [selector.find(number)]:
-        held = {"files": len({change.path for change in step.files if change.before})}
+        held = {"files": len({change.path for change in step.files if change.before and change.before.is_copied})}
         for kind, name in (("index", "staged"), ("ref", "refs"), ("stash", "stashes")):
             held[name] = sum(change.kind == kind and bool(change.before) for change in step.git)
         is_undone = bool(undone.get(step.id))

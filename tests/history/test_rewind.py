@@ -1,0 +1,320 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support import ROOT
+from tests.support.tracking import Claude, shell
+from tests.support.undo import blob_path, files_in, handrail, picture, steps, undo
+
+LINES = "".join(f"line {number}\n" for number in range(1, 11))
+
+
+@pytest.fixture
+def claude(box):
+    box.commit({"app.py": LINES, "old.py": "old\n"})
+    box.write("notes.md", "notes\n")
+    return Claude(box)
+
+
+def test_each_rewind_goes_one_turn_further_back_and_an_undone_one_counts_no_more(box, claude):
+    pictures = []
+    for script in ("echo 1 >> app.py; mkdir -p a/b; echo new > a/b/new.py", "true", "echo 2 >> app.py; rm old.py"):
+        pictures.append(files_in(box.project))
+        claude.prompt()
+        claude.run(script)
+    undo(box, handrail(box, "rewind", "-y").split()[-1])
+    for picture in (pictures[1], pictures[0]):
+        handrail(box, "rewind", "-y")
+        assert files_in(box.project) == picture
+    assert not (box.project / "a").exists()
+    assert "nothing to rewind" in handrail(box, "rewind", "-y", status=1)
+
+
+def test_an_empty_folder_that_was_there_before_stays(box, claude):
+    (box.project / "uploads").mkdir()
+    time.sleep(0.05)
+    claude.run("echo new > uploads/a.txt")
+    handrail(box, "rewind", "-y")
+    assert os.listdir(box.project / "uploads") == []
+
+
+def test_paths_narrow_it(box, claude):
+    claude.run("echo 1 >> app.py; rm old.py")
+    handrail(box, "rewind", "-y", "old.py")
+    assert box.git("status", "--short", "-uno") == "M app.py"
+
+
+@pytest.mark.parametrize("arguments", [["diff"], ["rewind", "-n"]])
+def test_looking_changes_nothing(box, claude, arguments):
+    claude.run("sed -i 's/line 2/Claude/' app.py; rm old.py")
+    shell(box, "sed -i 's/line 9/user/' app.py")
+    before = files_in(box.project, skip=())
+    assert "old.py" in handrail(box, *arguments)
+    assert files_in(box.project, skip=()) == before
+
+
+def test_the_users_changes_stay_even_in_the_same_file(box, claude):
+    claude.run("sed -i 's/line 2/Claude/' app.py")
+    shell(box, "sed -i 's/line 9/user/' app.py; echo mine >> notes.md")
+    claude.run("sed -i 's/line 5/Claude again/' app.py")
+    assert "app.py (later changes stay)" in handrail(box, "rewind", "-y")
+    assert (box.project / "app.py").read_text() == LINES.replace("line 9", "user")
+    assert (box.project / "notes.md").read_text() == "notes\nmine\n"
+
+
+@pytest.mark.parametrize(("arguments", "is_taken_back"), [(["-y"], False), (["-y", "--force"], True)])
+def test_lines_that_both_changed_stay_unless_forced(box, claude, arguments, is_taken_back):
+    claude.run("sed -i 's/line 2/Claude/' app.py; rm old.py")
+    shell(box, "sed -i 's/Claude/user/' app.py")
+    handrail(box, "rewind", *arguments, status=0 if is_taken_back else 1)
+    assert ((box.project / "app.py").read_text() == LINES) == is_taken_back
+    assert (box.project / "old.py").exists()
+
+
+@pytest.fixture
+def origin(box, claude):
+    shell(
+        box, "git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q; git branch -u origin/main"
+    )
+    shell(
+        box, "git clone -q ../origin ../theirs; cd ../theirs; echo theirs > theirs.py; git add .; git commit -qm Theirs"
+    )
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["echo 1 >> app.py", "git commit -qam Work"],
+        ["git rm -q old.py"],
+        ["git switch -qc topic", "echo 1 >> app.py", "git add -A && git commit -qm Work", "git switch -q main"],
+        ["git stash -u"],
+        ["echo 1 >> app.py && git commit -qam One && git tag v1", "git commit -q --amend -m Two"],
+    ],
+)
+@pytest.mark.usefixtures("origin")
+def test_commits_branches_and_staging_go_back_too(box, claude, commands):
+    before = picture(box.project)
+    for command in commands:
+        claude.call(command)
+    handrail(box, "rewind", "-y")
+    assert picture(box.project) == before
+
+
+@pytest.mark.usefixtures("origin")
+def test_a_rebase_onto_pushed_commits_goes_back(box, claude):
+    shell(
+        box,
+        "echo mine >> app.py; git commit -qam Mine; cd ../theirs; GIT_COMMITTER_DATE='1000000000 +0000' git commit -q --amend -m Old; git push -q",
+    )
+    box.git("fetch")
+    before = picture(box.project)
+    claude.call("git rebase -q origin/main")
+    handrail(box, "rewind", "-y")
+    assert picture(box.project) == before
+
+
+@pytest.mark.parametrize(
+    ("later", "reason"),
+    [("git push -q", "a remote has its commits"), ("git commit -q --allow-empty -m Mine", "moved since")],
+)
+@pytest.mark.usefixtures("origin")
+def test_a_commit_that_was_pushed_or_built_on_stays_and_it_says_so(box, claude, later, reason):
+    old = box.git("rev-parse", "HEAD")
+    claude.call("echo 1 >> app.py")
+    claude.call("git add app.py")
+    claude.call("git commit -qm Work")
+    shell(box, later)
+    head = box.git("rev-parse", "HEAD")
+    said = handrail(box, "rewind", "-y", status=1)
+    assert reason in said
+    assert old[:12] in said
+    assert (box.git("rev-parse", "HEAD"), box.git("status", "--short", "-uno")) == (head, "M app.py")
+    assert (box.project / "app.py").read_text() == LINES
+
+
+@pytest.mark.usefixtures("origin")
+def test_a_colleagues_pulled_commit_stays(box, claude):
+    shell(box, "cd ../theirs; git push -q")
+    claude.call("git pull -q")
+    claude.write("app.py", "bad edit\n")
+    handrail(box, "rewind", "-y", status=1)
+    assert (box.git("log", "-1", "--format=%s"), box.git("status", "--short", "-uno")) == ("Theirs", "")
+
+
+@pytest.mark.parametrize("command", ["npm test", "sed -i 1d old.py && cargo build", "sleep 30", "python3 -m pytest -q"])
+def test_what_the_user_saves_while_tests_run_stays_and_what_is_destroyed_returns(box, claude, command):
+    claude.write("bad.py", "bad\n")
+    claude.run("echo mine >> app.py; echo ideas > ideas.md; rm notes.md", shown_as=command)
+    assert "Keeps app.py, ideas.md" in handrail(box, "rewind", "-y").replace("ideas.md, app.py", "app.py, ideas.md")
+    assert sorted(files_in(box.project)) == ["app.py", "ideas.md", "notes.md", "old.py"]
+    assert (box.project / "app.py").read_text() == f"{LINES}mine\n"
+
+
+def test_what_changes_beside_a_dev_server_is_the_users(box, claude):
+    claude.end(claude.begin("npm run dev", run_in_background=True))
+    claude.prompt()
+    claude.write("app.py", f"claude\n{LINES}")
+    shell(box, "echo mine >> app.py")
+    claude.prompt()
+    handrail(box, "rewind", "-y")
+    assert (box.project / "app.py").read_text() == f"{LINES}mine\n"
+
+
+@pytest.mark.parametrize("name", [".DS_Store", "dev.db", "server.log", "dist/app.js"])
+def test_live_state_and_output_make_no_turn_and_stay_unless_named(box, claude, name):
+    box.commit({".gitignore": "dist\n"})
+    path = box.write(name, "earlier\n")
+    claude.write("app.py", "bad edit\n")
+    claude.prompt()
+    claude.run(f"echo later >> {name}")
+    handrail(box, "rewind", "-y")
+    assert ((box.project / "app.py").read_text(), path.read_text()) == (LINES, "earlier\nlater\n")
+    handrail(box, "rewind", "-y", name)
+    assert path.read_text() == "earlier\n"
+
+
+def test_a_servers_data_goes_back_whole_and_stopped_or_not_at_all(box, claude):
+    shell(box, "mkdir -p pg/base; cd pg; touch postgresql.auto.conf; echo 1 | tee base/1 base/2 > postmaster.pid")
+    claude.run("echo 2 >> pg/base/1; echo 1 > pg/base/3; echo bad >> app.py")
+    shell(box, "echo 2 >> pg/base/2")
+    running = files_in(box.project / "pg")
+    assert "Keeps pg: " in handrail(box, "rewind", "-y")
+    assert "Stop it first" in handrail(box, "rewind", "-y", "--force", "pg", status=1)
+    assert files_in(box.project / "pg") == running
+    shell(box, "rm pg/postmaster.pid")
+    handrail(box, "rewind", "-y", "pg")
+    assert {name: data for name, (_, data) in files_in(box.project / "pg/base").items()} == {"1": b"1\n", "2": b"1\n"}
+
+
+def test_to_a_step_or_a_time(box, claude):
+    for number in range(3):
+        claude.prompt()
+        claude.write(f"{number}.py", "new\n")
+    handrail(box, "rewind", "-y", "--to", steps(box)[0].id)
+    assert [name for name in files_in(box.project) if name[0].isdigit()] == ["0.py"]
+    handrail(box, "rewind", "-y", "--to", "2h")
+    assert not (box.project / "0.py").exists()
+
+
+@pytest.mark.parametrize(("given", "gone"), [("18be8f61", "first.py"), ("last", "second.py")])
+def test_a_session_by_the_start_of_its_id(box, claude, given, gone):
+    Claude(box, session="18be8f61-d9d5-428c").write("first.py", "new\n")
+    Claude(box, session="18ffffff-0000-0000").write("second.py", "new\n")
+    assert "several sessions" in handrail(box, "rewind", "-y", "--session", "18", status=1)
+    handrail(box, "rewind", "-y", "--session", given)
+    assert {"first.py", "second.py"} - set(files_in(box.project)) == {gone}
+
+
+def test_the_command_that_a_preview_gives_takes_back_what_it_showed(box, claude):
+    claude.write("earlier.py", "stays\n")
+    claude.prompt()
+    claude.write("app.py", "bad edit\n")
+    again = handrail(box, "rewind", "-n").split("handrail_cli.py ")[-1].split()
+    claude.prompt()
+    claude.run("echo a row >> dev.db; echo mine > mine.py", shown_as="handrail rewind --dry-run")
+    handrail(box, *again)
+    assert (box.project / "app.py").read_text() == LINES
+    assert {"earlier.py", "dev.db", "mine.py"} <= set(files_in(box.project))
+
+
+def test_it_says_when_it_changes_a_lock_file(box, claude):
+    box.commit({"package-lock.json": "{}\n"})
+    claude.run("echo 1 > package-lock.json", shown_as="npm install left-pad")
+    assert "lock file package-lock.json" in handrail(box, "rewind", "-y")
+
+
+@pytest.mark.parametrize("name", ["thesis.md", "thesis/chapter.md"])
+def test_what_was_moved_in_from_outside_goes_back_there(box, claude, name):
+    path = box.write(f"../{name}", "the only copy\n")
+    claude.call(f"mv ../{name.partition('/')[0]} .")
+    handrail(box, "rewind", "-y")
+    assert (path.exists(), (box.project / name).exists()) == (True, False)
+
+
+@pytest.mark.parametrize(("setting", "end"), [("true", b"\r\n"), ("true", b"\n"), ("input", b"\r\n")])
+def test_line_endings_that_git_converts_come_back(box, claude, setting, end):
+    box.git("config", "core.autocrlf", setting)
+    os.utime(box.write("app.py", LINES.encode().replace(b"\n", end)), (1, 1))
+    box.git("add", "app.py")
+    time.sleep(0.05)
+    before = files_in(box.project)
+    claude.run("sed -i 's/line 2/Claude/' app.py")
+    assert [line[0] for line in handrail(box, "diff").split("@@\n")[1].splitlines()].count("-") == 1
+    handrail(box, "rewind", "-y")
+    assert files_in(box.project) == before
+
+
+@pytest.mark.parametrize("script", ["echo 1 >> app.py", "chmod u+x app.py"])
+def test_a_clean_file_that_is_private_stays_so(box, claude, script):
+    (box.project / "app.py").chmod(0o600)
+    time.sleep(0.05)
+    before = files_in(box.project)
+    claude.run(script)
+    handrail(box, "rewind", "-y")
+    assert files_in(box.project) == before
+
+
+def test_what_a_rewind_could_not_do_is_left_for_the_next(box, claude):
+    claude.run("echo earlier > a")
+    before = files_in(box.project)
+    claude.prompt()
+    claude.run("rm notes.md; echo new > b")
+    box.write("notes.md/in the way")
+    handrail(box, "rewind", "-y", status=1)
+    shutil.rmtree(box.project / "notes.md")
+    handrail(box, "rewind", "-y")
+    assert files_in(box.project) == before
+
+
+def test_a_turn_that_was_taken_back_by_hand_says_how_to_go_on(box, claude):
+    claude.run("rm old.py")
+    box.git("checkout", "old.py")
+    assert "--turns 2" in handrail(box, "rewind", "-y")
+
+
+def test_a_renamed_file_stays_if_its_earlier_version_cannot_return(box, claude):
+    claude.run("mv notes.md plans.md; echo more >> plans.md")
+    blob_path(box, b"notes\n").unlink()
+    handrail(box, "rewind", "-y", status=1)
+    assert (box.project / "plans.md").exists()
+
+
+def test_a_moved_file_that_is_too_large_to_copy_is_not_deleted(box, claude):
+    box.configure("checkpoints:\n  max_mb: 0.05\n")
+    box.write("large.bin", "x" * 90_000)
+    claude.run("mv large.bin moved.bin")
+    assert "what is left of a file that cannot come back" in handrail(box, "rewind", "-y", "--force", status=1)
+    assert (box.project / "moved.bin").exists()
+
+
+def test_the_diff_is_a_patch_of_claudes_changes_alone(box, claude):
+    shell(box, r"sed -i 's/line 9/user/' app.py; printf 'a\r\nb\r\n' > crlf.txt; echo file > link")
+    before = files_in(box.project)
+    claude.run("sed -i 's/line 2/Claude/' app.py; chmod +x notes.md; rm old.py; printf new > 'a b.py'; touch empty")
+    claude.run(r"""sed -i s/b/c/ crlf.txt; ln -sf app.py link; echo new | tee $'odd\n\xff' '"é" \\'""")
+    after = files_in(box.project)
+    command = [sys.executable, ROOT / "scripts/handrail_cli.py", "diff"]
+    patch = subprocess.check_output(command, cwd=box.project, env=box.env)
+    handrail(box, "rewind", "-y")
+    assert files_in(box.project) == before
+    subprocess.run(["git", "apply"], input=patch, cwd=box.project, env=box.env, check=True)
+    assert files_in(box.project) == after
+
+
+def test_the_diff_names_files_from_the_top_of_the_repository(box, claude, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(box.write("web/index.js", "1\n").parent))
+    claude.run("echo 2 | tee -a app.py web/index.js")
+    names = [line for line in handrail(box, "diff").splitlines() if line.startswith("+++")]
+    assert names == ["+++ b/app.py", "+++ b/web/index.js"]
+
+
+def test_the_diff_cannot_act_on_a_terminal(box, claude):
+    claude.write("a\x1b[2J.txt", "\x1b]0;title\x07\n")
+    claude.write("picture.png", "\0")
+    output = handrail(box, "diff")
+    assert "\x1b" not in output
+    assert "binary" in output
