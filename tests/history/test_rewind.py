@@ -27,9 +27,9 @@ def test_each_rewind_goes_one_turn_further_back_and_an_undone_one_counts_no_more
         claude.prompt()
         claude.run(script)
     undo(box, handrail(box, "rewind", "-y").split()[-1])
-    for picture in (pictures[1], pictures[0]):
+    for earlier in (pictures[1], pictures[0]):
         handrail(box, "rewind", "-y")
-        assert files_in(box.project) == picture
+        assert files_in(box.project) == earlier
     assert not (box.project / "a").exists()
     assert "nothing to rewind" in handrail(box, "rewind", "-y", status=1)
 
@@ -108,7 +108,8 @@ def test_commits_branches_and_staging_go_back_too(box, claude, commands):
 def test_a_rebase_onto_pushed_commits_goes_back(box, claude):
     shell(
         box,
-        "echo mine >> app.py; git commit -qam Mine; cd ../theirs; GIT_COMMITTER_DATE='1000000000 +0000' git commit -q --amend -m Old; git push -q",
+        "echo mine >> app.py; git commit -qam Mine; cd ../theirs;"
+        "GIT_COMMITTER_DATE='1000000000 +0000' git commit -q --amend -m Old; git push -q",
     )
     box.git("fetch")
     before = picture(box.project)
@@ -145,7 +146,9 @@ def test_a_colleagues_pulled_commit_stays(box, claude):
     assert (box.git("log", "-1", "--format=%s"), box.git("status", "--short", "-uno")) == ("Theirs", "")
 
 
-@pytest.mark.parametrize("command", ["npm test", "sed -i 1d old.py && cargo build", "sleep 30", "python3 -m pytest -q"])
+@pytest.mark.parametrize(
+    "command", ["npm test", "sed -i 1d old.py && cargo build", "make build", "python3 -m pytest -q"]
+)
 def test_what_the_user_saves_while_tests_run_stays_and_what_is_destroyed_returns(box, claude, command):
     claude.write("bad.py", "bad\n")
     claude.run("echo mine >> app.py; echo ideas > ideas.md; rm notes.md", shown_as=command)

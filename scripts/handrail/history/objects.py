@@ -74,6 +74,7 @@ class Objects:
         self._store = store
         self._is_dry = is_dry
         self._from_git: dict[str, bytes] = {}
+        self.distrusts = False  # whether an object that is there already is checked, and written again if damaged
         self.added = 0  # bytes on disk
         self.deadline = float("inf")  # a `time.monotonic()` after which no more files are read
 
@@ -129,7 +130,8 @@ class Objects:
 
     def _write(self, id: str, kind: bytes, data: bytes) -> str:
         existing = files.lstat(self.path(id))
-        if not self._is_dry and not (existing and existing.st_size):
+        is_there = existing and existing.st_size and not (self.distrusts and self._unpack(id) is None)
+        if not self._is_dry and not is_there:
             sample = data[:DISK_BLOCK]  # trying all of a video would take ten times as long as copying it
             shrinks = sample == data or len(zlib.compress(sample, 1)) < 0.95 * len(sample)
             packed = zlib.compress(kind + data, 1 if shrinks else 0)
@@ -137,12 +139,9 @@ class Objects:
             self.added += on_disk(len(packed))
         return id
 
-    def discard_if_damaged(self, version: FileVersion) -> bool:
+    def is_damaged(self, version: FileVersion) -> bool:
         """Nothing is flushed to disk, so a power cut can leave a copy empty or full of zeros."""
-        damaged = [id for id in self.parts(version.id) if self._unpack(id) is None]
-        for id in damaged:
-            files.remove(self.path(id))
-        return bool(damaged)
+        return any(self._unpack(id) is None for id in self.parts(version.id))
 
     def parts(self, id: str) -> list[str]:
         """The objects that a stored version consists of."""
@@ -187,6 +186,9 @@ class Objects:
     def has(self, version: FileVersion) -> bool:
         """Whether the store has a copy of its own, as opposed to relying on git."""
         return os.path.exists(self.path(version.id))
+
+    def is_in_git(self, version: FileVersion) -> bool:
+        return any(blobs_in(folder, [version.id]) for folder in self.git_folders())
 
     def is_sound(self, version: FileVersion) -> bool:
         try:

@@ -61,9 +61,9 @@ class Plan:
 
     @property
     def is_harmless(self) -> bool:
-        """Whether it only brings back what is missing."""
-        replaces_a_file = any(outcome.now and outcome.now.size for outcome in self.files.values())
-        return not replaces_a_file and not any(change.before for change in self.git.changes)
+        """Whether it replaces nothing that could be missed."""
+        replaced = (outcome.now for outcome in self.files.values() if outcome.now and outcome.now.size)
+        return all(map(self.objects.is_in_git, replaced)) and not any(change.before for change in self.git.changes)
 
     def _plan_paths(self) -> None:
         self.files: dict[str, Outcome] = {}

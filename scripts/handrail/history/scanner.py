@@ -116,6 +116,7 @@ class Scan:
     def distrust(self) -> None:
         """Make the scan try the gaps again, and renew the copies and baselines that a power cut has damaged."""
         inventory = self.inventory
+        self._objects.distrusts = True
         copied_since, inventory.checked = inventory.checked - _FLUSHED_SECONDS, time.time()
         for top, each in list(inventory.baselines.items()):
             if not each.is_intact():
@@ -130,7 +131,7 @@ class Scan:
                 continue
             version, copy = FileVersion(*seen[:3]), _status(self._objects.path(seen[0]))
             is_new_copy = copy is not None and copy.st_mtime > copied_since
-            if copy is None or (is_new_copy and self._objects.discard_if_damaged(version)):
+            if copy is None or (is_new_copy and self._objects.is_damaged(version)):
                 inventory.files[path] = (*seen[:3], AGAIN)
 
     # Tracked files

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from handrail.core import git
 from handrail.core.paths import is_within
 from handrail.core.text import count, printable
 from handrail.history import losses, remains
@@ -64,6 +66,8 @@ class Selector:
     def undoing(self, number: int) -> Selection:
         """One step, by anyone."""
         step = self.find(number)
+        if step.is_checkpoint and not step.is_finished:
+            step = _as_foreseen(step)
         part = self._within_paths(step)
         if self._paths and not (part.paths or part.git):
             raise HistoryError(f"step {number} changed nothing at {printable(self._paths[0])}.")
@@ -191,8 +195,8 @@ class Selector:
             for change, reason in reasons.items():
                 if reason and not change.is_folder:
                     selection.kept[data_folder_of(change.path, changed) or change.path] = reason
-            git = [change for change in step.git if self._takes(change, step)]
-            selection.steps.append(step.only((change for change, reason in reasons.items() if reason == ""), git))
+            in_git = [change for change in step.git if self._takes(change, step)]
+            selection.steps.append(step.only((change for change, reason in reasons.items() if reason == ""), in_git))
         return selection
 
     def _takes(self, change: GitChange, step: Step) -> bool:
@@ -209,9 +213,11 @@ class Selector:
             return any(is_within(path, each) for each in self._paths)
 
         is_head_moved = any(head.before != head.after for head in step.heads)
-        git = (each for each in step.git if each.kind == "repository" or (each.kind == "index" and not is_head_moved))
+        in_git = (
+            each for each in step.git if each.kind == "repository" or (each.kind == "index" and not is_head_moved)
+        )
         return step.only(
-            (each for each in step.paths if is_meant(each.path)), (each for each in git if is_meant(each.name))
+            (each for each in step.paths if is_meant(each.path)), (each for each in in_git if is_meant(each.name))
         )
 
     def _remaining(self, step: Step) -> Step:
@@ -221,6 +227,28 @@ class Selector:
         return part.only(
             (each for each in part.paths if each.path not in done), (each for each in part.git if each.name not in done)
         )
+
+
+def _as_foreseen(step: Step) -> Step:
+    """Where only the guard runs, no call is seen to end. What it names, and git's part, is still its doing.
+
+    That does not hold for git's part once a commit has been made since.
+    """
+    try:
+        heads = (head for head in step.heads if head.after not in ("", head.before))
+        is_later = any(
+            int(git.run_in(each.folder, "log", "-1", "--format=%ct", each.after)) > step.started for each in heads
+        )
+    except git.GitError:
+        is_later = True
+    part = step.only(map(copy.copy, step.paths), map(copy.copy, step.git))
+    part.is_finished = True
+    for change in part.paths:
+        if change.whose == "program" or (change.whose == "git" and is_later):
+            change.whose = "doubt"
+    for git_change in part.git if is_later else ():
+        git_change.whose = "doubt"
+    return part
 
 
 def _title(step: Step) -> str:

@@ -91,6 +91,6 @@ def main(argv: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except (HistoryError, DamagedError, GitError, OSError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        print(f"Error: {printable(str(error))}", file=sys.stderr, flush=True)
         return 1
     return status

@@ -6,6 +6,7 @@ import json
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Iterable
 
 from handrail.core import files
 from handrail.core.paths import display_path, is_within
@@ -37,7 +38,7 @@ def history(context: Context, arguments: Namespace) -> int:
             print(json.dumps(_fields(step, context)))
         return 0
     if not steps:
-        print(f"{printable(context.store.root)} has no steps{' there' if paths else ''}.", file=sys.stderr)
+        print(f"{printable(context.store.root)} has no steps{' there' if paths else ''}.", file=sys.stderr, flush=True)
     undone, heading = taken_back(context.steps), None
     for step in steps:
         turn = (step.session, step.turn) if step.session else ("", when(step.time)[:10])
@@ -95,20 +96,25 @@ def show(context: Context, arguments: Namespace) -> int:
     if not changes:
         if not file_status(paths[-1]):
             raise HistoryError(f"the history has no file {name}.")
-        sys.stdout.buffer.write(files.read(paths[-1]))  # it has not changed since snapshots began
+        _print_bytes([files.read(paths[-1])])  # it has not changed since snapshots began
         return 0
     is_step = arguments.at.isdecimal()
     earlier = [each for each in changes if (each[0].time if is_step else each[0].written_at or each[0].time) <= moment]
     version = earlier[-1][0].after if earlier else changes[0][0].before
     if version is None and earlier and is_step and earlier[-1][1].id == int(arguments.at):
-        print(f"Step {arguments.at} deleted {printable(name)}. This is what it had.", file=sys.stderr)
+        print(f"Step {arguments.at} deleted {printable(name)}. This is what it had.", file=sys.stderr, flush=True)
         version = earlier[-1][0].before
     if version is None:
         raise HistoryError(f"{name} did not exist then.")
     if not context.objects.is_sound(version):
         raise HistoryError(f"there is no copy of {name} as it was then.")
-    sys.stdout.buffer.writelines(context.objects.chunks(version))
+    _print_bytes(context.objects.chunks(version))
     return 0
+
+
+def _print_bytes(chunks: Iterable[bytes]) -> None:
+    for chunk in chunks:
+        sys.stdout.buffer.write(chunk)
 
 
 def diff(context: Context, arguments: Namespace) -> int:
@@ -117,9 +123,9 @@ def diff(context: Context, arguments: Namespace) -> int:
     selector = Selector(context.steps, context.objects, paths, force=True)
     selection = reverts.turns_of(selector, context, arguments) if number is None else selector.whole(number)
     if not selection.steps:
-        print(f"No turn has changed files {'there' if paths else 'here'}.", file=sys.stderr)
+        print(f"No turn has changed files {'there' if paths else 'here'}.", file=sys.stderr, flush=True)
         return 0
-    print(selection.title, file=sys.stderr)
+    print(selection.title, file=sys.stderr, flush=True)
     changes = (change for step in selection.steps for change in step.files)
     keep_crlf = not sys.stdout.isatty()
     print_diff(patches.unified_diff(changes, context.objects, context.checkout, context.is_hidden, keep_crlf=keep_crlf))
@@ -142,7 +148,7 @@ def checkpoints(context: Context, arguments: Namespace) -> int:
         return 0
     listed = [step for step in context.steps if step.is_checkpoint or step.losses or step.reverts]
     if not listed and number is None:
-        print(f"{printable(context.store.root)} has no checkpoints.", file=sys.stderr)
+        print(f"{printable(context.store.root)} has no checkpoints.", file=sys.stderr, flush=True)
     for step in listed if number is None else [selector.find(number)]:
         held = {"files": len({change.path for change in step.files if change.before and change.before.is_copied})}
         for kind, name in (("index", "staged"), ("ref", "refs"), ("stash", "stashes")):
