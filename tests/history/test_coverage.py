@@ -158,7 +158,7 @@ def test_keys_and_credentials_are_not_copied(box, claude):
     assert not blob_path(box, WORDS.encode()).exists()
 
 
-@pytest.mark.parametrize("damage", [b"", bytes(50)])
+@pytest.mark.parametrize("damage", [b"", bytes(50)], ids=["emptied", "zeroed"])
 @pytest.mark.parametrize("kind", ["objects", "baselines"])
 def test_what_a_power_cut_damaged_is_made_again_in_the_next_session(box, claude, kind, damage):
     commit_old(box, {"clean": "tracked\n"})

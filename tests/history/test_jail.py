@@ -1,4 +1,4 @@
-"""Every labelled command that was seen to destroy something: show it to the guard, run it anyway, and undo it."""
+"""Every labelled command that was seen to destroy something: show it to the guard alone, run it anyway, and undo it."""
 
 import json
 import shutil

@@ -176,8 +176,8 @@ PARTS = {
         printf 'x = 1\\nOUT results\\n' > a.ipynb; git add -A; git commit -qm Notebook""",
     "line ends": r"echo '*.bat text' >> .gitattributes; printf 'a\r\nb\r\n' > a.bat; git add -A; git commit -qm Bat",
     "private": "echo k > keys.yml; chmod 600 keys.yml; git add keys.yml; git commit -qm Keys",
-    "skipped": "echo a > s.ini; git add s.ini; git commit -qm S; git update-index --skip-worktree s.ini; echo b >> s.ini",
-    "ignored": "mkdir -p tmp lib/deep; printf 'tmp\\nlib\\n.env\\n' >> .gitignore; echo mine | tee tmp/a lib/deep/b .env",
+    "skipped": "echo a > ini; git add ini; git commit -qm S; git update-index --skip-worktree ini; echo b >> ini",
+    "ignored": "mkdir -p tmp lib/a; printf 'tmp\\nlib\\n.env\\n' >> .gitignore; echo mine | tee tmp/a lib/a/b .env",
     "nested": "git init -q plugin; cd plugin; echo p > p.py; git add .; git commit -qm P; echo q > q.py",
     "worktree": "git worktree add -q ../tree -b tree; echo mine > ../tree/draft",
     "stash": "echo stashed >> README; git stash -q",
@@ -205,7 +205,7 @@ PROGRAMS = [
 
 def everything(home):
     """What a plain full copy would bring back, with what git says in place of its own files."""
-    found = {name: version for name, version in files_in(home, skip=(".git", ".local")).items()}
+    found = files_in(home, skip=(".git", ".local"))
     for parent, folders, _ in os.walk(home):
         folders[:] = [name for name in folders if name not in (".git", ".local")]
         found[os.path.relpath(parent, home)] = stat.S_IMODE(os.stat(parent).st_mode)
@@ -231,4 +231,4 @@ def test_an_undo_equals_a_full_copy_but_for_the_gaps_that_were_announced(box, cl
     said = undo(box, 1, status=None) if steps(box) else ""
     after = everything(box.home)
     differing = {str(name) for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
-    assert [name for name in differing if os.path.basename(name) not in claude.before.message] == [], (programs, said)
+    assert [name for name in differing if os.path.basename(name) not in claude.before.message] == [], said

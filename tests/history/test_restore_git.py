@@ -9,7 +9,7 @@ from tests.support import installed, require
 from tests.support.tracking import shell
 from tests.support.undo import collect_garbage, files_in, handrail, picture, steps, undo
 
-PRUNE = "git reflog expire --expire-unreachable=now --all; git gc -q --prune=now"
+PRUNE = "git -c gc.reflogExpireUnreachable=now gc -q --prune=now"
 
 
 @pytest.fixture(params=["sha1", "sha256"])
@@ -186,8 +186,7 @@ def test_a_branch_is_not_deleted_from_under_a_work_tree(box, claude, take_up):
 @pytest.mark.parametrize("dropped", [[0], [1], [2], [2, 0], [2, 1, 0]])
 def test_stashes_return_to_their_places(box, claude, dropped):
     commit(box, {"a": "1"})
-    for number, text in enumerate(("oldest", "middle", "newest")):
-        box.env["GIT_COMMITTER_DATE"] = f"{4_000_000_000 + number} +0000"
+    for text in ("oldest", "middle", "newest"):
         stash(box, text)
     round_trip(box, claude, "; ".join(f"git stash drop -q {number}" for number in dropped))
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -114,10 +115,9 @@ def test_an_old_copy_never_goes_over_newer_work_unasked(box, claude):
 def test_in_a_terminal_such_a_file_is_shown_and_asked_about(box, claude, answer, expected):
     path = lose(box, claude, "notes", "first ideas\n")
     box.write("notes", "later ideas\n")
-    typed = (
-        f"printf '{answer}\\ny\\n' | script -qec \"'{sys.executable}' '{ROOT}/scripts/handrail_cli.py' undo\" /dev/null"
-    )
-    screen = subprocess.run(typed, shell=True, cwd=box.project, env=box.env, capture_output=True, text=True).stdout
+    command = ["script", "-qec", shlex.join([sys.executable, f"{ROOT}/scripts/handrail_cli.py", "undo"]), "/dev/null"]
+    typed = {"input": f"{answer}\ny\n", "capture_output": True, "text": True}
+    screen = subprocess.run(command, cwd=box.project, env=box.env, **typed).stdout
     assert "-later ideas" in screen
     assert path.read_text() == expected
 

@@ -86,7 +86,7 @@ class GitPlan:
             change
             for change in step.git
             if change.kind != "repository" and ("repository", change.folder, change.folder) not in self._wanted
-            if self._value(change.key) != change.before
+            if not self._is_as(change, change.before)
         ]
         moves = [each for each in changes if each.kind != "index" and each.after is not None]
         reasons = [self._why_it_stays(change, step) for change in moves]
@@ -102,7 +102,7 @@ class GitPlan:
                 self._report(change, reason)
         is_head_as_after = not reason and all(self._commit_of(head.folder) == head.after for head in step.heads)
         for change in changes:
-            is_as_after = self._value(change.key) == change.after
+            is_as_after = self._is_as(change, change.after)
             if change.kind == "index":
                 if is_as_after and not locked and (is_head_as_after or change.name in step.losses):
                     self._wanted[change.key] = change.before
@@ -132,10 +132,10 @@ class GitPlan:
             self._wanted[change.key] = change.before
 
     def _why_it_stays(self, change: GitChange, step: Step) -> str:
-        if self._value(change.key) != change.after:
-            return "it has moved since" if change.kind == "ref" else ""
         if change.kind == "stash":
             return ""
+        if not self._is_as(change, change.after):
+            return "it has moved since"
         moved = [head for head in step.heads if head.before != head.after]
         if any(self._commit_of(head.folder) != head.after for head in moved):
             return "HEAD has moved since"
@@ -196,6 +196,10 @@ class GitPlan:
         if head.startswith(SYMBOLIC):
             return self._value(("ref", git.common_folder(folder), head.removeprefix(SYMBOLIC))) or ""
         return head
+
+    def _is_as(self, change: GitChange, value: str | None) -> bool:
+        now = self._value(change.key)
+        return bool(now) == bool(value) if change.kind == "stash" else now == value
 
     def _value(self, key: Key) -> str | None:
         return self._wanted[key] if key in self._wanted else self._now(key)

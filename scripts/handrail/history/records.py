@@ -90,7 +90,7 @@ class GitChange:
 
     kind        name              value
     ref         its full name     an object's id or, for HEAD, also `ref: BRANCH`
-    stash       its commit        its date, and on a second line its message
+    stash       its commit        its date, its message and, if it went, the stashes below it: a line each
     index       the file's path   a line `FLAG MODE BLOB STAGE` for each stage, as `git ls-files -v --stage` has them
     repository  the folder        the name of the mirror that has it whole
     """

@@ -137,9 +137,13 @@ class Repository:
         return bool(tips) and answers.count(b" missing") == len(tips)
 
     def _compare(self, objects: Objects) -> None:
-        kinds: dict[GitKind, str] = {"ref": "refs", "stash": "stashes"}
-        for kind, field in kinds.items():
-            self._note_changes(kind, self._was.get(field, {}), self._now.get(field, {}))
+        self._note_changes("ref", self._was.get("refs", {}), self._now.get("refs", {}))
+        stashes, left = self._was.get("stashes", {}), self._now.get("stashes", {})
+        order = list(stashes)
+        gone = {
+            each: f"{stashes[each]}\n{' '.join(order[at + 1 :])}" for at, each in enumerate(order) if each not in left
+        }
+        self._note_changes("stash", gone, {commit: value for commit, value in left.items() if commit not in stashes})
         touched = [*self._due, *self._obsolete]
         if "index" in touched and self.top and not self._now.get("is_broken"):
             try:

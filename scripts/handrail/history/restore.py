@@ -216,13 +216,16 @@ def _import_objects(folder: str, ids: list[str], store: Store) -> None:
 
 
 def _set_stashes(folder: str, changes: list[GitChange]) -> None:
-    """git can only add on top, so the list is made anew, in the order of its dates."""
-    wanted = {change.name: change.after for change in changes}
-    kept = {name: value for name, value in repositories.read_state(folder)["stashes"].items() if name not in wanted}
-    stashes = [(commit, *value.split("\n", 1)) for commit, value in {**wanted, **kept}.items() if value]
+    """git can only add on top, so the list is made anew. One that returns goes above those that were below it."""
+    values = {**repositories.read_state(folder)["stashes"], **{change.name: change.after for change in changes}}
+    returning = [change.name for change in changes if change.after]
+    order = [commit for commit, value in values.items() if value and commit not in returning]
+    below = {commit: "".join(values[commit].split("\n")[2:]).split() for commit in returning}
+    for commit in sorted(returning, key=lambda commit: len(below[commit])):
+        order.insert(next((at for at, each in enumerate(order) if each in below[commit]), len(order)), commit)
     git.run_in(folder, "update-ref", "-d", STASH)
-    stashes.sort(key=lambda stash: int(stash[1].split()[0]), reverse=True)
-    for commit, date, message in reversed(stashes):
+    for commit in reversed(order):
+        date, message, *_ = values[commit].split("\n")
         git.run_in(
             folder, "update-ref", "--create-reflog", "-m", message, STASH, commit, env={"GIT_COMMITTER_DATE": date}
         )

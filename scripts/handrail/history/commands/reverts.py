@@ -177,7 +177,7 @@ def _git_action(change: GitChange, context: Context) -> tuple[str, str]:
     if change.kind == "repository":
         return "restore" if change.after else "remove", f"the repository {context.shown(change.name)}"
     if change.kind == "stash":
-        message = (change.after or change.before or "").partition("\n")[2]
+        message = (change.after or change.before or "").split("\n")[1]
         return "restore" if change.after else "drop", f'the stash "{printable(message, 100)}"'
     name = printable(ref_name(change.name))
     if change.after is None:
