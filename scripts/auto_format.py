@@ -66,7 +66,7 @@ def _tidy(draft: Draft, batch: Batch, project: str, config: Config) -> None:
     if any(matches(glob, file.path, project) for glob in config.format.exclude) or safety.is_off_limits(draft.text):
         return
     if own := next((own for own in config.format.commands if matches(own.glob, file.path, project)), None):
-        batch.format(draft, formatters.Command(file, project, own.command))
+        batch.format(draft, formatters.OwnFormatter(file, project, own.command))
         return
     if not formatters.candidates(file, draft.suffix, (*formatters.FORMATTERS, *formatters.IMPORT_SORTERS)):
         return

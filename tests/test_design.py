@@ -1,13 +1,16 @@
 """The rules of docs/architecture.md, checked against the source."""
 
 import ast
+import graphlib
 import json
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
+from handrail.cli.install import sources
 from handrail.config import Config
 from handrail.core.registry import HOOKS
 from handrail.host.claude_code import EVENTS, TOOLS
@@ -21,10 +24,10 @@ MAY_IMPORT = {
     "shell": BASE,
     "simulate": {*BASE, "shell"},
     "toolchain": BASE,
-    "checkpoints": BASE,
-    "hooks": {*BASE, "shell", "simulate", "toolchain", "checkpoints"},
-    "cli": {*BASE, "shell", "simulate", "toolchain", "checkpoints", "hooks"},
-    "bootstrap": {*BASE, "cli"},
+    "history": {*BASE, "shell", "simulate"},
+    "hooks": {*BASE, "shell", "simulate", "toolchain", "history"},
+    "cli": {*BASE, "shell", "simulate", "toolchain", "history", "hooks"},
+    "bootstrap": {*BASE, "cli", "history"},
 }
 HOST_WORDS = re.compile(
     r"CLAUDE_[A-Z]|hook_event_name|hookSpecificOutput|permissionDecision|tool_(input|response|use_id|name)"
@@ -58,6 +61,28 @@ def test_imports_point_one_way():
         if name[0] == "handrail" and name[1] not in {parts[0], *MAY_IMPORT[parts[0]]}
     ]
     assert wrong == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """An import inside a function counts too. One that is only for annotations does not."""
+    graph = {}
+    for name, path in sources.modules().items():
+        named = sources.imports((ROOT / "scripts" / path).read_text(encoding="utf-8"))
+        # `from a import b` depends on the module a.b if there is one, and otherwise on a.
+        graph[name] = {each if each in sources.modules() else each.rpartition(".")[0] for each in named} - {name}
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()  # a circle raises, with its members
+
+
+def test_a_class_name_has_one_meaning():
+    paths = [*MODULES.values(), *(ROOT / "scripts" / f"{script}.py" for script in HOOKS)]
+    nodes = (node for path in paths for node in ast.walk(ast.parse(path.read_bytes())))
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, times in names.items() if times > 1] == []
+
+
+def test_the_wheel_ships_every_script():
+    shipped = re.findall(r'(?m)^"scripts/(\w+\.py)" = ', (ROOT / "pyproject.toml").read_text())
+    assert sorted(shipped) == sorted(path.name for path in ROOT.glob("scripts/*.py"))
 
 
 def test_no_hook_imports_another():
@@ -95,9 +120,9 @@ def test_a_feature_has_one_name(hook):
     [
         ("PreToolUse.Read", {"core", "host", "config", "hooks"}),
         ("PostToolUse.Read", {"core", "host", "config", "hooks"}),
-        ("PreToolUse.Bash", {"core", "host", "config", "hooks", "simulate", "checkpoints"}),
-        ("PostToolUse.Bash", {"core", "host", "config", "hooks", "checkpoints"}),
-        ("PostToolBatch", {"core", "host", "config", "hooks", "checkpoints"}),
+        ("PreToolUse.Bash", {"core", "host", "config", "hooks", "simulate", "history"}),
+        ("PostToolUse.Bash", {"core", "host", "config", "hooks", "history"}),
+        ("PostToolBatch", {"core", "host", "config", "hooks", "history"}),
     ],
 )
 def test_what_the_idle_hooks_may_load(box, event, packages, is_configured):

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import time
 
-from handrail.cli.audit.reader import Reader
+from handrail.cli.audit.reader import LogReader
 from handrail.core import audit_store
 from tests.support import ROOT
 from tests.support.audit import append, call, folder, records
@@ -35,7 +35,7 @@ def test_16_writers_lose_none_of_10000_records_while_files_rotate_and_a_reader_f
     ]
     for writer in writers:
         writer.stdin.close()
-    reader = Reader(str(box.project))
+    reader = LogReader(str(box.project))
     followed = []
     while any(writer.poll() is None for writer in writers):
         followed += reader
@@ -57,7 +57,7 @@ def test_a_torn_line_spoils_neither_the_next_record_nor_the_reader(box):
     (path,) = folder(box).glob("*.jsonl")
     with path.open("ab") as log:
         log.write('{"v":1,"time":"é'.encode()[:-1])
-    reader = Reader(str(box.project))
+    reader = LogReader(str(box.project))
     assert commands(reader) == ["one"]
     append(box, call("two"))
     assert commands(reader) == ["two"]
@@ -67,7 +67,7 @@ def test_a_torn_line_spoils_neither_the_next_record_nor_the_reader(box):
 def test_a_line_that_is_still_being_written_is_read_once_it_is_whole(box):
     line = audit_store.encode(call("one"), audit_store.timestamp(0))
     path = box.write(folder(box) / audit_store.file_name(audit_store.timestamp(0)), line[:20])
-    reader = Reader(str(box.project))
+    reader = LogReader(str(box.project))
     assert commands(reader) == []
     path.write_bytes(line)
     assert (commands(reader), reader.damaged) == (["one"], 0)

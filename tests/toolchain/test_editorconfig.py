@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.toolchain.editorconfig import UnreadableError, matches, properties
+from handrail.toolchain.editorconfig import EditorConfigError, matches, properties
 
 
 @pytest.mark.parametrize(
@@ -50,5 +50,5 @@ def test_as_people_save_it(box, text):
 
 def test_utf16_is_named_as_the_cause(box):
     box.write(".editorconfig", "[*]\n".encode("utf-16"))
-    with pytest.raises(UnreadableError, match="UTF-8"):
+    with pytest.raises(EditorConfigError, match="UTF-8"):
         properties(str(box.project / "x.sh"))

@@ -28,7 +28,7 @@ _VERBS: dict[type[effects.Effect], str] = {
     effects.Move: "move",
     effects.MakeFolder: "make folder",
     effects.MakeLink: "make link",
-    effects.Edit: "write to",
+    effects.Modify: "write to",
     git_effects.Discard: "discard changes in",
     git_effects.Clean: "delete untracked files in",
     git_effects.Stage: "stage",
@@ -76,7 +76,7 @@ def explain(command: str, powershell: bool) -> None:
 def _worth_showing(traced: list[effects.Effect]) -> Iterator[effects.Effect]:
     """A redirection is an overwrite and then a write, which is one step to a reader."""
     for previous, effect in zip([None, *traced], traced):
-        is_refill = isinstance(effect, effects.Edit) and isinstance(previous, effects.Overwrite)
+        is_refill = isinstance(effect, effects.Modify) and isinstance(previous, effects.Overwrite)
         if not isinstance(effect, effects.Forceful) and not (
             is_refill and previous and previous.paths() == effect.paths()
         ):

@@ -8,7 +8,7 @@ from handrail.cli import current
 from handrail.cli.audit import reading
 from handrail.cli.audit.collector import DEFAULT_ENDPOINT, Collector, ExportError
 from handrail.cli.audit.export import Export
-from handrail.cli.audit.reader import Reader
+from handrail.cli.audit.reader import LogReader
 from handrail.core.text import count
 
 
@@ -32,7 +32,7 @@ def export(endpoint: str, from_start: bool) -> None:
         job = Export(project, collector)
     except ExportError as error:
         raise click.ClickException(str(error)) from None
-    if not Reader(project).names():
+    if not LogReader(project).names():
         reading.note(reading.nothing_found(project))
         return
     try:

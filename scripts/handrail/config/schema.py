@@ -131,7 +131,7 @@ class Audit(Section):
     keep_days: float = key(90, "How long a log file is kept after its last record.")
 
 
-class Context(Section):
+class SessionContext(Section):
     enabled: bool = key(True, "Tell Claude the state of the repository.", untrusted=always)
     title: bool = key(
         True, "Name an untitled session after its branch, except on the default branch.", untrusted=always
@@ -216,7 +216,7 @@ class Config(Section):
     format: Format = key({}, "auto-format: formats edited files.", section=Format)
     lint: Lint = key({}, "lint-gate: reports new lint and type errors.", section=Lint)
     audit: Audit = key({}, "audit-log: records what Claude does.", section=Audit)
-    context: Context = key({}, "session-context: what Claude is told at the start.", section=Context)
+    context: SessionContext = key({}, "session-context: what Claude is told at the start.", section=SessionContext)
     env: Env = key({}, "env-setup: the environment of Claude's shell.", section=Env)
     normalize: Normalize = key({}, "normalize-file: repairs line endings.", section=Normalize)
     rules: list[Rule] = key(

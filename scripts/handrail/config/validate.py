@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from handrail.config.keys import Section
 from handrail.config.schema import Config
-from handrail.config.yaml_reader import MAPPING, SEQUENCE, Node
+from handrail.config.yaml_reader import MAPPING, SEQUENCE, YamlNode
 from handrail.core.text import printable
 
 MAX_PROBLEMS = 5
@@ -27,7 +27,7 @@ class InvalidConfigError(Exception):
         self.problems = problems
 
 
-def validate(documents: list[Node]) -> dict[str, Any]:
+def validate(documents: list[YamlNode]) -> dict[str, Any]:
     documents = [document for document in documents if document.kind != "null"]
     if len(documents) > 1:
         raise InvalidConfigError([(documents[1].line, "a second document starts here. Remove the `---` before it.")])
@@ -42,7 +42,7 @@ class _Validator:
     def __init__(self) -> None:
         self.problems: list[tuple[int, str]] = []
 
-    def value(self, node: Node, kind: Any, name: str, choices: tuple[str, ...]) -> Any:
+    def value(self, node: YamlNode, kind: Any, name: str, choices: tuple[str, ...]) -> Any:
         if get_origin(kind) is list:
             if node.kind != SEQUENCE:
                 return self._mismatch(node, name, "a list: [a, b], or lines with `- ` before each item")
@@ -61,7 +61,7 @@ class _Validator:
             return self._mismatch(node, name, "true or false") if truth is None else truth
         return self._number(node, name) if kind is float else self._text(node, name, choices)
 
-    def _section(self, node: Node, section: type[Section], name: str) -> dict[str, Any]:
+    def _section(self, node: YamlNode, section: type[Section], name: str) -> dict[str, Any]:
         declared, types = section.declared(), get_type_hints(section)
         prefix = f"{name}." if name else ""
         values = {}
@@ -71,7 +71,7 @@ class _Validator:
                 self._report(key, f"unknown key `{prefix}{key.value}`. The nearest valid one is `{nearest}`.")
             elif item.kind != "null":
                 if declared[key.value].may_be_single and item.kind != SEQUENCE:
-                    item = Node(SEQUENCE, item.line, [item])
+                    item = YamlNode(SEQUENCE, item.line, [item])
                 values[key.value] = self.value(item, types[key.value], prefix + key.value, declared[key.value].choices)
         for group in section.ONE_OF:
             if sum(values.get(key, "") != "" for key in group) != 1:
@@ -82,7 +82,7 @@ class _Validator:
                 self._report(node, f"an item of `{name}` with `{given}` needs a `{'` or `'.join(needed)}`.")
         return values
 
-    def _pairs(self, mapping: Node) -> Iterator[tuple[Node, Node]]:
+    def _pairs(self, mapping: YamlNode) -> Iterator[tuple[YamlNode, YamlNode]]:
         lines: dict[str, int] = {}
         for key, item in mapping.value:
             if key.kind in (MAPPING, SEQUENCE):
@@ -93,7 +93,7 @@ class _Validator:
                 lines[key.value] = key.line
                 yield key, item
 
-    def _number(self, node: Node, name: str) -> float | None:
+    def _number(self, node: YamlNode, name: str) -> float | None:
         try:
             number = float(node.value)
         except (TypeError, ValueError):
@@ -102,7 +102,7 @@ class _Validator:
             self._mismatch(node, name, "a number above 0")
         return number
 
-    def _text(self, node: Node, name: str, choices: tuple[str, ...]) -> str:
+    def _text(self, node: YamlNode, name: str, choices: tuple[str, ...]) -> str:
         if node.kind in (MAPPING, SEQUENCE):
             self._mismatch(node, name, "text (in quotes, if it holds `: ` or starts with { or [)")
         elif node.value.startswith(_CURLY_QUOTES) and name.rpartition(".")[2] not in _PROSE_KEYS:
@@ -114,12 +114,12 @@ class _Validator:
             self._report(node, f"`{name}` cannot be `{node.value}`. The nearest valid value is `{nearest}`.")
         return str(node.value)  # as typed: 1.10 stays 1.10, and `no` stays a word
 
-    def _mismatch(self, node: Node, name: str, wanted: str) -> None:
+    def _mismatch(self, node: YamlNode, name: str, wanted: str) -> None:
         found = {MAPPING: "a mapping", SEQUENCE: "a list", "null": "empty"}.get(node.kind)
         found = found or f"`{printable(node.value, 40)}`"
         self._report(node, f"{f'`{name}`' if name else 'the file'} must be {wanted}, not {found}.")
 
-    def _report(self, node: Node, problem: str) -> None:
+    def _report(self, node: YamlNode, problem: str) -> None:
         self.problems.append((node.line, printable(problem, 300)))
 
 

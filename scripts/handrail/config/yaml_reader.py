@@ -17,7 +17,7 @@ SEQUENCE = "SequenceNode"
 MAX_NODES = 200_000  # a few aliases can stand for billions
 
 
-class Node(NamedTuple):
+class YamlNode(NamedTuple):
     """A mapping of (key, value) pairs, a sequence, or a scalar as it was typed, whose kind is its YAML type."""
 
     kind: str
@@ -35,10 +35,10 @@ class NoReaderError(Exception):
     """PyYAML is not installed."""
 
 
-def documents(data: bytes, *, any_tags: bool = False) -> list[Node]:
+def documents(data: bytes, *, any_tags: bool = False) -> list[YamlNode]:
     yaml, numbers = _import_pyyaml(), itertools.count()
 
-    def plain(node: Any) -> Node:
+    def plain(node: Any) -> YamlNode:
         if next(numbers) > MAX_NODES:
             raise RecursionError
         # In a config, `!keep.txt` would otherwise pass for an empty text.
@@ -46,10 +46,10 @@ def documents(data: bytes, *, any_tags: bool = False) -> list[Node]:
             raise yaml.MarkedYAMLError(problem=f"YAML takes {node.tag} for a tag", problem_mark=node.start_mark)
         line = node.start_mark.line + 1
         if isinstance(node, yaml.MappingNode):
-            return Node(MAPPING, line, [(plain(key), plain(item)) for key, item in node.value])
+            return YamlNode(MAPPING, line, [(plain(key), plain(item)) for key, item in node.value])
         if isinstance(node, yaml.SequenceNode):
-            return Node(SEQUENCE, line, [plain(item) for item in node.value])
-        return Node(node.tag.rpartition(":")[2], line, node.value)
+            return YamlNode(SEQUENCE, line, [plain(item) for item in node.value])
+        return YamlNode(node.tag.rpartition(":")[2], line, node.value)
 
     try:
         return [plain(node) for node in yaml.compose_all(data, yaml.SafeLoader)]

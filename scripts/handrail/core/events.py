@@ -60,7 +60,7 @@ class ProtocolError(Exception):
     """The input is not an event."""
 
 
-class Replacement:
+class TextReplacement:
     def __init__(self, old: str, new: str, *, everywhere: bool = False) -> None:
         self.old = old
         self.new = new
@@ -71,7 +71,7 @@ class FileEdit:
     """What an edit tool does to one file: it gives the whole `content`, or makes `replacements`."""
 
     content: str | None = None
-    replacements: Sequence[Replacement] = ()
+    replacements: Sequence[TextReplacement] = ()
     cell: str | None = None  # in a notebook, the id of the cell that gets `content`; empty for a new cell
     removes_file = False  # a patch can also delete a file, or move it; `content` is then empty
     moves_to = ""  # where the removed file goes, if anywhere. That path has an edit of its own

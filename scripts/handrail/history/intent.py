@@ -80,7 +80,7 @@ def intent_of(event: Event) -> Intent:
             paths = [path if UNKNOWN in path else as_on_disk(path) for path in effect.paths()]
             if not isinstance(effect, effects.MakeFolder):
                 intent.named.update(paths)
-            if not isinstance(effect, effects.Edit):
+            if not isinstance(effect, effects.Modify):
                 intent.written.difference_update(paths)
             elif effect.added is None or (effect.added.text and UNKNOWN not in effect.added.text):
                 intent.written.update(paths)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 
-from handrail.core.events import Event, FileEdit, Patch, ProtocolError, Replacement, ToolCall
+from handrail.core.events import Event, FileEdit, Patch, ProtocolError, TextReplacement, ToolCall
 from handrail.core.paths import working_folder
 from handrail.host.environment import find_project, is_attended
 
@@ -214,7 +214,9 @@ def _read_edit(tool: str, given: Json, result: Json) -> FileEdit:
     elif "content" in given:
         edit.content = text_at(given, "content")
     edit.replacements = [
-        Replacement(text_at(each, "old_string"), text_at(each, "new_string"), everywhere=bool(each.get("replace_all")))
+        TextReplacement(
+            text_at(each, "old_string"), text_at(each, "new_string"), everywhere=bool(each.get("replace_all"))
+        )
         for each in _objects(given.get("edits")) or [given]
         if "old_string" in each
     ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.core.events import FileEdit, Replacement, ToolCall
+from handrail.core.events import FileEdit, TextReplacement, ToolCall
 
 _ADD, _UPDATE, _DELETE, _MOVE = "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "
 
@@ -41,7 +41,7 @@ def _edits(header: str, lines: list[str]) -> list[FileEdit]:
             hunks.append([])
         elif not line.startswith("***"):
             hunks[-1].append(line or " ")
-    edit.replacements = [Replacement(_side(hunk, " -"), _side(hunk, " +")) for hunk in hunks if hunk]
+    edit.replacements = [TextReplacement(_side(hunk, " -"), _side(hunk, " +")) for hunk in hunks if hunk]
     if lines and lines[0].startswith(_MOVE):
         edit.path = lines[0].removeprefix(_MOVE).strip()
         return [_removal(path, moves_to=edit.path), edit]

@@ -151,7 +151,7 @@ class Disk:
 
     def _write(self, effect: effects.FileEffect) -> None:
         old = self.entry(effect.path)
-        if not isinstance(effect, effects.Edit):
+        if not isinstance(effect, effects.Modify):
             self._put(effect.path, Entry("file", text=""))
         elif not old.origin:  # a file of the user's is still read as it was: an edit seldom makes a script safe
             added = effect.added.text if effect.added else UNKNOWN

@@ -51,7 +51,7 @@ class Checkout(Overwrite):
     """Git writes a file over one that it does not track."""
 
 
-class Edit(FileEffect):
+class Modify(FileEffect):
     """Create a file or change it, keeping what it holds. `added` is appended; None is any other change."""
 
     follows_link = True
@@ -61,12 +61,12 @@ class Edit(FileEffect):
         self.added = added
 
 
-class EditInPlace(Edit):
+class EditInPlace(Modify):
     """Pass a file through a filter for text, as `sed -i` does."""
 
 
 def writing(path: str, data: Stream | None = None, *, append: bool = False) -> list[FileEffect]:
-    return [Edit(path, data)] if append else [Overwrite(path), Edit(path, data)]
+    return [Modify(path, data)] if append else [Overwrite(path), Modify(path, data)]
 
 
 class MakeFolder(FileEffect):

@@ -68,12 +68,12 @@ class _Texts:
             self.written[effect.path] = None
         elif isinstance(effect, effects.Overwrite):
             self.written[effect.path] = "" if type(effect) is effects.Overwrite else UNKNOWN
-        elif isinstance(effect, effects.Edit) and effect.added:
+        elif isinstance(effect, effects.Modify) and effect.added:
             # The trace knows neither exactly what a filter lets through, nor what an edited file holds.
             sources = effect.added.sources
             is_known = all(is_whole and path not in self.written for path, is_whole in sources.items())
             self.written[effect.path] = (self.read(effect.path) or "") + (effect.added.text if is_known else UNKNOWN)
-        elif isinstance(effect, effects.Edit):
+        elif isinstance(effect, effects.Modify):
             edited = stream_editors.edited(argv, self.read(effect.path) or UNKNOWN)
             self.written[effect.path] = self._scripted.get(effect.path, edited)
 

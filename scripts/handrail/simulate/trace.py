@@ -175,7 +175,7 @@ class Trace:
         self._record(effects.Overwrite(path), command)
 
     def append(self, path: str, data: Stream, command: Command) -> None:
-        self._record(effects.Edit(path, data), command)
+        self._record(effects.Modify(path, data), command)
 
     def kind(self, path: str, follow: bool = True) -> str | None:
         return self.disk.kind(path, follow)
@@ -288,7 +288,7 @@ class Trace:
         effect.path = self.disk.resolve(effect.path, effect.follows_link)
         if isinstance(effect, effects.Copy):
             effect.source = self.disk.resolve(effect.source, effect.follows_link)
-        if isinstance(effect, effects.Edit) and effect.added:
+        if isinstance(effect, effects.Modify) and effect.added:
             sources = {self.disk.resolve(path): whole for path, whole in effect.added.sources.items()}
             sources.update(dict.fromkeys(self._doubtful.intersection(sources), False))
             effect.added = Stream(effect.added.text, sources)

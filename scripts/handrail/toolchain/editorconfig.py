@@ -13,7 +13,7 @@ MAX_GLOB = 1024
 _TOKEN = r"\\.|(?<![^/])\*\*/|\*+|\[!?[^\]/]+\]|\{[+-]?\d+\.\.[+-]?\d+\}|\{[^{},]*\}|."
 
 
-class UnreadableError(Exception):
+class EditorConfigError(Exception):
     """An `.editorconfig` cannot be understood."""
 
 
@@ -39,7 +39,7 @@ def _sections(source: str) -> list[tuple[str, dict[str, str]]]:
         text = file.read(MAX_CHARACTERS + 1)
     # Going on without it could undo the very line endings that it asks for.
     if "\0" in text or len(text) > MAX_CHARACTERS:
-        raise UnreadableError(f"{source} is not UTF-8 text of at most {MAX_CHARACTERS // 1024} KB")
+        raise EditorConfigError(f"{source} is not UTF-8 text of at most {MAX_CHARACTERS // 1024} KB")
     sections: list[tuple[str, dict[str, str]]] = [("", {})]
     for line in map(str.strip, text.split("\n")):
         # The specification dropped comments at the end of a line, but files still have them.

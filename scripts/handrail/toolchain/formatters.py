@@ -84,11 +84,11 @@ class Formatter:
         return []
 
     def format(self, text: bytes, clock: Clock) -> bytes:
-        """The formatted text, or nothing if the tool skips the file. RefusedError usually means a syntax error."""
+        """The formatted text, or nothing if the tool skips the file. ToolFailedError usually means a syntax error."""
         return clock.run([self.program(), *self.flags, *self.arguments()], self.folder, text).stdout
 
 
-class Ruff(Formatter):
+class RuffFormatter(Formatter):
     name = "ruff"
     suffixes = PYTHON
     config: ClassVar[Evidence] = {
@@ -203,7 +203,7 @@ def _is_inert(options: str) -> bool:
     return bool(is_mapping) and not re.search(r"plugins|\\|parser\W+[./]", options)
 
 
-class Biome(Formatter):
+class BiomeFormatter(Formatter):
     name = "biome"
     suffixes: tuple[str, ...] = (*_WEB, ".json", ".jsonc")
     config: ClassVar[Evidence] = {"biome.json biome.jsonc .biome.json .biome.jsonc": ""}
@@ -313,7 +313,7 @@ class Shfmt(Formatter):
         # Before version 3.8 shfmt has no flag to apply `ignore` to a named file.
         try:
             return editorconfig.properties(self.context.path).get("ignore") == "true"
-        except editorconfig.UnreadableError as error:
+        except editorconfig.EditorConfigError as error:
             raise ToolError(str(error)) from None
 
 
@@ -338,7 +338,7 @@ class ClangFormat(Formatter):
         )
 
 
-class RuffImports(Ruff):
+class RuffImports(RuffFormatter):
     """Sorts only if the project's rules include I001. No other fix is allowed."""
 
     config: ClassVar[Evidence] = {"ruff.toml .ruff.toml": "", "pyproject.toml": r"^\s*\[+tool\.ruff\b"}
@@ -346,7 +346,7 @@ class RuffImports(Ruff):
     usage = task(r"\bruff\W+check\b")
     dependency: ClassVar[Evidence] = {}
     command = r"ruff(?:@\S+)?\s+check"
-    style_flags = rf"--(select|extend-select|ignore)[= ][\w,]+|{Ruff.style_flags}"
+    style_flags = rf"--(select|extend-select|ignore)[= ][\w,]+|{RuffFormatter.style_flags}"
     action = ("check", "--fix-only", "--fixable=I001", "--quiet")
 
     def is_not_for_formatting(self) -> bool:
@@ -371,7 +371,7 @@ class Isort(Formatter):
         return ["--quiet", "--filename", self.context.path, "-"]
 
 
-class BiomeImports(Biome):
+class BiomeImports(BiomeFormatter):
     suffixes = (*JAVASCRIPT, *TYPESCRIPT)
     pre_commit_ids = ("biome-check", "biome-ci")
     command = r"biome\s+(?:check|ci)"
@@ -387,7 +387,7 @@ class BiomeImports(Biome):
         return result if diff.words(old) == diff.words(new) else text
 
 
-class Command(Formatter):
+class OwnFormatter(Formatter):
     """One of the user's own, from a config that is theirs or trusted."""
 
     def __init__(self, context: FileContext, project: str, command: str) -> None:
@@ -403,7 +403,16 @@ class Command(Formatter):
 
 
 # Between equally strong signs in one folder, the earlier one wins.
-FORMATTERS: tuple[type[Formatter], ...] = (Ruff, Black, Prettier, Biome, Gofmt, Rustfmt, Shfmt, ClangFormat)
+FORMATTERS: tuple[type[Formatter], ...] = (
+    RuffFormatter,
+    Black,
+    Prettier,
+    BiomeFormatter,
+    Gofmt,
+    Rustfmt,
+    Shfmt,
+    ClangFormat,
+)
 IMPORT_SORTERS: tuple[type[Formatter], ...] = (RuffImports, Isort, BiomeImports)
 
 

@@ -10,7 +10,7 @@ from handrail.config import Config
 from handrail.host.environment import find_project
 from handrail.toolchain import checkers, formatters
 from handrail.toolchain.checkers.base import Checker
-from handrail.toolchain.checkers.general import Command
+from handrail.toolchain.checkers.general import OwnChecker
 from handrail.toolchain.checkers.packages import packages
 from handrail.toolchain.file_context import FileContext
 from handrail.toolchain.findings import SYNTAX
@@ -44,7 +44,7 @@ def survey(folder: str, config: Config) -> list[ToolStatus]:
 def _formatters(context: FileContext, project: str, config: Config) -> Iterator[ToolStatus]:
     if config.format.enabled:
         for item in config.format.commands:
-            yield _status(formatters.Command(context, project, item.command), "formatter", "format.commands")
+            yield _status(formatters.OwnFormatter(context, project, item.command), "formatter", "format.commands")
         for suffix in dict.fromkeys(suffix for tool in FORMATTERS for suffix in tool.suffixes):
             if chosen := formatters.choose(context, suffix):
                 yield _status(chosen[0], "formatter", chosen[1])
@@ -53,7 +53,7 @@ def _formatters(context: FileContext, project: str, config: Config) -> Iterator[
 def _checkers(context: FileContext, project: str, config: Config) -> Iterator[ToolStatus]:
     if config.lint.enabled:
         kinds = [kind for kind in checkers.CHECKERS if kind.name != SYNTAX]
-        own = [Command(context, project, item) for item in config.lint.commands]
+        own = [OwnChecker(context, project, item) for item in config.lint.commands]
         for checker in (*checkers.chosen_among(kinds, context, project, config.lint), *own):
             yield _status(checker, "checker", checker.chosen_by)
 

@@ -97,7 +97,7 @@ def _load(path: str) -> Any:
         ) from None
 
 
-def _plain(node: yaml_reader.Node) -> Any:
+def _plain(node: yaml_reader.YamlNode) -> Any:
     if node.kind == yaml_reader.MAPPING:
         return {str(key.value): _plain(item) for key, item in node.value}
     return [_plain(item) for item in node.value] if node.kind == yaml_reader.SEQUENCE else node.value

@@ -30,7 +30,7 @@ class ToolError(Exception):
     """A tool gave no answer. The message says why."""
 
 
-class RefusedError(ToolError):
+class ToolFailedError(ToolError):
     """The tool ran, and exited with a failure."""
 
 
@@ -191,6 +191,6 @@ class Clock:
         return done
 
 
-def failure(done: subprocess.CompletedProcess[bytes]) -> RefusedError:
+def failure(done: subprocess.CompletedProcess[bytes]) -> ToolFailedError:
     said = printable(" ".join((done.stderr.strip() or done.stdout).decode(errors="replace").split()), 240)
-    return RefusedError(f"{os.path.basename(done.args[0])} exited with {done.returncode}" + (said and f": {said}"))
+    return ToolFailedError(f"{os.path.basename(done.args[0])} exited with {done.returncode}" + (said and f": {said}"))

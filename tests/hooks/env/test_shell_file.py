@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.hooks.env.shell_file import is_settable, render
-from handrail.hooks.env.source import Changes
+from handrail.hooks.env.source import EnvChanges
 
 
 @settings(max_examples=60)
 @given(st.text("'\"$`\\\n\r !#é", max_size=12).map(str.encode) | st.binary().filter(lambda data: b"\0" not in data))
 def test_bash_reads_back_any_value(data):
-    public, private = render(Changes({"VALUE": os.fsdecode(data)}), {})
+    public, private = render(EnvChanges({"VALUE": os.fsdecode(data)}), {})
     assert all(line.isprintable() for line in public)
     script = "\n".join([*public, *private, 'printf %s "$VALUE"'])
     assert subprocess.check_output(["bash"], input=os.fsencode(script)) == data
@@ -30,7 +30,7 @@ def test_bash_reads_back_any_value(data):
     ],
 )
 def test_what_stays_out_of_the_process_list(name, value, is_private):
-    public, private = render(Changes({name: value}), {})
+    public, private = render(EnvChanges({name: value}), {})
     assert (len(public), len(private)) == (not is_private, is_private)
 
 
@@ -46,5 +46,5 @@ def test_what_would_break_the_shell_is_refused(name, value):
     [("a:b:c", "", ""), ("x:a:b:c:y:z", "x", "yz"), ("c:a:b", "c", ""), ("a:x:c", "x", ""), ("x:y", "xy", "")],
 )
 def test_a_path_becomes_additions(new, front, back):
-    changes = Changes.setting({"PATH": new}, {"PATH": "a:b:c"}, private=False)
+    changes = EnvChanges.setting({"PATH": new}, {"PATH": "a:b:c"}, private=False)
     assert (changes.front, changes.back, changes.variables) == (list(front), list(back), {})

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from handrail.core import diff
 from handrail.hooks.format.narrow import formatted, smallest_changes
-from handrail.toolchain.programs import RefusedError
+from handrail.toolchain.programs import ToolFailedError
 from tests.support import require
 
 COMMANDS = {".py": ["ruff", "format", "--isolated", "-"], ".js": ["biome", "format", "--stdin-file-path=a.js"]}
@@ -95,7 +95,7 @@ def test_in_an_untidy_file(box, suffix, before, edited, expected):
     def format_text(text):
         done = subprocess.run(COMMANDS[suffix], input=text, cwd=box.project, capture_output=True)
         if done.returncode:
-            raise RefusedError
+            raise ToolFailedError
         return done.stdout
 
     require(COMMANDS[suffix][0])

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.hooks.lint.compare import Change, introduced
+from handrail.hooks.lint.compare import EditedText, introduced
 from handrail.toolchain.checkers.base import Finding
 
 
@@ -36,5 +36,5 @@ def findings(*rows):
     ],
 )
 def test_introduced(before, old, after, now, new):
-    change = Change(*("".join(f"{line}\n" for line in text.split()).encode() for text in (before, after)))
+    change = EditedText(*("".join(f"{line}\n" for line in text.split()).encode() for text in (before, after)))
     assert introduced(findings(*old), findings(*now), {"a": change}) == findings(*new)

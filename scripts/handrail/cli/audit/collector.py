@@ -27,7 +27,7 @@ class ExportError(Exception):
     """The settings are wrong, or the collector did not take a request."""
 
 
-class RefusedError(ExportError):
+class RejectedError(ExportError):
     """The collector will never take this request, for what it contains or for its size."""
 
 
@@ -74,7 +74,7 @@ class Collector:
             raise ExportError(f"cannot reach {self.name}: {_cause(error)}") from None
         answer = response.data.decode(errors="replace")
         if not 200 <= response.status < 300:
-            kind = RefusedError if response.status in (400, 413, 422) else ExportError
+            kind = RejectedError if response.status in (400, 413, 422) else ExportError
             raise kind(f"{self.name} answered {response.status}: {printable(answer or response.reason or '', 300)}")
         if "html" in response.headers.get("Content-Type", ""):
             raise ExportError(f"{self.name} answered with a web page, so it is no OTLP receiver.")

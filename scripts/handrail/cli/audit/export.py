@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from handrail import __version__
 from handrail.cli.audit import wording
-from handrail.cli.audit.collector import Collector, RefusedError, pairs
-from handrail.cli.audit.reader import Position, Reader
+from handrail.cli.audit.collector import Collector, RejectedError, pairs
+from handrail.cli.audit.reader import LogReader, Position
 from handrail.core import audit_store, files
 from handrail.core.hidden_values import HiddenValues
 from handrail.core.paths import file_name_for
@@ -46,12 +46,12 @@ class Export:
         """Keeps a second export from sending the same records. Hooks never take this lock."""
         return files.Lock(self._bookmark + ".lock")
 
-    def reader(self, *, from_start: bool) -> Reader:
+    def reader(self, *, from_start: bool) -> LogReader:
         saved = {} if from_start else files.read_json(self._bookmark)
         position = Position(saved["file"], saved["offset"]) if saved.get("v") == BOOKMARK_VERSION else None
-        return Reader(self._project, position)
+        return LogReader(self._project, position)
 
-    def send(self, reader: Reader) -> None:
+    def send(self, reader: LogReader) -> None:
         for batch in self._batches(reader):
             rejected, objection = self._deliver(batch)
             files.write_json(self._bookmark, {"v": BOOKMARK_VERSION, **reader.position._asdict()})
@@ -63,7 +63,7 @@ class Export:
         """How many records the collector rejected for good, and why. Halving the batch finds them among the others."""
         try:
             return self._collector.send(request(batch, self._resource))
-        except RefusedError as error:
+        except RejectedError as error:
             if len(batch) == 1:
                 # If it refuses even no records, the fault is not this record's, and the error ends the export.
                 self._collector.send(request([], self._resource))
@@ -71,7 +71,7 @@ class Export:
         (first, objection), (second, other) = map(self._deliver, (batch[: len(batch) // 2], batch[len(batch) // 2 :]))
         return first + second, objection or other
 
-    def _batches(self, reader: Reader) -> Iterator[list[Json]]:
+    def _batches(self, reader: LogReader) -> Iterator[list[Json]]:
         batch: list[Json] = []
         start = reader.position
         size = 0

@@ -23,7 +23,7 @@ class Position(NamedTuple):
     offset: int = 0
 
 
-class Reader:
+class LogReader:
     """Iterating gives the records from `position` on, and moves it along. Iterate again for those written since."""
 
     def __init__(self, project: str, position: Position | None = None) -> None:

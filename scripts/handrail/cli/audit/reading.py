@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from handrail.cli.audit.query import Query
-from handrail.cli.audit.reader import Reader
+from handrail.cli.audit.reader import LogReader
 from handrail.cli.audit.timeline import entries
 from handrail.core import audit_store
 from handrail.core.text import count
@@ -73,8 +73,8 @@ def session_id(project: str, given: str) -> str:
     return str(latest[0].get("session", "")) if latest else given
 
 
-def reader_for(query: Query) -> Reader:
-    reader = Reader(query.project)
+def reader_for(query: Query) -> LogReader:
+    reader = LogReader(query.project)
     reader.skip_to_time(query.since)
     return reader
 
@@ -95,7 +95,7 @@ def last_entries(query: Query, limit: int) -> tuple[list[Json], bool]:
 
 
 @contextmanager
-def progress(reader: Reader, label: str = "Reading", *, bar: bool = True, warn: bool = True) -> Iterator[None]:
+def progress(reader: LogReader, label: str = "Reading", *, bar: bool = True, warn: bool = True) -> Iterator[None]:
     """Show how far a long read has come, if a person is watching, and tell of any lines that it had to skip."""
     total = reader.bytes_left()
     if bar and total > LONG_WORK_BYTES and sys.stderr.isatty():
@@ -115,7 +115,7 @@ def progress(reader: Reader, label: str = "Reading", *, bar: bool = True, warn: 
 
 
 def nothing_found(project: str) -> str:
-    if Reader(project).names():
+    if LogReader(project).names():
         return "No entry matches."
     return f"Nothing is logged for {project} yet. The log is kept for the folder that Claude Code was started in."
 

@@ -11,7 +11,7 @@ from handrail import __version__, host
 from handrail.cli import current
 from handrail.cli.doctor import machine, project, trial
 from handrail.cli.doctor.agents import AgentInstalls
-from handrail.cli.doctor.findings import Finding, problem
+from handrail.cli.doctor.findings import Diagnosis, problem
 from handrail.cli.doctor.installs import Installs
 from handrail.config import installer, load
 from handrail.core.text import count, printable
@@ -33,7 +33,7 @@ def doctor() -> None:
     installs = Installs(root, serves_other_agents=any(other.is_wired for other in others))
     launches = installs.launches + [launch for other in others for launch in other.launches]
     pythons = list(dict.fromkeys(launch.python for launch in launches)) or [PYTHON]
-    sections: dict[str, list[Iterable[Finding]]] = {
+    sections: dict[str, list[Iterable[Diagnosis]]] = {
         "Machine": [
             machine.claude_code(),
             machine.pythons(pythons),
@@ -62,7 +62,7 @@ def doctor() -> None:
     sys.exit(1 if problems else 0)
 
 
-def _findings(checks: list[Iterable[Finding]]) -> Iterator[Finding]:
+def _findings(checks: list[Iterable[Diagnosis]]) -> Iterator[Diagnosis]:
     for check in checks:
         try:
             yield from check

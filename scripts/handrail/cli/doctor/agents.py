@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from handrail.cli.doctor.findings import Finding, note, ok, problem
+from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.doctor.installs import Launch, compare, python_of
 from handrail.cli.install import CopyError, user_files
 from handrail.cli.install.agent_copies import AgentCopy
@@ -29,7 +29,7 @@ class AgentInstalls:
         self._is_guarded = False
         self.is_wired = False
         self.launches: list[Launch] = []
-        self.findings: list[Finding] = []
+        self.findings: list[Diagnosis] = []
         try:
             for check in (self._plugin(), self._copy("user"), self._copy("project"), self._claudes_copies()):
                 self.findings += check
@@ -39,7 +39,7 @@ class AgentInstalls:
         else:
             self.findings += self._verdict()
 
-    def _verdict(self) -> Iterator[Finding]:
+    def _verdict(self) -> Iterator[Diagnosis]:
         if not self.is_wired:
             if self._setup.program:
                 yield note(f"{self._title} is installed, and runs none of the hooks", self._copying("user", "--all"))
@@ -55,7 +55,7 @@ class AgentInstalls:
             yield ok(f"The guard is active in {self._title}{approving}")
         yield note(f"Off in {self._title}: {_names(agent_wiring.UNSUPPORTED)}, the skills and the recipes")
 
-    def _plugin(self) -> Iterator[Finding]:
+    def _plugin(self) -> Iterator[Diagnosis]:
         if not (root := self._setup.plugin_root()):
             return
         self.is_wired = True
@@ -66,7 +66,7 @@ class AgentInstalls:
         if not is_within(str(root.resolve()), self._project):
             self.launches.append(Launch(GUARD.script, self._title, PYTHON, root / "scripts"))
 
-    def _copy(self, scope: CopyRoute) -> Iterator[Finding]:
+    def _copy(self, scope: CopyRoute) -> Iterator[Diagnosis]:
         folder = self._setup.user_folder if scope == "user" else self._setup.project_folder
         is_users_again = scope == "project" and folder.resolve() == self._setup.user_folder.resolve()
         wiring = Path(agent_wiring_path(self._agent, str(folder)))
@@ -93,7 +93,7 @@ class AgentInstalls:
         elif guarding and (python := python_of(agent_wiring.program_of(guarding[0]), self._project)):
             self.launches.append(Launch(GUARD.script, self._title, python, None))
 
-    def _claudes_copies(self) -> Iterator[Finding]:
+    def _claudes_copies(self) -> Iterator[Diagnosis]:
         if not self._setup.runs_claudes_copies():
             return
         for scope in ("project", "local"):
@@ -112,7 +112,7 @@ class AgentInstalls:
                 self.is_wired = True
                 yield from self._route("project", f"the copies wired in {wiring.file.path}", fit)
 
-    def _route(self, route: Route, what: str, hooks: Sequence[Hook]) -> Iterator[Finding]:
+    def _route(self, route: Route, what: str, hooks: Sequence[Hook]) -> Iterator[Diagnosis]:
         obstacle = self._setup.obstacle(route)
         self._is_guarded |= GUARD in hooks and not (obstacle and obstacle.stops_guard)
         if obstacle:

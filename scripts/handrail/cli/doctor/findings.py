@@ -5,20 +5,20 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     status: Literal["ok", "note", "problem"]
     text: str
     fix: str = ""
 
 
-def ok(text: str) -> Finding:
-    return Finding("ok", text)
+def ok(text: str) -> Diagnosis:
+    return Diagnosis("ok", text)
 
 
-def note(text: str, fix: str = "") -> Finding:
+def note(text: str, fix: str = "") -> Diagnosis:
     """Something that may be as the user wants it."""
-    return Finding("note", text, fix)
+    return Diagnosis("note", text, fix)
 
 
-def problem(text: str, fix: str) -> Finding:
-    return Finding("problem", text, fix)
+def problem(text: str, fix: str) -> Diagnosis:
+    return Diagnosis("problem", text, fix)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import __version__
-from handrail.cli.doctor.findings import Finding, note, ok, problem
+from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.install import CopyError, interpreter, settings
 from handrail.cli.install.copies import Wiring
 from handrail.cli.install.folder import HooksFolder, with_partners
@@ -47,7 +47,7 @@ class Installs:
             )
             self.findings.append((note if serves_other_agents else problem)("No hook is wired for Claude Code", fix))
 
-    def _read_settings(self) -> Iterator[Finding]:
+    def _read_settings(self) -> Iterator[Diagnosis]:
         paths: dict[str, Path] = {scope: settings.path_of(scope, self.project) for scope in settings.SCOPES}
         if paths["project"].resolve() == paths["user"].resolve():
             del paths["project"]
@@ -58,14 +58,14 @@ class Installs:
             except CopyError as error:
                 yield problem(str(error), "Correct the file. What it wires is not checked here until then.")
 
-    def _switches(self) -> Iterator[Finding]:
+    def _switches(self) -> Iterator[Diagnosis]:
         deciding = [file for file in self._files.values() if "disableAllHooks" in file.values]
         if deciding and deciding[-1].values["disableAllHooks"] is True:
             yield problem(f"disableAllHooks is true in {deciding[-1].path}, so no hook runs", "Remove that setting.")
         if (managed := self._files.get("managed")) and managed.values.get("allowManagedHooksOnly"):
             yield note(f"allowManagedHooksOnly is set in {managed.path}", "Ask its administrator to enable handrail.")
 
-    def _plugins(self) -> Iterator[Finding]:
+    def _plugins(self) -> Iterator[Diagnosis]:
         enabled: dict[str, object] = {}
         for file in self._files.values():
             enabled.update(claude_install.mapping(file.values.get("enabledPlugins")))
@@ -90,7 +90,7 @@ class Installs:
                         "Update the older of the two.",
                     )
 
-    def _copies(self) -> Iterator[Finding]:
+    def _copies(self) -> Iterator[Diagnosis]:
         wirings = [Wiring(scope, self.project) for scope in settings.SCOPES if scope in self._files]
         for wiring in wirings:
             yield from self._short_scripts(wiring)
@@ -100,7 +100,7 @@ class Installs:
             for name in sorted(wiring.folder.hooks() - with_partners(wired)):
                 yield note(f"{path / name}.py is wired nowhere", _renewal([name], wiring.scope))
 
-    def _short_scripts(self, wiring: Wiring) -> Iterator[Finding]:
+    def _short_scripts(self, wiring: Wiring) -> Iterator[Diagnosis]:
         """Those from scripts/standalone have their settings in themselves."""
         for name in filter(wiring.wires, HOOKS):
             script = wiring.folder.script(name)
@@ -113,7 +113,7 @@ class Installs:
             else:
                 yield ok(f"The short script {script.path} is wired in {wiring.file.path}")
 
-    def _copy(self, wiring: Wiring) -> Iterator[Finding]:
+    def _copy(self, wiring: Wiring) -> Iterator[Diagnosis]:
         scripts = {name: wiring.folder.script(name) for name in HOOKS if wiring.wires(name)}
         names = [name for name, file in scripts.items() if file.is_script or file.is_bundle or not file.path.exists()]
         if not names:
@@ -133,7 +133,7 @@ class Installs:
             yield _events(HOOKS[name], wiring.wires(name), where, renew)
 
 
-def compare(folder: HooksFolder, hooks: list[str], renew: str) -> Iterator[Finding]:
+def compare(folder: HooksFolder, hooks: list[str], renew: str) -> Iterator[Diagnosis]:
     """How a copy differs from what this version copies. It may be a stranger's, so one that differs is not tried."""
     differing = folder.differing(hooks)
     edited = [file for file in differing if file.path.exists() and not file.is_unedited]
@@ -145,7 +145,7 @@ def compare(folder: HooksFolder, hooks: list[str], renew: str) -> Iterator[Findi
         yield note(f"{file.path} has been edited, so the copy was not tried")
 
 
-def _events(hook: Hook, wires: list[Wire], where: Path, renew: str) -> Finding:
+def _events(hook: Hook, wires: list[Wire], where: Path, renew: str) -> Diagnosis:
     wanted = claude_wiring.for_copy([hook])
     if lacking := [wire.event for wire in wanted if wire.event not in {each.event for each in wires}]:
         return problem(f"{hook.name} is not wired to {', '.join(dict.fromkeys(lacking))} in {where}", renew)

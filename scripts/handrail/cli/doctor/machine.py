@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
-from handrail.cli.doctor.findings import Finding, note, ok, problem
+from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.install import interpreter
 from handrail.core import files, git
 from handrail.core.advice import cli_command
@@ -16,7 +16,7 @@ from handrail.host import claude_install
 from handrail.host.claude_install import dotted
 
 
-def claude_code() -> Iterator[Finding]:
+def claude_code() -> Iterator[Diagnosis]:
     version = claude_install.version()
     oldest, update = dotted(claude_install.OLDEST), "Run `claude update`."
     if version is None:
@@ -33,7 +33,7 @@ def claude_code() -> Iterator[Finding]:
         yield ok(f"Claude Code {dotted(version)}")
 
 
-def pythons(commands: Sequence[tuple[str, ...]]) -> Iterator[Finding]:
+def pythons(commands: Sequence[tuple[str, ...]]) -> Iterator[Diagnosis]:
     for command in commands:
         name = " ".join(command)
         try:
@@ -47,7 +47,7 @@ def pythons(commands: Sequence[tuple[str, ...]]) -> Iterator[Finding]:
             yield problem(f"{name} {error}", f"{cure} Or do without the plugin: {copying}.")
 
 
-def git_program(project: str) -> Iterator[Finding]:
+def git_program(project: str) -> Iterator[Diagnosis]:
     try:
         yield ok(git.run(project, "--version").decode(errors="replace").strip())
     except git.GitError as error:
@@ -62,7 +62,7 @@ def git_program(project: str) -> Iterator[Finding]:
         yield problem(f"git cannot read the repository: {str(error).splitlines()[0]}", "See what `git status` says.")
 
 
-def state_folder(project: str) -> Iterator[Finding]:
+def state_folder(project: str) -> Iterator[Diagnosis]:
     folder = state_path()
     probe = state_path(f"probe-{os.getpid()}")
     try:

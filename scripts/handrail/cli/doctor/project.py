@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from handrail.cli.doctor.findings import Finding, note, ok, problem
+from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.config import Config, config_folders, find_files
 from handrail.config.merge import merge
 from handrail.core.advice import cli_command
@@ -18,7 +18,7 @@ from handrail.host.environment import CONFIG_NAME, local_config_path, project_co
 from handrail.toolchain.inventory import survey
 
 
-def config_files(project: str) -> Iterator[Finding]:
+def config_files(project: str) -> Iterator[Diagnosis]:
     folders = config_folders(project)
     read = [user_config_path(), *map(project_config_path, folders), *map(local_config_path, folders)]
     strays = [path.removesuffix("yaml") + "yml" for path in read] + [
@@ -50,7 +50,7 @@ def config_files(project: str) -> Iterator[Finding]:
             yield ok(f"{path} is valid, and sets nothing that needs trust")
 
 
-def tools(project: str, config: Config) -> Iterator[Finding]:
+def tools(project: str, config: Config) -> Iterator[Diagnosis]:
     statuses = survey(project, config)
     for tool in statuses:
         chooser = os.path.relpath(tool.chosen_by, project) if os.path.isabs(tool.chosen_by) else tool.chosen_by
@@ -69,7 +69,7 @@ def tools(project: str, config: Config) -> Iterator[Finding]:
         yield ok("No formatter or linter applies in this project")
 
 
-def environments(project: str, config: Config) -> Iterator[Finding]:
+def environments(project: str, config: Config) -> Iterator[Diagnosis]:
     sources = discover(project, project, config) if config.env.enabled else []
     sources = [source for source in sources if source.has_effect]
     for source in sources:
@@ -79,7 +79,7 @@ def environments(project: str, config: Config) -> Iterator[Finding]:
         yield ok("There is none to activate")
 
 
-def store(project: str, config: Config) -> Iterator[Finding]:
+def store(project: str, config: Config) -> Iterator[Diagnosis]:
     history = store_of(project)
     yield ok(f"{count(len(history.steps()), 'step')} in the history")
     left_out = {path: reason for each in inventories(history) for path, reason in each.gaps.items() if reason}

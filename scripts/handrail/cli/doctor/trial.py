@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail.cli.doctor.findings import Finding, note, ok, problem
+from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.doctor.installs import Launch
 from handrail.cli.install import interpreter
 from handrail.cli.install.folder import HooksFolder
@@ -31,7 +31,7 @@ class _FailureError(Exception):
     """A hook did not answer as it should."""
 
 
-def fire(launches: list[Launch], config: Config) -> Iterator[Finding]:
+def fire(launches: list[Launch], config: Config) -> Iterator[Diagnosis]:
     with tempfile.TemporaryDirectory(prefix="handrail-doctor-") as folder:
         project = Path(folder, "project").resolve()
         project.mkdir()

@@ -33,16 +33,18 @@ def script(name: str) -> str:
 
 def library_for(scripts: dict[str, str]) -> dict[str, str]:
     """The text of each module that these scripts may load, by its path. They are given as texts, by their names."""
-    unseen = [name for text in scripts.values() for name in imports(text) if name != _RECOVERY]
+    unseen = [name for text in scripts.values() for name in imports(text)]
     unseen += [command for name in scripts for command in _COMMANDS.get(name, ())]
     found: dict[str, str] = {}
     while unseen:
         name = unseen.pop()
         if name in modules() and (path := modules()[name]) not in found:
             found[path] = (_PACKAGE.parent / path).read_text(encoding="utf-8")
-            unseen += [name.rpartition(".")[0], *imports(found[path])]
+            unseen += imports(found[path]) - {_RECOVERY}
             if name in _WHOLE_PACKAGES:
                 unseen += [each for each in modules() if each.startswith(f"{name}.")]
+        if "." in name:
+            unseen.append(name.rpartition(".")[0])
     return dict(sorted(found.items()))
 
 
@@ -64,7 +66,6 @@ def _imports(nodes: Iterable[ast.AST]) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield str(node.module)
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
             yield from _imports(node.orelse)

@@ -15,7 +15,7 @@ from handrail.core.worktrees import project_at
 from handrail.hooks.env import shell_file
 from handrail.hooks.env.discovery import discover, resolve
 from handrail.hooks.env.signs import signs_in
-from handrail.hooks.env.source import Changes, Source
+from handrail.hooks.env.source import EnvChanges, Source
 from handrail.host.environment import needs_plain_env_file, shell_env_file
 
 MAX_WATCHED = 50
@@ -70,8 +70,8 @@ def _apply(folder: str, event: Event, config: Config, env_files: list[str]) -> l
     return sources
 
 
-def _combine(sources: list[Source]) -> Changes:
-    total = Changes()
+def _combine(sources: list[Source]) -> EnvChanges:
+    total = EnvChanges()
     programs: dict[Source, list[str]] = {}
     for source in sources:
         if not source.problem:

@@ -14,7 +14,7 @@ import zlib
 from handrail.core import files, process
 from handrail.core.paths import base_folder
 from handrail.core.text import count, printable
-from handrail.hooks.env.source import Changes, Source
+from handrail.hooks.env.source import EnvChanges, Source
 from handrail.host.environment import configured_bash
 
 DIRENV_SECONDS = 20
@@ -39,22 +39,22 @@ class Direnv(Source):
         self._program = program
         self._folder = folder
 
-    def activate(self, environment: dict[str, str]) -> Changes:
+    def activate(self, environment: dict[str, str]) -> EnvChanges:
         # direnv gets the hook's own environment: it would undo the other sources' changes as if they were its own.
         try:
             done = process.run([self._program, "export", "json"], cwd=self._folder, timeout=DIRENV_SECONDS)
         except subprocess.TimeoutExpired:
             self.problem = f"it took more than {DIRENV_SECONDS} seconds"
-            return Changes()
+            return EnvChanges()
         values: dict[str, str | None] = json.loads(done.stdout or "{}")
         self.inputs += _watched(values.get("DIRENV_WATCHES") or os.environ.get("DIRENV_WATCHES", ""))
         if done.returncode:
             is_blocked = b"is blocked" in done.stderr
             self.problem = "it is not allowed (`direnv allow`)" if is_blocked else "it failed (`direnv reload`)"
-            return Changes()
+            return EnvChanges()
         values = {name: value for name, value in values.items() if not name.startswith("DIRENV_")}
         self.has_effect = bool(values)  # after `direnv deny`, it succeeds and sets nothing
-        return Changes.setting(values, os.environ, private=True)
+        return EnvChanges.setting(values, os.environ, private=True)
 
 
 def _watched(encoded: str) -> list[str]:
@@ -76,34 +76,34 @@ class SetupCommands(Source):
         self._project = project
         self._memo = memo
 
-    def activate(self, environment: dict[str, str]) -> Changes:
+    def activate(self, environment: dict[str, str]) -> EnvChanges:
         memo = files.read_json(self._memo)
         if memo.get("commands") != self._commands:
             changes = self._run(environment)
             memo = {"commands": self._commands, "changes": vars(changes), "problem": self.problem, "flaws": self.flaws}
             files.write_json(self._memo, memo)
         self.problem, self.flaws = memo["problem"], memo["flaws"]
-        return Changes(**memo["changes"])
+        return EnvChanges(**memo["changes"])
 
-    def _run(self, environment: dict[str, str]) -> Changes:
+    def _run(self, environment: dict[str, str]) -> EnvChanges:
         if not (bash := configured_bash() or process.find_bash()):
             self.problem = "bash is not installed"
-            return Changes()
+            return EnvChanges()
         with tempfile.TemporaryDirectory(dir=files.make_folder(os.path.dirname(self._memo))) as folder:
             files.write(script := os.path.join(folder, "setup"), os.fsencode(self._script(folder)))
             try:
                 process.run([bash, script], cwd=self._project, env=environment, timeout=SETUP_SECONDS)
             except subprocess.TimeoutExpired:
                 self.problem = f"no end after {SETUP_SECONDS} seconds"
-                return Changes()
+                return EnvChanges()
             self.flaws = [flaw for number in range(len(self._commands)) if (flaw := _failure(folder, number))]
             before, after = (files.read_json(os.path.join(folder, name)) for name in ("before", "after"))
         if not after:
             self.problem = "the shell exited before the end"
-            return Changes()
+            return EnvChanges()
         names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
         values = {name: after.get(name) for name in names if name.isidentifier() and name not in _SHELLS_OWN}
-        return Changes.setting(values, before, private=False)
+        return EnvChanges.setting(values, before, private=False)
 
     def _script(self, folder: str) -> str:
         def file(name: str) -> str:

@@ -8,7 +8,7 @@ from handrail.config import Config, is_redacted, load
 from handrail.core.paths import ancestors, base_folder, find_repository, is_within
 from handrail.core.worktrees import main_checkout, project_at
 from handrail.hooks.env.python import WorktreeImports, find_activated, find_python
-from handrail.hooks.env.source import Changes, Source, children, nearest
+from handrail.hooks.env.source import EnvChanges, Source, children, nearest
 from handrail.hooks.env.versions import find_programs, find_versions
 from handrail.host.environment import user_config_path
 
@@ -86,10 +86,10 @@ def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
         from handrail.core.text import count
 
         name = f"{count(len(config.env.variables), 'variable')} from the config"
-        changes = Changes.setting(config.env.variables, os.environ, private=False)
+        changes = EnvChanges.setting(config.env.variables, os.environ, private=False)
         sources.append(_unless_redacted(Source(name, changes=changes), config.env.variables))
     if config.env.path:
-        entries = [Source("PATH entry", path, Changes(front=[path])) for path in resolve(config.env.path, project)]
+        entries = [Source("PATH entry", path, EnvChanges(front=[path])) for path in resolve(config.env.path, project)]
         sources += reversed(_vetted(entries, "path"))
     if config.env.setup:
         from handrail.hooks.env.commands import SetupCommands

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from handrail.core.text import listing, printable
-from handrail.hooks.env.source import Changes, Source
+from handrail.hooks.env.source import EnvChanges, Source
 
 MAX_CHARACTERS = 1_000_000
 _TEST_FILES = (".env.test", ".env.testing", ".env.test.local")
@@ -34,14 +34,14 @@ class DotenvFile(Source):
         super().__init__("variables from", path)
         self.inputs = [path]
 
-    def activate(self, environment: dict[str, str]) -> Changes:
+    def activate(self, environment: dict[str, str]) -> EnvChanges:
         try:
             values, self.flaws = parse(_read(self.path), environment)
         except (OSError, ValueError) as error:
             self.problem = str(getattr(error, "strerror", error))
-            return Changes()
+            return EnvChanges()
         self._warn_of_test_files(values, environment)
-        return Changes.setting(values, environment, private=True)
+        return EnvChanges.setting(values, environment, private=True)
 
     def _warn_of_test_files(self, values: dict[str, str], environment: dict[str, str]) -> None:
         """A dotenv library leaves alone what is already set, so the tests would get the real database."""

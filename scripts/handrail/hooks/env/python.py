@@ -9,7 +9,7 @@ import sys
 
 from handrail.core.paths import is_within
 from handrail.core.text import printable
-from handrail.hooks.env.source import Changes, Source, children, nearest, small_text, user_folder
+from handrail.hooks.env.source import EnvChanges, Source, children, nearest, small_text, user_folder
 
 # How far to look for packages with an environment of their own.
 MAX_DEPTH = 3
@@ -29,7 +29,7 @@ def find_activated() -> Source | None:
         return None
     programs = [folder for folder in os.get_exec_path() if is_within(folder, path)]
     # It goes to the front again, or a pinned version of Python would hide it.
-    return Source("Python environment", path, Changes(front=programs)) if programs else None
+    return Source("Python environment", path, EnvChanges(front=programs)) if programs else None
 
 
 def find_python(folders: list[str]) -> Source | None:
@@ -51,7 +51,7 @@ class WorktreeImports(Source):
         self._worktree = worktree
         self.has_effect = False
 
-    def activate(self, environment: dict[str, str]) -> Changes:
+    def activate(self, environment: dict[str, str]) -> EnvChanges:
         from handrail.toolchain import editable
 
         prefix = editable.active_environment(environment)
@@ -63,12 +63,12 @@ class WorktreeImports(Source):
             )
             self.warnings.append(self.advice)
             programs = [folder for folder in environment["PATH"].split(os.pathsep) if is_within(folder, prefix)]
-            return Changes({"VIRTUAL_ENV": None, "CONDA_PREFIX": None}, dropped=programs)
+            return EnvChanges({"VIRTUAL_ENV": None, "CONDA_PREFIX": None}, dropped=programs)
         if not search_path:
-            return Changes()
+            return EnvChanges()
         self.has_effect = True
         self.advice = "That Python environment is the main checkout's: do not install this worktree into it."
-        return Changes({"PYTHONPATH": search_path})
+        return EnvChanges({"PYTHONPATH": search_path})
 
 
 def _is_environment(path: str) -> bool:
@@ -80,9 +80,9 @@ def _source(path: str, sets_variables: bool) -> Source:
     if os.path.isdir(os.path.join(path, "conda-meta")):
         programs = [os.path.normpath(os.path.join(path, folder)) for folder in _CONDA_PROGRAMS]
         variables = {"CONDA_PREFIX": path, "CONDA_DEFAULT_ENV": os.path.basename(path)} if sets_variables else {}
-        return Source("conda environment", path, Changes({**variables, "VIRTUAL_ENV": None}, front=programs))
+        return Source("conda environment", path, EnvChanges({**variables, "VIRTUAL_ENV": None}, front=programs))
     variables = {"VIRTUAL_ENV": path if sets_variables else None, "PYTHONHOME": None}
-    changes = Changes(variables, front=[os.path.join(path, _PROGRAMS)])
+    changes = EnvChanges(variables, front=[os.path.join(path, _PROGRAMS)])
     works = nearest(changes.front, "python", "python.exe")
     return Source("Python environment", path, changes, "" if works else "its interpreter is gone, so create it again")
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from handrail.core import files
-from handrail.hooks.env.source import Changes
+from handrail.hooks.env.source import EnvChanges
 from handrail.host.claude_code import shell_dialect
 from handrail.host.environment import needs_plain_env_file
 
@@ -35,7 +35,7 @@ def is_settable(name: str, value: str | None) -> bool:
     return name.isascii() and name.isidentifier() and is_free and fits
 
 
-def render(changes: Changes, base: Mapping[str, str]) -> tuple[list[str], list[str]]:
+def render(changes: EnvChanges, base: Mapping[str, str]) -> tuple[list[str], list[str]]:
     """The lines for the environment file, and those for a private file that it sources."""
     is_plain = needs_plain_env_file(base)
     public: list[str] = []

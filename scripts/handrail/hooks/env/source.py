@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 
-class Changes:
+class EnvChanges:
     """Variables to set (None removes one), and folders for the front and the back of `PATH`, or to take off it.
 
     `private` names the variables whose values may be secrets, whatever they look like.
@@ -34,7 +34,7 @@ class Changes:
         self.private = private or []
 
     @classmethod
-    def setting(cls, values: Mapping[str, str | None], environment: Mapping[str, str], *, private: bool) -> Changes:
+    def setting(cls, values: Mapping[str, str | None], environment: Mapping[str, str], *, private: bool) -> EnvChanges:
         """The changes that give `environment` these values.
 
         Of a `PATH`, only what it adds is kept: the shell's own has folders that a hook cannot see.
@@ -43,8 +43,8 @@ class Changes:
         front, back = _additions(_folders(environment.get("PATH")), _folders(variables.pop("PATH", None)))
         return cls(variables, front=front, back=back, private=list(variables) if private else [])
 
-    def then(self, later: Changes) -> Changes:
-        return Changes(
+    def then(self, later: EnvChanges) -> EnvChanges:
+        return EnvChanges(
             {**self.variables, **later.variables},
             front=list(dict.fromkeys(later.front + [each for each in self.front if each not in later.dropped])),
             dropped=self.dropped + later.dropped,
@@ -85,7 +85,7 @@ class Source:
     `advice` is for Claude, and `inputs` are the files whose change calls for a new activation.
     """
 
-    def __init__(self, name: str, path: str = "", changes: Changes | None = None, problem: str = "") -> None:
+    def __init__(self, name: str, path: str = "", changes: EnvChanges | None = None, problem: str = "") -> None:
         self.name = name
         self.path = path
         self.problem = problem
@@ -94,13 +94,13 @@ class Source:
         self.advice = ""
         self.inputs: list[str] = []
         self.has_effect = True
-        self._changes = changes or Changes()
+        self._changes = changes or EnvChanges()
 
     @property
     def is_active(self) -> bool:
         return self.has_effect and not self.problem
 
-    def activate(self, environment: dict[str, str]) -> Changes:
+    def activate(self, environment: dict[str, str]) -> EnvChanges:
         """What to change, given what the sources before it made of the environment."""
         return self._changes
 

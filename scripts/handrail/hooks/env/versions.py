@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from handrail.hooks.env.source import Changes, Source, children, nearest, small_text, user_folder
+from handrail.hooks.env.source import EnvChanges, Source, children, nearest, small_text, user_folder
 
 MAX_ALIAS_STEPS = 5
 
@@ -26,7 +26,7 @@ def find_programs(folders: list[str]) -> list[Source]:
     for folder in reversed(folders):
         modules = os.path.join(folder, "node_modules")
         if os.path.isdir(programs := os.path.join(modules, ".bin")):
-            sources.append(Source("npm programs of", modules, Changes(front=[programs])).unless_shipped())
+            sources.append(Source("npm programs of", modules, EnvChanges(front=[programs])).unless_shipped())
     return sources
 
 
@@ -48,7 +48,7 @@ def _pinned(tool: str, versions: list[str], path: str) -> Source | None:
     name, find = ("Node", _matching_node) if tool == "node" else (tool, _matching_tool)
     installed = _installed_nodes() if tool == "node" else _installed_versions(tool)
     if best := next(filter(None, (find(version, list(installed)) for version in versions)), ""):
-        source = Source(f"{name} {best} for", path, Changes(front=[installed[best]]))
+        source = Source(f"{name} {best} for", path, EnvChanges(front=[installed[best]]))
     elif installed and {"", "system"}.isdisjoint(versions):
         source = Source(f"{name} for", path, problem="no version manager has that version installed")
     else:

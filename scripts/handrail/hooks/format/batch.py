@@ -19,7 +19,7 @@ from handrail.hooks.format import conformity, narrow, safety
 from handrail.toolchain import formatters
 from handrail.toolchain.file_context import FileContext, relative, suffix_of
 from handrail.toolchain.formatters import IMPORT_SORTERS, Formatter
-from handrail.toolchain.programs import Clock, OutOfTimeError, RefusedError, ToolError
+from handrail.toolchain.programs import Clock, OutOfTimeError, ToolError, ToolFailedError
 
 SECONDS = 30
 
@@ -55,7 +55,7 @@ class Batch:
             try:
                 if draft := self._draft(path):
                     tidy(draft)
-            except RefusedError:
+            except ToolFailedError:
                 continue  # a syntax error: the edit stays in the journal until a later one fixes it
             except (ToolError, OSError) as error:
                 self._note("problems", "the project's settings", str(error))
@@ -86,13 +86,13 @@ class Batch:
                     return
 
     def format(self, draft: Draft, formatter: Formatter) -> None:
-        """Keep as much of the formatter's work as the edit calls for. Raises RefusedError for a syntax error."""
+        """Keep as much of the formatter's work as the edit calls for. Raises ToolFailedError for a syntax error."""
         # The user's own command may do more than lay out.
-        change = _formatted if isinstance(formatter, formatters.Command) else _laid_out
+        change = _formatted if isinstance(formatter, formatters.OwnFormatter) else _laid_out
         try:
             self._rewrite(draft, formatter, change)
         except (ToolError, OSError) as error:
-            if isinstance(error, RefusedError) and _works(formatter, self._clock):
+            if isinstance(error, ToolFailedError) and _works(formatter, self._clock):
                 raise
             self._note("problems", formatter.name, str(error))
 

@@ -10,7 +10,7 @@ from handrail.core import git, textfile
 from handrail.core.paths import find_repository
 from handrail.hooks.format import safety
 from handrail.toolchain.formatters import Formatter
-from handrail.toolchain.programs import Clock, RefusedError
+from handrail.toolchain.programs import Clock, ToolFailedError
 
 WITNESSES = 5  # of which one may be untidy, if there are as many
 
@@ -41,5 +41,5 @@ def _neighbours(tool: Formatter, edited: Container[str]) -> Iterator[bytes]:
 def _is_tidy(tool: Formatter, text: bytes, clock: Clock) -> bool:
     try:
         return textfile.plain(tool.format(text, clock)) == text
-    except RefusedError:
+    except ToolFailedError:
         return False

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from handrail.core import diff, textfile
 from handrail.core.diff import Hunk, Lines, cut, hunks, overlaps
 from handrail.toolchain.file_context import PYTHON
-from handrail.toolchain.programs import RefusedError
+from handrail.toolchain.programs import ToolFailedError
 
 Format = Callable[[bytes], bytes]
 
@@ -53,7 +53,7 @@ def applied(data: bytes, new: Lines, changes: list[Hunk]) -> bytes:
 def _gives(format_text: Format, text: bytes, expected: bytes) -> bool:
     try:
         return format_text(text) == expected
-    except RefusedError:
+    except ToolFailedError:
         return False
 
 

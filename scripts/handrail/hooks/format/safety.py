@@ -149,7 +149,7 @@ def _yaml(text: bytes) -> object:
     return [_without_lines(node) for node in yaml_reader.documents(text, any_tags=True)]
 
 
-def _without_lines(node: yaml_reader.Node) -> object:
+def _without_lines(node: yaml_reader.YamlNode) -> object:
     if node.kind == yaml_reader.MAPPING:
         return [(_without_lines(key), _without_lines(value)) for key, value in node.value]
     if node.kind == yaml_reader.SEQUENCE:

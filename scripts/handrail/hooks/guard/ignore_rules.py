@@ -25,7 +25,7 @@ def changed_rules(top: str, earlier: list[effects.Effect]) -> dict[str, str] | N
     paths = {path for path in (*is_tracked, *named) if path.startswith(top + os.sep) and UNKNOWN not in path}
     now, then = Disk(), Disk()
     for effect in earlier:
-        if isinstance(effect, effects.FileEffect) and not isinstance(effect, effects.Edit):
+        if isinstance(effect, effects.FileEffect) and not isinstance(effect, effects.Modify):
             then.apply(effect)
             continue
         for path in paths:
@@ -43,7 +43,7 @@ def _text(disk: Disk, path: str) -> str:
 
 def _rewritten(effect: effects.Effect, top: str, path: str, text: str, is_tracked: bool) -> str | None:
     """The text that an edit or one of git's commands leaves at a path. None if it leaves the file alone."""
-    if isinstance(effect, effects.Edit) and effect.path == path:
+    if isinstance(effect, effects.Modify) and effect.path == path:
         return text + effect.added.text if effect.added else ""
     if not isinstance(effect, git_effects.GitEffect) or effect.repository != top:
         return None

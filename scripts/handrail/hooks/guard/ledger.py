@@ -93,7 +93,7 @@ class Ledger:
     def apply(self, effect: effects.FileEffect) -> None:
         if isinstance(effect, effects.Copy):
             self._transfer(effect)
-        elif isinstance(effect, effects.Edit):
+        elif isinstance(effect, effects.Modify):
             self._append(effect.added or Stream(), effect.path, effect.branch)
         elif isinstance(effect, effects.Delete):
             self.remove(self._inside(effect), effect)

@@ -13,7 +13,7 @@ from typing import Any
 
 from handrail.core import files, git, textfile
 from handrail.core.paths import is_repository
-from handrail.hooks.lint.compare import Change, gist, introduced
+from handrail.hooks.lint.compare import EditedText, gist, introduced
 from handrail.toolchain.checkers.base import Checker, Overlay
 from handrail.toolchain.file_context import relative
 from handrail.toolchain.findings import SYNTAX, Finding
@@ -25,7 +25,7 @@ _UNREAD = "unread"
 class Baselines:
     """Make it before the checker runs, while holding the lock of its cache."""
 
-    def __init__(self, checker: Checker, changes: Mapping[str, Change]) -> None:
+    def __init__(self, checker: Checker, changes: Mapping[str, EditedText]) -> None:
         self._path = f"{checker.cache}.baselines"
         self._top = checker.context.top
         self._changes = changes

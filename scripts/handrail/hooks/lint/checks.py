@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from handrail.config.schema import Lint
 from handrail.core import textfile
 from handrail.hooks.lint.baselines import Baselines
-from handrail.hooks.lint.compare import Change, introduced
+from handrail.hooks.lint.compare import EditedText, introduced
 from handrail.hooks.lint.jobs import Request
 from handrail.hooks.lint.recording import is_excluded
 from handrail.toolchain import checkers, precommit
@@ -18,7 +18,7 @@ from handrail.toolchain.findings import Finding
 from handrail.toolchain.programs import Clock
 
 
-def plan(changes: Mapping[str, Change], project: str, config: Lint) -> list[Checker]:
+def plan(changes: Mapping[str, EditedText], project: str, config: Lint) -> list[Checker]:
     """One run for each checker and scope."""
     runs: dict[tuple[str, str], Checker] = {}
     for path, change in changes.items():
@@ -28,7 +28,9 @@ def plan(changes: Mapping[str, Change], project: str, config: Lint) -> list[Chec
     return list(runs.values())
 
 
-def for_importers(planned: list[Checker], changes: Mapping[str, Change], project: str, config: Lint) -> list[Checker]:
+def for_importers(
+    planned: list[Checker], changes: Mapping[str, EditedText], project: str, config: Lint
+) -> list[Checker]:
     """The further runs of type checkers, in the packages of a monorepo that import an edited one."""
     runs = {(checker.name, checker.scope): checker for checker in planned}
     for path in importers(changes, project):
@@ -59,7 +61,7 @@ def new_findings(checker: Checker, request: Request, seconds: float, is_overtake
 
 def _new_in_project(
     checker: Checker,
-    changes: Mapping[str, Change],
+    changes: Mapping[str, EditedText],
     earlier: Overlay,
     later: Overlay,
     clock: Clock,

@@ -11,7 +11,7 @@ from handrail.core import diff, textfile
 from handrail.toolchain.findings import SYNTAX, Finding
 
 
-class Change(NamedTuple):
+class EditedText(NamedTuple):
     """A file's plain text without and with Claude's edits. None stands for no file."""
 
     before: bytes | None
@@ -46,7 +46,7 @@ _LIKENESSES: tuple[tuple[Callable[[_Placed], bool], _Key], ...] = (
 )
 
 
-def introduced(before: list[Finding], after: list[Finding], changes: Mapping[str, Change]) -> list[Finding]:
+def introduced(before: list[Finding], after: list[Finding], changes: Mapping[str, EditedText]) -> list[Finding]:
     old, new = _place(before, after, changes)
     if any(finding.code == SYNTAX for finding in before):
         # The checker saw little else then, so only what lies on the edit is surely new.
@@ -67,7 +67,7 @@ def introduced(before: list[Finding], after: list[Finding], changes: Mapping[str
 
 
 def _place(
-    before: list[Finding], after: list[Finding], changes: Mapping[str, Change]
+    before: list[Finding], after: list[Finding], changes: Mapping[str, EditedText]
 ) -> tuple[list[_Placed], list[_Placed]]:
     paths = {finding.path for finding in before + after}.intersection(changes)
     lines = {path: [textfile.lines(text or b"") for text in changes[path]] for path in paths}

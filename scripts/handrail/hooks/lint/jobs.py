@@ -14,7 +14,7 @@ from handrail import launch
 from handrail.config import Config, is_redacted, load
 from handrail.core import files, textfile
 from handrail.hooks.lint import recording
-from handrail.hooks.lint.compare import Change
+from handrail.hooks.lint.compare import EditedText
 from handrail.toolchain.findings import Finding
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Request(NamedTuple):
     session_id: str
     project: str
     config: Lint
-    changes: dict[str, Change]
+    changes: dict[str, EditedText]
     batch: Sequence[str]  # the files that a batch has just edited. Empty at a stop or a commit
     is_forecast: bool  # whether some of the changes are not on the disk yet
 
@@ -92,9 +92,9 @@ def start(
         data = textfile.read(path)
         if data is not None or not os.path.exists(path):
             after = data and textfile.plain(data)
-            changes[path] = Change(journal.before(path, after), after)
+            changes[path] = EditedText(journal.before(path, after), after)
     for edit in coming:
-        changes[edit.path] = Change(changes.get(edit.path, edit).before, edit.after)
+        changes[edit.path] = EditedText(changes.get(edit.path, edit).before, edit.after)
     changes = {path: change for path, change in changes.items() if change.before != change.after}
 
     has_password = any(is_redacted(item.command) for item in config.lint.commands)

@@ -174,7 +174,7 @@ def _changes(effect: Effect) -> Iterator[FileChange]:
         if isinstance(effect, effects.Move):
             yield from map(_removed, _with_files_inside(effect.source, effect.source))
         yield from map(_written, _with_files_inside(effect.path, effect.source))
-    elif isinstance(effect, effects.Edit):
+    elif isinstance(effect, effects.Modify):
         # By hand is an edit in place, or text that the command spells out. A program's output is neither.
         added = effect.added
         if added is None:

@@ -167,7 +167,7 @@ def _git(top: str, folder: str, *arguments: str) -> bytes:
 
 def _written(trace: Trace, top: str) -> list[str]:
     """The files that the command itself writes."""
-    writes = (effects.Overwrite, effects.Edit, effects.Copy)
+    writes = (effects.Overwrite, effects.Modify, effects.Copy)
     paths = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, writes))
     return [path for path in paths if UNKNOWN not in path and is_within(path, top)]
 
@@ -177,7 +177,7 @@ def _text_then(path: str, trace: Trace) -> str:
         return ""
     if not (origin := trace.disk.entry(path).origin):
         return trace.disk.text(path)
-    edits = (effect for effect in trace.effects if isinstance(effect, effects.Edit) and effect.path == path)
+    edits = (effect for effect in trace.effects if isinstance(effect, effects.Modify) and effect.path == path)
     return text_of(origin) + "".join(edit.added.text for edit in edits if edit.added)
 
 

@@ -40,6 +40,6 @@ def _spoiled_by_command(event: Event, policy: Policy) -> str:
     from handrail.simulate import effects
 
     trace = trace_of(event, thorough=True)
-    kinds = (effects.Overwrite, effects.Edit, effects.Copy)
+    kinds = (effects.Overwrite, effects.Modify, effects.Copy)
     written = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, kinds))
     return next((path for path in written if policy.credentials(text_of(path))), "")

@@ -9,7 +9,7 @@ from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.simulate.call import Print, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.transfers import whole_parts
-from handrail.simulate.effects import Delete, Edit, Move, Overwrite, writing
+from handrail.simulate.effects import Delete, Modify, Move, Overwrite, writing
 from handrail.simulate.listing import TooManyFilesError
 from handrail.simulate.options import Options
 
@@ -101,7 +101,7 @@ def zip_(call: Call) -> Steps:
     if archive == "-":
         yield Print(UNKNOWN, packed)
     else:
-        yield Edit(call.path(_with_extension(archive, ".zip")), Stream(UNKNOWN, packed))
+        yield Modify(call.path(_with_extension(archive, ".zip")), Stream(UNKNOWN, packed))
     if "move" in options:
         yield from (Delete(path) for path, is_whole in packed.items() if is_whole)
 
@@ -132,7 +132,7 @@ def seven_zip(call: Call) -> Steps:
     is_filtered = any(switch.startswith(("-x", "-i", "-r-", "-snl")) for switch in switches)
     given = list(filter(None, names)) or ["."]
     packed = _packed(call, call.cwd, given, [], is_recursive=True, follows_links=False, is_in_doubt=is_filtered)
-    yield Edit(call.path(_with_extension(archive, ".7z")), Stream(UNKNOWN, packed))
+    yield Modify(call.path(_with_extension(archive, ".7z")), Stream(UNKNOWN, packed))
     if "-sdel" in switches:
         yield from (Delete(path) for path, is_whole in packed.items() if is_whole)
 

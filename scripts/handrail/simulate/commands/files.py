@@ -7,7 +7,7 @@ import os
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.simulate.call import Fail, Print
-from handrail.simulate.effects import Delete, Edit, Forceful, MakeFolder, Wipe, writing
+from handrail.simulate.effects import Delete, Forceful, MakeFolder, Modify, Wipe, writing
 from handrail.simulate.options import Options
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ def truncate(call: Call) -> Steps:
     options = Options(call.args, "s|size= r|reference=")
     only_grows = options.get("size").startswith(("+", ">", "%"))
     for name in options.operands:
-        yield Edit(call.path(name)) if only_grows else Wipe(call.path(name))
+        yield Modify(call.path(name)) if only_grows else Wipe(call.path(name))
 
 
 def tee(call: Call) -> Steps:
@@ -61,7 +61,7 @@ def fallocate(call: Call) -> Steps:
     options = Options(call.args, "p|punch-hole z|zero-range c|collapse-range o|offset= l|length=")
     is_erasing = options.any_of("punch-hole", "zero-range", "collapse-range")
     for path in map(call.path, options.operands):
-        yield Wipe(path) if is_erasing else Edit(path)
+        yield Wipe(path) if is_erasing else Modify(path)
 
 
 def dd(call: Call) -> Steps:
@@ -70,7 +70,7 @@ def dd(call: Call) -> Steps:
         path = call.path(settings["of"])
         if not ("append" in settings.get("oflag", "") and "notrunc" in settings.get("conv", "")):
             yield Wipe(path)
-        yield Edit(
+        yield Modify(
             path, Stream(UNKNOWN, {call.path(settings.get("if", "")): settings.keys().isdisjoint(("count", "skip"))})
         )
 
@@ -82,7 +82,7 @@ def mkdir(call: Call) -> Steps:
 
 def touch(call: Call) -> Steps:
     for name in Options(call.args, "d|date= r|reference= t=").operands:
-        yield Edit(call.path(name), Stream())
+        yield Modify(call.path(name), Stream())
 
 
 def mktemp(call: Call) -> Steps:
@@ -92,7 +92,7 @@ def mktemp(call: Call) -> Steps:
     is_as_given = template and not options.any_of("t", "p", "tmpdir")
     name = f"{template or 'tmp.'}{os.urandom(4).hex()}".replace(UNKNOWN, "")
     path = call.path(name if is_as_given and template[0] != UNKNOWN else os.path.join(folder, name.lstrip("/")))
-    yield MakeFolder(path) if "directory" in options else Edit(path, Stream())
+    yield MakeFolder(path) if "directory" in options else Modify(path, Stream())
     yield Print(path + "\n")
 
 

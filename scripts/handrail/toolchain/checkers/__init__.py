@@ -9,7 +9,7 @@ from handrail.core import globs
 from handrail.core.paths import file_name_for, project_state_path
 from handrail.toolchain.checkers.base import Checker
 from handrail.toolchain.checkers.compiled import CargoCheck, GoVet
-from handrail.toolchain.checkers.general import Command, JsonSyntax, PythonSyntax, Shellcheck, TomlSyntax, YamlSyntax
+from handrail.toolchain.checkers.general import JsonSyntax, OwnChecker, PythonSyntax, Shellcheck, TomlSyntax, YamlSyntax
 from handrail.toolchain.checkers.javascript import Biome, Eslint, Tsc, VueTsc
 from handrail.toolchain.checkers.python import Mypy, Pyright, Ruff, Ty
 from handrail.toolchain.file_context import FileContext, suffix_of
@@ -25,7 +25,7 @@ def for_file(path: str, project: str, config: Lint) -> list[Checker]:
     context, suffix = FileContext(path, project), suffix_of(path)
     fitting = [kind for kind in CHECKERS if suffix in kind.suffixes or os.path.basename(path) in kind.manifests]
     commands = (item for item in config.commands if globs.matches(item.glob, path, project))
-    own = [Command(context, project, item) for item in commands]
+    own = [OwnChecker(context, project, item) for item in commands]
     return [*chosen_among(fitting, context, project, config), *own]
 
 

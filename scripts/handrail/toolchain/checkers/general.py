@@ -198,7 +198,7 @@ def _shellcheck_code(number: int) -> str:
     return SYNTAX if number in _SHELLCHECK_UNPARSABLE else f"SC{number}"
 
 
-class Command(Checker):
+class OwnChecker(Checker):
     """One of `lint.commands`, from a config that is the user's or trusted. It runs in its config's project."""
 
     project_wide = True  # for all that we know

@@ -16,7 +16,7 @@ from handrail.toolchain.evidence import PRE_COMMIT, Choice, Evidence, matching_f
 from handrail.toolchain.file_context import PYTHON, FileContext
 from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror, mirrored
-from handrail.toolchain.programs import Clock, RefusedError, ToolError
+from handrail.toolchain.programs import Clock, ToolError, ToolFailedError
 
 
 class Ruff(Checker):
@@ -100,7 +100,7 @@ class Mypy(Checker):
             return self._findings(command, mirror, clock)
         try:
             return self._findings([*command, "."], mirror, clock)
-        except RefusedError:
+        except ToolFailedError:
             # Many trees cannot be checked whole: they hold two modules of one name, or a broken sample.
             packages = filter(os.path.exists, sorted({top_package(mirror.inside(path)) for path in self.edited}))
             return self._findings([*command, *packages], mirror, clock)

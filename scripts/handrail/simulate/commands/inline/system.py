@@ -7,7 +7,7 @@ import os
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream, absolute
 from handrail.simulate.call import Run, Script
-from handrail.simulate.effects import Edit, MakeFolder, Overwrite, Wipe
+from handrail.simulate.effects import MakeFolder, Modify, Overwrite, Wipe
 from handrail.simulate.listing import Lister, TooManyFilesError
 
 TYPE_CHECKING = False
@@ -60,7 +60,7 @@ class System:
         self.append(name)
 
     def append(self, name: str) -> None:
-        self.call.perform(Edit(self.path(name)))
+        self.call.perform(Modify(self.path(name)))
 
     def open(self, name: str, mode: str) -> None:
         if "w" in mode:
