@@ -163,6 +163,7 @@ def test_every_state_can_be_read_every_revert_reverted_and_no_line_of_the_users_
             team.note_snapshot()
         if team.choose.random() < 0.15:
             team.revert()
+    team.note_snapshot()
     times = {step.id: step.time for step in steps(box)}
     for number, (time, texts) in team.seen.items():
         if times[number] == time:  # else its call went on

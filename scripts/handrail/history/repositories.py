@@ -75,7 +75,7 @@ class Repository:
     def look(self, objects: Objects, *, is_new: bool = False, was_replaced: bool = False) -> None:
         """Find what has changed. One that has no mirror yet `is_new`, or has only come into view."""
         stamp = zlib.crc32(repr(sorted(_stamps(self.folder))).encode())
-        if stamp == self._was.get("stamp") and not was_replaced:
+        if (stamp, self.top) == (self._was.get("stamp"), self._was.get("top")) and not was_replaced:
             return
         self._now = {"folder": self.folder, "top": self.top, "stamp": stamp, "mirror": self.mirror_name}
         live, mirrored = dict(_files_in(self.folder)), dict(_files_in(self.mirror))

@@ -75,6 +75,8 @@ class Snapshot:
             self._scan(
                 place, first, [folder for folder in folders if places[folder] == place] if place in whole else None
             )
+        for own in list(self._repositories):  # a linked worktree's refs are in its main checkout
+            self._look_at(git.common_folder(own), "", is_new=False)
         # A file behind a link may be in two inventories.
         self.paths = list({(change.path, change.is_folder): change for change in self.paths}.values())
         for change in self.paths:
@@ -108,7 +110,6 @@ class Snapshot:
         for top, own in sorted(inventory.git_folders.items()):
             is_new = top not in inventory.known_work_trees and inventory.knew_absent(os.path.join(top, ".git"))
             self._look_at(own, top, is_new=is_new)
-            self._look_at(git.common_folder(own), "", is_new=False)
             if not os.path.lexists(own) and not os.path.lexists(top):
                 del inventory.git_folders[top]
 
