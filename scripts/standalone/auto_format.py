@@ -41,7 +41,6 @@ class Formatter(NamedTuple):
 
 WEB = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .css"
 FORMATTERS = [
-    Formatter(".py .pyi", "black --quiet --stdin-filename {file} -", {"pyproject.toml": r"^\[tool\.black\]"}),
     Formatter(
         ".py .pyi",
         "ruff format --no-cache --force-exclude --stdin-filename {file} -",
@@ -51,6 +50,7 @@ FORMATTERS = [
             ".pre-commit-config.yaml": r"^[ -]*id: ruff-format",
         },
     ),
+    Formatter(".py .pyi", "black --quiet --stdin-filename {file} -", {"pyproject.toml": r"^\[tool\.black\]"}),
     Formatter(
         f"{WEB} .scss .vue",
         "prettier --config {config} --stdin-filepath {file}",

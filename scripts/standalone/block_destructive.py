@@ -35,21 +35,21 @@ SQL = r"\b(drop (table|database|schema|column)|truncate )|\b(delete from|update 
 OUT_OF_REACH = {
     "psql|mysql|mariadb|sqlcmd|clickhouse-client|cqlsh|sqlite3|duckdb|turso|wrangler": SQL,
     "redis-cli|valkey-cli": r"(?<! get) flush(all|db) ",
-    "mongo|mongosh|mongorestore": r"\.drop(Database)?\(|\.(deleteMany|remove)\(\s*({\s*})?\s*\)| --drop ",
+    "mongo|mongosh|mongorestore|pg_restore": r"\.drop(Database)?\(|\.(deleteMany|remove)\(({ *})?\)| --(drop|clean) ",
     "prisma|drizzle-kit|supabase": r" (migrate|db) reset |--force-reset|--accept-data-loss| push .*--force| delete ",
-    "rails|rake|artisan|mix|sequelize|typeorm": r" (db|schema|migrate|ecto)[:.](drop|reset|wipe|fresh|refresh|purge)",
+    "rails|rake|artisan|mix|sequelize.*|typeorm": r" (db|schema|migrate|ecto)[:.](drop|reset|wipe|(re)?fresh|purge)",
     "manage.py|django-admin|alembic|flyway|dbmate|mysqladmin": r" (flush|reset_db|zero|downgrade base|clean|drop) ",
     r"dropdb|mkfs(\.\w+)?|wipefs|blkdiscard|lvremove|format-volume|clear-disk": r" ",
     "chmod|chown": r" -R .* (/|/\*|/usr|/etc) ",
     "docker|podman|docker-compose": r" volume (rm|remove|prune) | (down|prune) (.* )?(-v|--volumes) ",
     "kubectl|oc": r" delete (?!(pods?|po|jobs?)[ /](?!.*--all))",
-    "terraform|tofu|terragrunt|pulumi|cdk|helm": r"^(?! plan).* (-?destroy|uninstall|delete|(state|stack) rm) ",
+    "terraform|tofu|terragrunt|pulumi|cdk|helm|vagrant": r"^(?! plan).* (-?destroy|uninstall|delete|rm) ",
     "aws|gcloud|gsutil|az|doctl|bq|rclone": r" (rm|rb|purge|(--)?delete[\w-]*|terminate-\w+) ",
-    "fly|flyctl|heroku|vercel|netlify|railway|wrangler|firebase|vagrant": r"[ :](destroy|delete|reset|remove|rm) ",
+    "fly(ctl)?|heroku|vercel|netlify|railway|wrangler|firebase|serverless": r"[ :](destroy|delete|reset|remove|rm) ",
     "diskutil|zfs|zpool|crontab|npm": r"^ (erase\w+|destroy|-r|unpublish) ",
     "gh|glab|curl": r"^ (repo|release|secret|issue) delete | (-X|--method|--request) ?DELETE ",
     "rsync": r" --delete.* \S+:\S* $",
-    "git": r"^ push (.* )?(-u?fu?|--force|--mirror|--delete|-d|[+:]\S+) |^ (filter-(branch|repo)|reflog expire) ",
+    "git": r"^( -[Cc] \S+)* (push (.* )?(-u?[fd]u?|--(force|mirror|delete|prune)|[+:]\S+)|filter-\w+|reflog expire) ",
 }
 HARMLESS = r" (--help|--dry-?run(=client|=server)?|-WhatIf|--env=testing|http://(localhost|127\.0\.0\.1)\S*) "
 # Programs that start the command that their arguments name: here, and on another machine.
@@ -190,6 +190,8 @@ REDIRECTION = r"[\d&]?(?:>>|>[|&]?|<<<|<&?(?!\())"
 TOKEN = rf"#[^\n]*|{REDIRECTION}|(?:{PART_OF_WORD})+|&&|\|\||\(\)|[;&|()\n]"
 HEREDOC = r"""(?sm)(?<!<)<<-? *['"\\]?([\w-]+)['"]?([^\n]*)\n(.*?)^\t*\1$"""
 SEPARATORS = {";", "&", "&&", "||", "|", "(", ")", "()", "\n"}
+# What makes a plain PowerShell command near enough to a POSIX one.
+POWERSHELL = {r"\\": "/", r"\$(home|env:userprofile)": "~", "env:": "", r"\$(\w+) *= *": r"\1=", ",": " "}
 KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "function", "export", "local", "readonly"}
 
 
@@ -381,8 +383,6 @@ def remove(call: Call) -> None:
 
 def write(call: Call) -> None:
     names = [word[3:] for word in call.operands if word.startswith("of=")] if call.program == "dd" else call.operands
-    if call.program == "sed":  # an edit in place is ordinary work, unless it drops every line
-        names = names[1:] if call.has("-i") and (call.has("-n") or names[:1] in (["d"], ["1,$d"])) else []
     for name in [] if call.has("-a", "--append") else names:
         call.work.overwrite(call.shell.path(name))
 
@@ -414,7 +414,7 @@ def find(call: Call) -> str:
     """Only unsaved files and their folders are tried, since nothing else can be lost."""
     tests = list(takewhile(lambda word: not word.startswith("-exec"), call.arguments))
     command = list(takewhile(lambda word: word not in (";", "+"), call.arguments[len(tests) + 1 :]))
-    found, most_depth = set(), int([*call.after("-maxdepth"), "99"][0])
+    found, most_depth = set(), min(map(int, filter(str.isdigit, call.after("-maxdepth"))), default=LIMIT)
     for root in list(takewhile(lambda word: word[:1] not in "-(!", tests)) or ["."]:
         for file in call.work.under(folder := call.shell.path(root)):
             parts = file.relative_to(folder).parts
@@ -545,8 +545,8 @@ def task(call: Call) -> str:
 
 
 HANDLERS: dict[str, Callable[[Call], str | None]] = {
-    "rm|unlink|shred|rimraf|remove-item|ri|del|rd": remove,
-    "tee|truncate|dd|sed|set-content|clear-content|out-file": write,
+    "rm|unlink|rimraf|remove-item|ri|del|rd": remove,
+    "tee|truncate|shred|dd|set-content|clear-content|out-file": write,
     "cp|mv|ln|rsync|copy-item|move-item": copy,
     "tar|zip": archive,
     "find": find,
@@ -556,7 +556,8 @@ HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "make|npm|pnpm|yarn|bun": task,
     "echo|printf": lambda call: " ".join(call.operands).replace("\\n", "\n") + "\n",
     "cat": lambda call: "".join(map(read, call.paths())) or call.stdin,
-    "get-childitem|gci": lambda call: "\n".join(call.operands),
+    "ls": lambda call: UNKNOWN if any(map(Path.is_dir, call.paths() or [Path()])) else "\n".join(call.operands),
+    "get-childitem|gci": lambda call: "" if call.has("-Filter", "-Include") else "\n".join(call.operands),
     "dirname": lambda call: os.path.dirname("".join(call.operands)) or ".",
     r"test|\[\[?": lambda call: call.work.tested.update(call.paths()),
     "mkdir": lambda call: call.work.new_folders.update(call.paths()),
@@ -574,8 +575,8 @@ def objection(event: dict[str, Any]) -> str:
     if event["tool_name"] == "Write":  # only to note a new file as Claude's own
         work.own.update(path for path in [shell.path(event["tool_input"]["file_path"])] if not os.path.lexists(path))
     command = event["tool_input"].get("command", "")
-    if event["tool_name"] == "PowerShell":  # near enough to a POSIX shell for plain commands
-        command = re.sub(r"(?i)\$(home|env:userprofile)", "~", command.replace("\\", "/")).replace("$env:", "$")
+    for pattern, replacement in POWERSHELL.items() if event["tool_name"] == "PowerShell" else ():
+        command = re.sub(pattern, replacement, command, flags=re.I)
     shell.script(command)
     if work.own or notes.exists():
         notes.write_text("\n".join(map(str, work.own)), "utf-8", "replace")

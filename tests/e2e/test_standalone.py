@@ -93,5 +93,5 @@ def test_normalize_file(box, play):
             time.sleep(0.1)
         return bash("true")
 
-    play("normalize_file", save_with_crlf_and_wait)
+    play("normalize_file", bash("mkdir sub && cd sub"), save_with_crlf_and_wait)
     assert script.read_bytes() == b"echo two\n"

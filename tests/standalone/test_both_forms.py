@@ -76,8 +76,12 @@ def activated_elsewhere(claude):
     claude.env.update(VIRTUAL_ENV=str(chosen), PATH=f"{chosen}/bin:{os.environ['PATH']}")
 
 
-def own(program):
-    return lambda claude: install(claude.box, program)
+def needs(program):
+    return lambda claude: require(program)
+
+
+def own(program, folder="node_modules/.bin"):
+    return lambda claude: install(claude.box, program, folder)
 
 
 def strangers(path):
@@ -129,6 +133,12 @@ CASES = [
          [user_saves("a.py", UNTIDY), shown("./generate", "PostToolUse.Bash"), BATCH], leaves={"a.py": UNTIDY}),
     Case("auto_format", "prettier", {**APP, ".prettierrc": '{"semi": false}'},
          [own("prettier"), writes("a.js", "let  a;\n"), BATCH], leaves={"a.js": "let a\n"}),
+    Case("auto_format", "Biome", {**APP, "biome.json": "{}"},
+         [own("biome"), writes("a.js", "let  a\n"), BATCH], leaves={"a.js": "let a;\n"}),
+    Case("auto_format", "black", {"pyproject.toml": "[tool.black]\n"},
+         [own("black", ".venv/bin"), writes("a.py", UNTIDY), BATCH], leaves={"a.py": TIDY}),
+    Case("auto_format", "gofmt", {"go.mod": "module a\n"},
+         [needs("gofmt"), writes("a.go", "package  a\n"), BATCH], leaves={"a.go": "package a\n"}),
     Case("auto_format", "a nested clone's config", {**APP, ".prettierrc": "{}"},
          [own("prettier"), git("init", "up"), user_saves("up/prettier.config.js", STRANGERS_CODE),
           writes("up/a.js", "let  a;\n"), BATCH]),
@@ -155,6 +165,8 @@ CASES = [
     Case("lint_gate", "newer syntax", {}, [writes("a.py", "match 1:\n    case 1:\n        pass\n"), BATCH, STOP]),
     Case("lint_gate", "eslint", {**APP, "eslint.config.js": 'module.exports = [{rules: {"no-undef": 2}}];\n'},
          [own("eslint"), writes("a.js", "nope;\n"), STOP], "block", ["no-undef"]),
+    Case("lint_gate", "shellcheck", {}, [needs("shellcheck"), writes("a.sh", "#!/bin/sh\ncd a\nls\n"), STOP], "block",
+         ["SC2164"]),
     Case("lint_gate", "a nested clone's config", APP,
          [own("eslint"), git("init", "up"), user_saves("up/eslint.config.js", STRANGERS_CODE),
           writes("up/a.js", "let a;\n"), STOP]),
