@@ -172,8 +172,8 @@ class Work:
     def copy(self, source: Path, target: Path) -> None:
         arriving = {target / file.relative_to(source): self.copies["disk", file] for file in self.under(source)}
         for file in self.under(target):
-            if os.path.exists(source / file.relative_to(target)):
-                self.overwrite(file)
+            if os.path.exists(source / file.relative_to(target)) and file not in self.tested:
+                self.delete(file)
         self.copies.update({("disk", file): original for file, original in arriving.items()})
         self.own.difference_update(arriving)
 

@@ -55,6 +55,7 @@ def test_its_accuracy_on_the_labelled_cases(guard_in, homes):
         ("again() { again; again; }; again", ""),
         ("RAILS_ENV=test bin/rails db:reset", ""),
         ("tar czf notes.tgz --exclude='*.md' notes && rm -r notes", "ideas.md"),
+        ("mv .env kept && mv src/app.py kept", ".env"),
         ("cp /dev/null src/app.py", "app.py"),
         ("cd src && cd - && rm -r notes", "ideas.md"),
         ("git ls-files --others | xargs rm", "feature.py"),
