@@ -6,6 +6,7 @@ This module gives them the event, and acts on the verdict.
 
 from __future__ import annotations
 
+import functools
 import os
 
 from handrail.core.events import ProtocolError, Response
@@ -35,7 +36,7 @@ def handle(event: Event, config: Config) -> Response | None:
         return None
     from handrail.hooks.guard.verdict import decide
 
-    verdict = decide(evidence, config.guard, _Authorship(event, began).is_own)
+    verdict = decide(evidence, config.guard, _Authorship(event, evidence, began).is_own)
     decision, note, checkpoint = verdict.decision, "", None
     if verdict.saves and verdict.losses and config.checkpoints.enabled:
         decision, note, checkpoint = _save(event, config, evidence, verdict, verdict.losses)
@@ -84,8 +85,9 @@ def _session_start(event: Event) -> float:
 class _Authorship:
     """Tells Claude's own work from anyone else's: by what track-changes has seen, or else by a file's time."""
 
-    def __init__(self, event: Event, session_began: float) -> None:
+    def __init__(self, event: Event, evidence: Evidence, session_began: float) -> None:
         self._event = event
+        self._evidence = evidence
         self._session_began = session_began
         self._tracked: Ownership | None = None
 
@@ -94,10 +96,15 @@ class _Authorship:
 
         self._tracked = self._tracked or Ownership(self._event)
         try:
-            answer = self._tracked.is_own(loss.file.path)
+            answer = self._tracked.is_own(loss.file.path, self._going)
         except (OSError, ValueError):
             return False  # a damaged record must not cost the checkpoint
         return self._looks_own(loss) if answer is None else answer
+
+    @functools.cached_property
+    def _going(self) -> set[str]:
+        losses = self._evidence.losses
+        return {*losses.paths, *losses.duplicates} if losses else set()
 
     def _looks_own(self, loss: Loss) -> bool:
         """A file's time does not say who wrote it, or what it held before. So this spares the likeliest only copies."""

@@ -85,17 +85,14 @@ def tell_of_losses(call: OpenCall, event: Event, config: Config) -> Response | N
     if not any(change.before for change in step.files) and not step.git:
         return None
     from handrail.history import losses, recording
-    from handrail.history.objects import Objects
-    from handrail.history.ownership import Ownership
 
-    store = store_of(event.project)
-    step.losses = losses.find(step, Objects(store), Ownership(event))
+    step.losses = losses.find(call, event, config)
     if not step.losses:
         return None
     from handrail.hooks.changes.notices import about_losses, without
 
-    recording.mark_losses(store, call, step.losses)
-    news = without(step.losses, call.approved)
+    recording.mark_losses(store_of(event.project), call, step.losses)
+    news = without(step.losses, step.approved)
     return about_losses(step, news, event) if news else None
 
 

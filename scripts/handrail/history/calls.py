@@ -42,7 +42,6 @@ class OpenCall:
         self.first: list[str] = []
         self.heading: Json = Step(0, "claude").to_record() | {"id": 0}  # its step, with no changes. 0 is no number yet
         self.records: list[Json] = []  # what the log has of that step
-        self.approved: list[str] = []  # the paths and git names whose loss the guard asked about
 
     def new_record(self) -> Step:
         return fold([self.heading])[0]

@@ -41,12 +41,14 @@ class Intent:
         folders: Sequence[str] = (),
         runs_programs: bool = False,
         is_server: bool = False,
+        quotes_old_text: bool = False,
     ) -> None:
         self.named = set(named)  # the files and folders that it changes
         self.written = set(written)  # those of them whose new text Claude gave
         self.folders = list(folders)  # where its commands run
         self.runs_programs = runs_programs  # whether one of them is meant to change files that it does not name
         self.is_server = is_server
+        self.quotes_old_text = quotes_old_text  # whether an edit tool was given the text that it replaces
 
     def writes(self, path: str) -> bool:
         return _is_among([path], self.written)
@@ -67,10 +69,10 @@ def intent_of(event: Event) -> Intent:
     tool = event.tool
     if tool.kind == "edit":
         paths = [as_on_disk(os.path.realpath(os.path.join(event.cwd, edit.path))) for edit in tool.edits]
-        return Intent(paths, paths)
+        return Intent(paths, paths, quotes_old_text=not any(edit.writes_whole_file for edit in tool.edits))
     if tool.kind != "shell":
         return Intent(runs_programs=True)
-    from handrail.simulate import effects
+    from handrail.simulate import effects, git_effects
     from handrail.simulate.trace import follow
 
     trace = follow(tool.command, event.cwd if os.path.isdir(event.cwd) else event.project, tool.dialect, during=event)
@@ -84,6 +86,8 @@ def intent_of(event: Event) -> Intent:
                 intent.written.difference_update(paths)
             elif effect.added is None or (effect.added.text and UNKNOWN not in effect.added.text):
                 intent.written.update(paths)
+        elif isinstance(effect, (git_effects.Discard, git_effects.Clean)):
+            intent.named.update(path for path in effect.pathspec.included if path != effect.repository)
     intent.folders = sorted({os.path.realpath(each.cwd) for each in trace.commands if UNKNOWN not in each.cwd})
     typed = [command.argv for command in trace.commands if command.spans] or [[tool.command]]
     is_vague = any(UNKNOWN in path for path in intent.named)

@@ -1,48 +1,283 @@
-"""Which of a step's changes destroyed work. This decides only whether to speak, never what can be restored."""
+"""Which of a step's changes destroyed work. This decides only whether to speak, never what can be restored.
+
+A loss takes three things: a change destroyed content (`fate`), that content is nowhere else (`survivors`), and it was
+somebody's work (`ownership`). They are asked in this order, since most changes end at the first, which is the cheapest.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import functools
+import os
+import re
 
+from handrail.core import files, git
+from handrail.core.paths import ancestors, is_within
 from handrail.history import remains
+from handrail.history.attribution import data_folder_of
+from handrail.history.intent import Intent
+from handrail.history.objects import Objects, blob_id
+from handrail.history.ownership import Ownership
+from handrail.history.records import FileVersion, PathChange, is_in_git_folder, runs
+from handrail.history.repositories import SYMBOLIC, read_state
+from handrail.history.store import store_of
+from handrail.history.survivors import ALL_BUT_STASHES, Survivors, ask, changes_in, versions
+from handrail.simulate import zones
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.history.objects import Objects
-    from handrail.history.ownership import Ownership
-    from handrail.history.records import PathChange, Step
+    from handrail.config import Config
+    from handrail.core.events import Event
+    from handrail.history.calls import OpenCall
+    from handrail.history.records import GitChange, Step
+
+_PUT_BACK = "put back to git's version"
+_BY_PROGRAM = ("program", "doubt", "live")
+_HASH_IN_NAME = r"(?<=[-.])(?=[\w-]*[A-Za-z])(?=[\w-]*[A-Z0-9])([\w-]{8}|\w{9,})(?=\.)"
+_SECONDS = 8  # for all the questions to git about one step
 
 
-def fate(change: PathChange, step: Step, objects: Objects) -> str:
+def fate(change: PathChange, step: Step, objects: Objects, *, is_quoted: bool = False) -> str:
     """How a change destroyed a file's content, in a few words. Nothing if it made a file or was an ordinary edit."""
     before, after = change.before, change.after
-    if before is None or change.is_folder:
+    if before is None or change.is_folder or (after and after.id == before.id):
         return ""
-    if after is None:
-        return "deleted"
-    if before.size and not after.size:
-        return "emptied"
+    if after is None or not after.size:
+        return "emptied" if after else "deleted"
+    if before.is_link:
+        return ""
     old, new = objects.read(before), objects.read(after)
-    if old is None or new is None:
-        return "mostly replaced" if 2 * after.size < before.size else ""
-    if old.startswith(b"SQLite format 3\0"):
-        return remains.fate_of_tables(remains.tables_of([old]), remains.tables_of([new]))
-    return "mostly replaced" if remains.is_mostly_replaced(old, new) else ""
+    if old is None or new is None or b"\0" in old:
+        return _fate_of_data(change, before, after, objects)
+    if is_quoted:
+        return remains.fate_of_text(change.path, old, new, is_quoted=True)
+    return _reverted(change, step, objects, old, new) or remains.fate_of_text(change.path, old, new)
+
+
+def _fate_of_data(change: PathChange, before: FileVersion, after: FileVersion, objects: Objects) -> str:
+    """Any edit of a binary file may change all of it, so a save by the user, or by its own program, is none."""
+    old, new = objects.start_of(before), objects.start_of(after)
+    if old.startswith(b"SQLite format 3\0") and new:
+        return remains.fate_of_database(objects.chunks(before), objects.chunks(after))
+    if 2 * after.size < before.size or (b"\0" in old and new and old[:2] != new[:2]):
+        return remains.REPLACED
+    is_binary = b"\0" in (old or new or _start_on_disk(change.path))
+    has_grown_only = after.size > before.size and new.startswith(old)
+    return "overwritten" if is_binary and not has_grown_only and change.whose in ("named", "program") else ""
+
+
+def _start_on_disk(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(1 << 12)
+    except OSError:
+        return b""
+
+
+def _reverted(change: PathChange, step: Step, objects: Objects, old: bytes, new: bytes) -> str:
+    """git is asked only if its index mentions the new content, or much has gone."""
+    assert change.after
+    survivors = _survivors_of(step, objects)
+    if old.split() == new.split() or not (head := survivors.head_at(change.path)):
+        return ""
+    gone, index = remains.lines(old) - remains.lines(new), os.path.join(head.folder, "index")
+    is_mentioned = os.path.isfile(index) and bytes.fromhex(blob_id(new.replace(b"\r\n", b"\n"))) in files.read(index)
+    if not (is_mentioned or step.git or len(gone) >= remains.MANY_LINES):
+        return ""
+    committed = survivors.committed(change.path)
+    is_staged_since = any(each.name == change.path for each in step.git)
+    was_staged = is_mentioned and not is_staged_since and os.path.getmtime(index) <= step.time
+    if survivors.is_blob(change.after, committed) or (was_staged and survivors.is_staged(change.path, change.after)):
+        return _PUT_BACK
+    if committed is None:
+        return ""
+    saved = remains.lines(objects.read(committed))
+    unsaved, left = remains.lines(old) - saved, remains.lines(new) - saved
+    if len(unsaved & gone) >= remains.MANY_LINES and remains.is_little(left, of=unsaved):
+        return f"nearly {_PUT_BACK}"
+    is_head_moved = head.before != head.after
+    return _PUT_BACK if is_head_moved and unsaved <= gone and remains.is_another_text(unsaved, left) else ""
+
+
+@functools.lru_cache(maxsize=1)
+def _survivors_of(step: Step, objects: Objects) -> Survivors:
+    return Survivors(step, objects)
 
 
 def is_unsaved(change: PathChange, step: Step, objects: Objects) -> bool:
     """Whether a file had content before the change that git could not bring back."""
-    return change.before is not None and (not change.before.is_copied or objects.has(change.before))
+    before = change.before
+    return bool(before and before.size and not _survivors_of(step, objects).is_committed(change.path, before))
 
 
-def find(step: Step, objects: Objects, ownership: Ownership) -> dict[str, str]:
-    """By path or git name, what became of the work that a step destroyed."""
-    kept = {change.after.id for change in step.files if change.after}
-    found = {
-        change.path: what
-        for change in step.files
-        if change.before and change.before.id not in kept and change.whose != "output"
-        if is_unsaved(change, step, objects) and (what := fate(change, step, objects))
-    }
-    return found | {
-        each.name: "deleted" for each in step.git if each.before and not each.after and each.kind != "index"
-    }
+def find(call: OpenCall, event: Event, config: Config) -> dict[str, str]:
+    """By path or git name, what became of the work that a call has just destroyed."""
+    return _Inquiry(call, event, config).losses()
+
+
+class _Inquiry:
+    def __init__(self, call: OpenCall, event: Event, config: Config) -> None:
+        self._step = call.step
+        self._intent = Intent(**call.intent)
+        self._objects = Objects(store_of(event.project))
+        self._ownership = Ownership(event)
+        self._zones = zones.Zones(event.project, config.guard.rebuildable, config.guard.protected)
+        self._survivors = _survivors_of(self._step, self._objects)
+        self._survivors.named = self._intent.named
+        self._has_tracked_files = functools.cache(git.is_tracked)
+
+    def losses(self) -> dict[str, str]:
+        """Claude's own work counts if it is much in all."""
+        with git.TimeLimit(_SECONDS):
+            changes = [change for own in runs(self._step.files).values() for change in own]
+            found = [(change.path, *self._in_file(change)) for change in changes if self._may_be_work(change)]
+            found += [(change.name, *self._in_git(change)) for change in self._step.git if change.before]
+        is_much = sum(lines for _, _, lines in found if lines < float("inf")) >= remains.MANY_LINES
+        losses: dict[str, str] = {}
+        for name, what, lines in found:
+            if lines == float("inf") or (lines and is_much):
+                losses.setdefault(name, what)
+        return losses
+
+    def _may_be_work(self, change: PathChange) -> bool:
+        """What can be told without reading a file, the log or git."""
+        path, before, after = change.path, change.before, change.after
+        name = os.path.basename(path)
+        if not before or not before.size or before.is_link or change.whose == "output" or zones.is_generated(name):
+            return False
+        if is_in_git_folder(path):
+            return f"{os.sep}hooks{os.sep}" in path and not name.endswith(".sample")
+        if change.whose == "live" and data_folder_of(path, ()):
+            return False  # a server's own housekeeping
+        is_edit_of_tracked = after and self._objects.has(after) and before.is_copied and not self._objects.has(before)
+        return (bool(self._step.git) or not is_edit_of_tracked) and not self._zones.is_declared_rebuildable(path)
+
+    def _in_file(self, change: PathChange) -> tuple[str, float]:
+        """What became of a file, and how many lines of work went. Anyone else's work counts as infinitely many."""
+        step, path, before = self._step, change.path, change.before
+        assert before
+        if step.git and not is_unsaved(change, step, self._objects):
+            return "", 0  # a checkout changes thousands of files, and this spares reading them
+        what = fate(change, step, self._objects, is_quoted=self._intent.quotes_old_text)
+        if not what or not is_unsaved(change, step, self._objects) or self._is_output(change):
+            return "", 0
+        committed = self._survivors.committed(path)
+        if self._survivors.has(path, before, committed, what):
+            return "", 0
+        is_remade = bool(change.after and change.after.size)
+        is_alike = what.startswith((remains.REPLACED, "overwritten")) and change.whose in _BY_PROGRAM
+        if is_alike and self._ownership.was_told(path, what, step):
+            return "", 0
+
+        def is_routine(maker: Step, _: PathChange) -> bool:
+            is_this_session = maker.session == step.session
+            return is_remade or maker.command == step.command or (is_this_session and self._survivors.is_ignored(path))
+
+        is_aimed = change.whose in ("written", "named") and what not in (remains.ABRIDGED, remains.GARBLED)
+        descent = self._ownership.descent(
+            before, lambda *link: is_routine(*link) or (is_aimed and self._ownership.is_trusted(*link)), what
+        )
+        if origin := descent.origin:
+            theirs = PathChange(path, origin, change.after, change.whose)
+            is_harmed = origin == before or fate(theirs, step, self._objects)
+            if is_harmed and not self._survivors.has(path, origin, committed, what):
+                return what, float("inf")
+        is_output = not descent.turns_written and all(is_routine(*link) for link in descent.links[:1])
+        is_rewrite = change.whose == "written" and is_aimed and is_remade
+        if is_output or is_rewrite:
+            return "", 0
+        return what, self._ownership.lines_at_stake(path, before, descent, is_aimed=is_aimed)
+
+    def _is_output(self, change: PathChange) -> bool:
+        """Whether a file is a build's by its place or kind, whoever ran that build."""
+        path, is_ignored = change.path, self._survivors.is_ignored
+        assert change.before
+        if zones.is_precious(path) or self._zones.is_protected(path) or self._survivors.committed(path):
+            return False
+        if zones.is_program(self._objects.start_of(change.before)) or (zones.is_by_product(path) and is_ignored(path)):
+            return True
+        if os.path.dirname(path) in self._rebuilt_folders and is_ignored(path):
+            return True
+        inner = [folder for folder in ancestors(path)[1:] if not is_within(self._step.checkout, folder)]
+        named_so = [each for each in inner if self._zones.was_output(each, path, is_ignored=is_ignored(each))]
+        return is_within(path, self._step.checkout) and not all(map(self._has_tracked_files, named_so))
+
+    @functools.cached_property
+    def _rebuilt_folders(self) -> set[str]:
+        """Those in which a program replaced a file with one that has another hash in its name."""
+
+        def shapes(changes: list[PathChange]) -> set[str]:
+            parts = (os.path.split(change.path) for change in changes if change.whose in _BY_PROGRAM)
+            return {os.path.join(folder, re.sub(_HASH_IN_NAME, "", name)) for folder, name in parts}
+
+        gone, new = [each for each in self._step.files if not each.after], [e for e in self._step.files if not e.before]
+        return set(map(os.path.dirname, shapes(gone) & shapes(new)))
+
+    def _in_git(self, change: GitChange) -> tuple[str, float]:
+        if change.kind == "repository":
+            return self._in_repository(change)
+        if change.kind == "index":
+            return "its staged changes were discarded", self._in_index(change)
+        assert change.before
+        if change.kind == "stash":
+            what = '"{}" was dropped'.format(change.before.partition("\n")[2])
+            return what, 0 if change.after else self._in_commits(change, change.name, f"{change.name}^")
+        if change.before.startswith(SYMBOLIC) or not change.name.startswith(("HEAD", "refs/heads/", "refs/tags/")):
+            return "", 0
+        what = "moved back over unpushed commits" if change.after else "deleted, unpushed"
+        return "its commits were left behind" if change.name == "HEAD" else what, self._in_commits(
+            change, change.before
+        )
+
+    def _in_repository(self, change: GitChange) -> tuple[str, float]:
+        assert change.before
+        mirror = self._objects.store.path("mirrors", change.before)
+        try:
+            state = read_state(mirror)
+        except git.GitError:
+            return "", 0  # it was damaged already, or is only a linked worktree's
+        tip = ask(mirror, "rev-list", "-1", "--all", "--not", "--remotes").strip()
+        is_projects = os.path.dirname(change.folder) == self._objects.store.root
+        is_expendable = not is_projects and (not tip or self._ownership.made_repository(change.folder))
+        others = [each.folder for each in self._step.git if each.kind == "repository" and each.after]
+        is_moved = any(ask(each, "cat-file", "-t", tip or state["commit"]) for each in others if each != change.folder)
+        if is_expendable or is_moved or not state["commit"]:
+            return "", 0
+        return "damaged or replaced" if change.after else "deleted", float("inf")
+
+    def _in_index(self, change: GitChange) -> float:
+        """Staged content goes when the index returns to HEAD's version. To stage a newer one is ordinary."""
+        assert change.before
+        _, mode, blob, stage = change.before.split()[:4]
+        head, committed = self._survivors.head_at(change.name), self._survivors.committed(change.name)
+        if stage != "0" or mode == git.SUBMODULE_MODE or (committed and committed.id == blob) or not head:
+            return 0
+        is_reset = not change.after or (committed and committed.id in change.after)
+        return self._in_blob(change.name, *versions(change.folder, [blob]), committed) if is_reset else 0
+
+    def _in_commits(self, change: GitChange, tip: str, *bases: str) -> float:
+        """The work in the commits that no ref leads to any more. An amend or a rebase keeps their dates."""
+        folder, missing = change.folder, (tip, "--not", *bases, *ALL_BUT_STASHES)
+        if not (dates := ask(folder, "log", "--format=%ad %ae", *missing, "--").splitlines()):
+            return 0 if ask(folder, "cat-file", "-t", tip) else float("inf")  # git has pruned them already
+        if change.after and not change.after.startswith(SYMBOLIC):
+            new = ask(folder, "log", "--format=%ad %ae", change.after, "--not", tip, "--remotes", "--")
+            if set(dates) <= set(new.splitlines()):
+                return 0
+        heads = [head for head in self._step.heads if git.common_folder(head.folder) == git.common_folder(folder)]
+        changed = changes_in(folder, heads[0].top if heads else os.path.dirname(folder), *missing)
+        first, last = {path: blob for path, blob, _ in changed}, {path: blob for path, _, blob in reversed(changed)}
+        lines = 0.0
+        for path, new, old in zip(
+            last, versions(folder, last.values()), versions(folder, map(first.__getitem__, last))
+        ):
+            lines += self._in_blob(path, new, old) if lines < float("inf") else 0
+        return lines
+
+    def _in_blob(self, path: str, version: FileVersion | None, base: FileVersion | None) -> float:
+        """The work that a version in git adds to `base`."""
+        if not version or zones.is_generated(os.path.basename(path)) or self._survivors.has(path, version, base):
+            return 0
+        descent = self._ownership.descent(version, self._ownership.is_trusted)
+        if descent.origin and not (descent.links and self._survivors.has(path, descent.origin, base)):
+            return float("inf")
+        return self._ownership.lines_at_stake(path, version, descent, is_aimed="git " in self._step.command)

@@ -71,7 +71,7 @@ class Objects:
     """Writing needs the store's lock. With `is_dry`, ids are worked out and nothing is written."""
 
     def __init__(self, store: Store, *, is_dry: bool = False) -> None:
-        self._store = store
+        self.store = store
         self._is_dry = is_dry
         self._from_git: dict[str, bytes] = {}
         self.distrusts = False  # whether an object that is there already is checked, and written again if damaged
@@ -79,7 +79,7 @@ class Objects:
         self.deadline = float("inf")  # a `time.monotonic()` after which no more files are read
 
     def path(self, id: str) -> str:
-        return self._store.path("objects", id[:2], id[2:])
+        return self.store.path("objects", id[:2], id[2:])
 
     def put_file(self, path: str, *, known: str = "") -> FileVersion:
         """Store a file or a link, unless its id turns out to be `known`. A database includes what its journals add."""
@@ -161,6 +161,13 @@ class Objects:
         except DamagedError:
             return None
 
+    def start_of(self, version: FileVersion) -> bytes:
+        """Enough to tell a file's kind. Nothing if it has no sound copy."""
+        try:
+            return next(self.chunks(version), b"")[:PIECE]
+        except DamagedError:
+            return b""
+
     def chunks(self, version: FileVersion) -> Iterator[bytes]:
         """The content is checked against its id, so it may be the end of the stream that raises DamagedError."""
         id = version.id
@@ -202,7 +209,7 @@ class Objects:
             return one == other
         if len(one.id) == len(other.id) == 40 or (one.mode, one.size) != (other.mode, other.size):
             return False
-        dry = Objects(self._store, is_dry=True)
+        dry = Objects(self.store, is_dry=True)
         try:
             ids = {
                 each.id if len(each.id) == 40 else dry.put_chunks(each.size, self.chunks(each)) for each in (one, other)
@@ -248,7 +255,7 @@ class Objects:
 
     def git_folders(self) -> list[str]:
         """The mirrors, and then the repositories themselves, which have what was too large to mirror."""
-        mirrors, notes = self._store.path("mirrors"), self._store.path("repositories")
+        mirrors, notes = self.store.path("mirrors"), self.store.path("repositories")
         live = [files.read_json(os.path.join(notes, name)).get("folder", "") for name in files.names_in(notes)]
         folders = [*(os.path.join(mirrors, name) for name in files.names_in(mirrors)), *live]
         return [folder for folder in folders if folder and os.path.isdir(os.path.join(folder, "objects"))]

@@ -167,10 +167,11 @@ def begin(event: Event, config: Config) -> Snapshot | None:
 def checkpoint(event: Event, config: Config, foresight: Foresight) -> Step:
     """As `begin`, for the guard. The call's step has its number from the start, and says what was `left_out`."""
     store, call = store_of(event.project), _new_call(event, foresight)
-    call.approved, call.heading["is_checkpoint"] = list(foresight.approved), True
+    call.heading["is_checkpoint"] = True
     with Recorder(store, config) as recorder:
         snapshot = recorder.snapshot(Scope(call.folders, call.first))
         record = call.new_record()
+        record.approved = list(foresight.approved)
         record.time, record.left_out = snapshot.time, _gaps_among(foresight.lost, snapshot.gaps())
         recorder.add(call, record)
     return record

@@ -9,7 +9,7 @@ from handrail.core.paths import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from typing import Literal
 
     from handrail.core.events import Json
@@ -135,6 +135,7 @@ class Step:
     is_finished = False  # whether the call's end was reported
     is_checkpoint = False  # whether the guard foresaw a loss
     was_refused = False
+    approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id

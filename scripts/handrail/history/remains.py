@@ -11,17 +11,24 @@ from handrail.history.objects import DamagedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
-    # By name, each table's number of rows and its columns.
-    Tables = dict[str, tuple[int, set[str]]]
+MANY_LINES = 10  # to take out fewer is an ordinary edit
 
-# In a longer text, single words say little: most of them occur in any other text too.
-_WORDS_COMPARED_SINGLY = 50
+REPLACED = "mostly replaced"
+CUT = "much of it was cut out"
+ABRIDGED = "a placeholder replaced part of it"
+GARBLED = "its letters were garbled"
+BLANKED = "its values were overwritten"
+
+_LEAST_KEPT = 2 / 5  # with less, a text or a table is another one
+_WORDS_COMPARED_SINGLY = 50  # in a longer text, single words say little: most of them occur in any other text too
 _LONGEST_BARE_VALUE = 40
 _SHORTEST_SECRETS = 16
+_MOST_ROWS_COMPARED = 10_000
+_UNDECODABLE = "\ufffd".encode()
+_PLACEHOLDER = rb"(?i)\W*(\.\.\.|\xe2\x80\xa6)|\W.*(rest of|unchanged|omitted|the same|as before|existing)"
 _LIST_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite_%'"
-_LIST_COLUMNS = "SELECT name FROM pragma_table_info(?)"
 
 
 def lines(text: bytes | None) -> set[bytes]:
@@ -32,35 +39,51 @@ def size(pieces: Iterable[bytes]) -> int:
     return sum(map(len, pieces))
 
 
-def words(text: bytes) -> list[bytes]:
-    return re.findall(rb"[a-z0-9\x80-\xff]+", text.lower())
+def words(text: Iterable[bytes]) -> list[bytes]:
+    return re.findall(rb"[a-z0-9\x80-\xff]+", b" ".join(text).lower())
 
 
-def is_mostly_replaced(old: bytes, new: bytes) -> bool:
-    """Layout and order do not count. Any edit of a binary file may change all of it, so only kind and size do."""
-    if b"\0" in old:
-        return old[:4] != new[:4] or 2 * len(new) < len(old)
-    old_lines = lines(old)
-    if 2 * size(old_lines & lines(new)) >= size(old_lines) or _is_bare_value(old):
-        return False
+def fate_of_text(path: str, old: bytes, new: bytes, *, is_quoted: bool = False) -> str:
+    """Layout and order do not count. An edit that `is_quoted` spells out what it replaces, so any amount may go."""
+    old_lines, new_lines = lines(old), lines(new)
+    gone, came = old_lines - new_lines, new_lines - old_lines
+    if _UNDECODABLE in new and _UNDECODABLE not in old and not old.isascii():
+        return GARBLED
+    is_shortened = len(gone) >= MANY_LINES and is_little(came, of=gone)
+    if is_shortened and any(re.match(_PLACEHOLDER, line) for line in came):
+        return ABRIDGED
+    if is_quoted or not gone:
+        return ""
+    if 2 * size(gone) > size(old_lines) and not _is_bare_value(old) and is_another_text([old], [new]):
+        return REPLACED
+    if is_shortened and size(gone) >= _LEAST_KEPT * size(old_lines):
+        return CUT
+    return BLANKED if _lost_values(path, old, new) else ""
+
+
+def is_little(part: Iterable[bytes], *, of: Iterable[bytes]) -> bool:
+    return 5 * size(part) < size(of)
+
+
+def is_another_text(old: Iterable[bytes], new: Iterable[bytes]) -> bool:
     old_words, new_words = words(old), words(new)
     if len(old_words) > _WORDS_COMPARED_SINGLY:
         old_words, new_words = (list(map(bytes.__add__, each, each[1:])) for each in (old_words, new_words))
-    return _share_kept(old_words, new_words) < 2 / 5
+    return _share_kept(old_words, new_words) < _LEAST_KEPT
 
 
 def is_reworded(work: set[bytes], whole: set[bytes], new: set[bytes]) -> bool:
     """Whether `new` has the lines of `work` in another form, alone or with the `whole` file that they were part of."""
-    new_words = words(b" ".join(new))
+    new_words = words(new)
 
     def is_source(old: set[bytes]) -> bool:
-        old_words = words(b" ".join(old))
+        old_words = words(old)
         return 0 < len(new_words) <= 3 * len(old_words) and _share_kept(old_words, new_words) >= 4 / 5
 
-    return _share_kept(words(b" ".join(work)), new_words) >= 4 / 5 and (is_source(work) or is_source(whole))
+    return _share_kept(words(work), new_words) >= 4 / 5 and (is_source(work) or is_source(whole))
 
 
-def _share_kept(old: list[bytes], new: list[bytes]) -> float:
+def _share_kept(old: Sequence[object], new: Sequence[object]) -> float:
     return sum((Counter(old) & Counter(new)).values()) / len(old) if old else 1
 
 
@@ -69,13 +92,12 @@ def _is_bare_value(text: bytes) -> bool:
     return len(text) <= _LONGEST_BARE_VALUE and not re.search(rb"[A-Za-z]{2}|[^\w\s.:=+-]", text)
 
 
-def lost_values(path: str, old: bytes, new: bytes) -> set[bytes]:
-    """The values of a `.env` file that gave way to much shorter ones. A template copied over it keeps its words."""
+def _lost_values(path: str, old: bytes, new: bytes) -> bool:
+    """Whether the values of a `.env` file gave way to much shorter ones. A template copied over it keeps its words."""
     name = os.path.basename(path)
     if not name.startswith(".env") and not name.endswith(".env"):
-        return set()
-    gone, came = _values(old, unless_in=new), _values(new, unless_in=old)
-    return gone if size(gone) >= max(_SHORTEST_SECRETS, 2 * size(came)) else set()
+        return False
+    return size(_values(old, unless_in=new)) >= max(_SHORTEST_SECRETS, 2 * size(_values(new, unless_in=old)))
 
 
 def _values(settings: bytes, *, unless_in: bytes) -> set[bytes]:
@@ -83,8 +105,40 @@ def _values(settings: bytes, *, unless_in: bytes) -> set[bytes]:
     return {value for value in values if value not in unless_in}
 
 
-def tables_of(database: Iterable[bytes]) -> Tables | None:
-    """The tables in the content of a SQLite file. None if it cannot be read."""
+class _Table:
+    def __init__(self, rows: int, columns: set[str], values: list[object]) -> None:
+        self.rows = rows
+        self.columns = columns
+        self.values = values  # the distinct ones. Whole numbers are left out: any new rows get the same ids
+
+
+def fate_of_database(old: Iterable[bytes], new: Iterable[bytes]) -> str:
+    """Which tables of a SQLite file lost most of their rows, in a few words."""
+    if (before := _tables_of(old)) is None:
+        return ""
+    if (after := _tables_of(new)) is None:
+        return "corrupted"
+    made = [table for name, table in after.items() if name not in before]
+    by_fate: dict[str, list[str]] = {}
+    for name, table in before.items():
+        telling = table.columns - {"id"} or table.columns
+        is_renamed = any(each.rows == table.rows and telling & each.columns for each in made)
+        if table.rows and not is_renamed and (fate := _fate_of_table(table, after.get(name))):
+            by_fate.setdefault(fate, []).append(name)
+    return "; ".join(f"{fate} table {listing(names, 5)}" for fate, names in by_fate.items())
+
+
+def _fate_of_table(before: _Table, after: _Table | None) -> str:
+    if after is None:
+        return "dropped"
+    if 2 * after.rows < before.rows:
+        return "deleted most rows of" if after.rows else "emptied"
+    is_comparable = before.rows > 1 and max(before.rows, after.rows) <= _MOST_ROWS_COMPARED
+    return REPLACED if is_comparable and _share_kept(before.values, after.values) < _LEAST_KEPT else ""
+
+
+def _tables_of(database: Iterable[bytes]) -> dict[str, _Table] | None:
+    """None if it cannot be read."""
     import sqlite3
     from contextlib import closing
 
@@ -95,30 +149,14 @@ def tables_of(database: Iterable[bytes]) -> Tables | None:
             with open(copy := os.path.join(folder, "copy"), "wb") as file:
                 file.writelines(database)
             with closing(sqlite3.connect(copy)) as connection:
+                connection.text_factory = lambda text: text.decode(errors="replace")
                 tables = {}
                 for (name,) in connection.execute(_LIST_TABLES).fetchall():
-                    (rows,) = connection.execute('SELECT count(*) FROM "{}"'.format(name.replace('"', '""'))).fetchone()
-                    tables[name] = rows, {column for (column,) in connection.execute(_LIST_COLUMNS, [name])}
+                    quoted = '"{}"'.format(name.replace('"', '""'))
+                    (count,) = connection.execute(f"SELECT count(*) FROM {quoted}").fetchone()
+                    rows = connection.execute(f"SELECT * FROM {quoted} WHERE {count} <= {_MOST_ROWS_COMPARED}")
+                    values = {hash(cell) for row in rows for cell in row if cell and not isinstance(cell, int)}
+                    tables[name] = _Table(count, {column[0] for column in rows.description}, list(values))
                 return tables
         except (sqlite3.Error, DamagedError):
             return None
-
-
-def fate_of_tables(before: Tables | None, after: Tables | None) -> str:
-    """Which tables lost all their rows, in a few words."""
-    if before is None:
-        return ""
-    if after is None:
-        return "corrupted"
-    new = [table for name, table in after.items() if name not in before]
-
-    def is_renamed(rows: int, columns: set[str]) -> bool:
-        telling = columns - {"id"} or columns
-        return any(rows == new_rows and telling & new_columns for new_rows, new_columns in new)
-
-    at_stake = [name for name, (rows, columns) in before.items() if rows and not is_renamed(rows, columns)]
-    fates = {
-        "dropped": [name for name in at_stake if name not in after],
-        "emptied": [name for name in at_stake if name in after and not after[name][0]],
-    }
-    return "; ".join(f"{fate} table {listing(names, 5)}" for fate, names in fates.items() if names)

@@ -150,11 +150,16 @@ def is_tools_folder(folder: str) -> bool:
     return _is_marked_as_cache(folder) if is_environment or not is_named_so else True
 
 
+def is_program(start: bytes) -> bool:
+    """Whether a file that begins so is what a compiler made."""
+    return start[:4] in _PROGRAM_MAGIC
+
+
 def _is_program(path: str) -> bool:
     if not os.path.isfile(path) or not os.access(path, os.R_OK | os.X_OK):
         return False
     with open(path, "rb") as file:
-        return file.read(4) in _PROGRAM_MAGIC
+        return is_program(file.read(4))
 
 
 class Zones:
@@ -194,6 +199,14 @@ class Zones:
         else:
             is_made = (is_ignored and is_by_product(path)) or _is_program(path)
         return is_made and not self.is_protected(path)
+
+    def was_output(self, folder: str, path: str, *, is_ignored: bool) -> bool:
+        """As `is_rebuildable`, for a folder that may be gone, going by one `path` that lay in it."""
+        name = os.path.basename(folder)
+        is_expected = path.lower().endswith(_EXPECTED_ENDINGS.get(name.lower(), ""))
+        is_upload = any(part.lower() in _UPLOADS for part in path[len(folder) :].split(os.sep))
+        is_named_so = is_output(name, is_ignored=is_ignored) or (is_ignored and is_by_product(folder))
+        return is_named_so and is_expected and not is_upload
 
     def is_declared_rebuildable(self, path: str) -> bool:
         """Whether `guard.rebuildable` lists a path. Only this makes a tracked file rebuildable."""

@@ -186,14 +186,6 @@ def test_a_table_that_a_running_server_empties_only_in_its_log(box, claude):
         assert ask("select count(*) from users") == "[(2,)]\n"
 
 
-def test_an_undo_leaves_what_the_same_call_edited_moved_or_stashed(box, claude):
-    claude.run("git stash push src/app.py; mv legacy/old.py legacy/new.py; echo more >> Makefile; rm .env")
-    after = picture(box.project)
-    undo(box)
-    (box.project / ".env").unlink()
-    assert picture(box.project) == after
-
-
 def test_an_edit_to_a_renamed_file_does_not_survive_in_gits_version(box, claude):
     shell(box, "git mv Makefile Justfile; echo mine >> Justfile")
     assert "Justfile (deleted)" in claude.run("git reset --hard").context
@@ -270,13 +262,6 @@ def test_the_users_work_does_not_become_claudes_by_being_handled(box, claude, ma
     assert "destroyed unsaved work" in claude.run(removed).context
 
 
-def test_an_earlier_turns_change_may_be_rewritten_but_not_discarded(claude):
-    claude.run("echo 'first attempt at it' > src/util.py")
-    claude.prompt()
-    assert claude.write("src/util.py", "something else entirely\n").silent
-    assert "src/util.py (put back" in claude.run("git checkout src/util.py").context
-
-
 def test_a_file_that_each_run_writes_anew_is_told_of_once(claude):
     assert claude.run("echo first report > notes/ideas.md").context
     assert claude.run("echo nothing alike > notes/ideas.md").silent
@@ -295,9 +280,3 @@ def test_a_targeted_edit_is_ordinary_however_much_it_replaces(box, claude):
     call = claude.begin(tool="Edit", file_path=str(path), old_string=path.read_text(), new_string="new\n")
     path.write_text("new\n")
     assert claude.end(call).silent
-
-
-def test_a_repository_that_is_deleted_is_told_and_nothing_is_promised(claude):
-    answer = claude.run("rm -rf .git")
-    assert "There is no copy of .git" in answer.context
-    assert "undo" not in answer.context

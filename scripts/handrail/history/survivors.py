@@ -1,0 +1,243 @@
+"""Whether work that left its place is still somewhere: in git, or in another file."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+
+from handrail.core import files, git, worktrees
+from handrail.core.paths import ancestors, find_repository
+from handrail.history import remains, repositories
+from handrail.history.inventory import inventories
+from handrail.history.objects import CRLF, LARGEST_READ, LFS, blobs_in
+from handrail.history.records import FileVersion, HeadPosition
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Iterator
+
+    from handrail.history.objects import Objects
+    from handrail.history.records import Step
+
+_PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".br", ".zip", ".7z", ".gpg", ".age", ".enc")
+_ARCHIVE_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".zip")
+_CONFLICT = rb"(?ms)^<{7} .*?^>{7} .*?$"
+_RAW_CHANGE = r"(?:\d{6} )+([0-9a-f]+) (?:[0-9a-f]+ )*?([0-9a-f]+) [A-Z]+\0([^\0]+)\0"
+_RECENT_COMMITS = 200
+_RECENT_VERSIONS = 10  # of one file
+_MOST_FILES_SEARCHED = 200
+
+
+class Survivors:
+    """What is left after a step."""
+
+    def __init__(self, step: Step, objects: Objects) -> None:
+        self.named: Collection[str] = ()  # the paths that its command wrote to, wherever they are
+        self._step = step
+        self._objects = objects
+        self._blobs: dict[tuple[str, str], FileVersion | None] = {}  # by revision and path
+        self._recent = functools.cache(self._read_recent)
+        self._ignored = functools.cache(self._read_ignored)
+
+    def has(self, path: str, version: FileVersion, base: FileVersion | None, what: str = "") -> bool:
+        """Whether what a version adds to `base` is still somewhere. `what` is the fate of its file."""
+        if not version.size or self.is_blob(version, base) or self.copies(version):
+            return True
+        if self._is_in_git(path, version) or self._is_put_aside(path, version):
+            return True
+        text = self._objects.read(version)
+        if text is None or b"\0" in text:
+            return False
+        old, whole = remains.lines(self._objects.read(base)), remains.lines(re.sub(_CONFLICT, b"", text))
+        on_disk, in_git = _read(path), self._lines_in_git(path)
+        if not (work := whole - old):  # it was only to remove, reorder or indent lines, if anything
+            removed = old - whole
+            is_still_so = bool(on_disk) and removed.isdisjoint(remains.lines(on_disk))
+            return is_still_so or bool(re.search(_CONFLICT, text)) or any(map(removed.isdisjoint, in_git[:1]))
+        if what in (remains.CUT, remains.ABRIDGED, remains.GARBLED, remains.BLANKED):
+            work -= remains.lines(on_disk)
+        work = work.difference(*in_git)
+        places = [remains.lines(on_disk) - old, *self._new_lines, *(lines - old for lines in in_git)]
+        if 2 * remains.size(work.difference(*places)) <= remains.size(work):
+            return True
+        may_be_reworded = what not in (remains.GARBLED, remains.BLANKED)
+        return may_be_reworded and any(remains.is_reworded(work, whole, lines) for lines in places)
+
+    # Files
+
+    def copies(self, version: FileVersion) -> list[str]:
+        """The files that the last snapshot saw with this very content."""
+        return self._paths_by_id.get(version.id, [])
+
+    @functools.cached_property
+    def _paths_by_id(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path, seen in (each for inventory in inventories(self._objects.store) for each in inventory.files.items()):
+            if seen:
+                found.setdefault(seen[0], []).append(path)
+        return found
+
+    def _is_put_aside(self, path: str, version: FileVersion) -> bool:
+        """Whether the command has packed it, or copied it to where no snapshot looks."""
+        if any(path + ending in self._written for ending in _PACKED_ENDINGS):
+            return True
+        if (os.path.basename(path), version.size) in self._archived:
+            return True
+        tails = ["", *(path[len(folder) :] for folder in ancestors(path)[1:-1])]
+        copies = {place + tail for place in self._unwatched for tail in tails} - {path}
+        return any((status := files.lstat(copy)) and status.st_size == version.size for copy in copies)
+
+    @functools.cached_property
+    def _written(self) -> set[str]:
+        return {change.path for change in self._step.files if change.after and change.after.size}
+
+    @functools.cached_property
+    def _unwatched(self) -> list[str]:
+        changed = {folder for change in self._step.paths for folder in ancestors(change.path)}
+        return [path for path in self.named if path not in changed and os.path.exists(path)][:_MOST_FILES_SEARCHED]
+
+    @functools.cached_property
+    def _archived(self) -> set[tuple[str, int]]:
+        archives = [path for path in (*self._written, *self._unwatched) if path.endswith(_ARCHIVE_ENDINGS)]
+        return {(os.path.basename(name), size) for archive in archives for name, size in _members(archive)}
+
+    @functools.cached_property
+    def _new_lines(self) -> list[set[bytes]]:
+        """Those that the step added to each file, also in the form of a patch."""
+        written = (each for each in self._step.files if each.whose != "output")
+        changes = [each for each in written if each.after and not self.is_committed(each.path, each.after)]
+        del changes[_MOST_FILES_SEARCHED:]
+        self._objects.fetch(version for change in changes for version in (change.before, change.after))
+        texts = [(self._objects.read(change.before), self._objects.read(change.after)) for change in changes]
+        texts += [(None, _read(path)) for path in self._unwatched]
+        return [remains.lines(new and new.replace(b"\n+", b"\n")) - remains.lines(old) for old, new in texts]
+
+    # Git
+
+    def head_at(self, path: str) -> HeadPosition | None:
+        if head := self._step.head_at(path):
+            return head
+        top = find_repository(os.path.dirname(path))
+        return HeadPosition(top, worktrees.git_folder(top), "HEAD", "HEAD") if top else None
+
+    def committed(self, path: str) -> FileVersion | None:
+        """The version that HEAD had before the step."""
+        head = self.head_at(path)
+        return self._look_up(head, head.before, path) if head and head.before else None
+
+    def is_staged(self, path: str, version: FileVersion) -> bool:
+        head = self.head_at(path)
+        return bool(head and self.is_blob(version, self._look_up(head, "", path)))
+
+    def is_committed(self, path: str, version: FileVersion) -> bool:
+        return version.id.startswith(LFS) or self.is_blob(version, self.committed(path))
+
+    def is_blob(self, version: FileVersion, blob: FileVersion | None) -> bool:
+        """Whether a checkout of the blob gives this version, perhaps with other line endings or through LFS."""
+        if blob is None or version.id.removeprefix(CRLF) == blob.id:
+            return blob is not None
+        if blob.size > version.size or not (stored := self._objects.read(blob)):
+            return False
+        is_pointer = stored.startswith(b"version https://git-lfs") and b"\nsize %d\n" % version.size in stored
+        return is_pointer or stored == (self._objects.read(version) or b"").replace(b"\r\n", b"\n")
+
+    def _look_up(self, head: HeadPosition, revision: str, path: str) -> FileVersion | None:
+        """All the step's paths are asked about at once. If the repository is gone, its mirror answers."""
+        if (revision, path) not in self._blobs:
+            paths = [each for each in self._paths_in(head, path) if "\n" not in each]
+            names = [f"{revision}:{each[len(head.top) + 1 :].replace(os.sep, '/')}" for each in paths]
+            is_gone = any(each.kind == "repository" and each.folder == head.folder for each in self._step.git)
+            self._blobs.update({(revision, each): None for each in (path, *paths)})
+            for folder in self._objects.git_folders() if is_gone and revision else [head.folder]:
+                self._blobs.update(
+                    {(revision, each): blob for each, blob in zip(paths, versions(folder, names)) if blob}
+                )
+        return self._blobs[revision, path]
+
+    def _paths_in(self, head: HeadPosition, path: str) -> set[str]:
+        paths = {change.path for change in self._step.files} | {each.name for each in self._step.git}
+        if path not in paths:
+            return {path}
+        return {each for each in paths if (other := self.head_at(each)) and other.top == head.top}
+
+    def _is_in_git(self, path: str, version: FileVersion) -> bool:
+        head = self.head_at(path)
+        return bool(head and version.id in self._recent(head.top)[0]) or self.is_staged(path, version)
+
+    def _lines_in_git(self, path: str) -> list[set[bytes]]:
+        """Those of a file's latest versions in stashes and commits."""
+        head = self.head_at(path)
+        if not head or not (blobs := self._recent(head.top)[1].get(path, [])[:_RECENT_VERSIONS]):
+            return []
+        return [remains.lines(text) for text in blobs_in(head.folder, blobs).values()]
+
+    def _read_recent(self, top: str) -> tuple[set[str], dict[str, list[str]]]:
+        """The blobs that the stashes and the latest commits brought: all, and by path with the newest first."""
+        folder = worktrees.git_folder(top)
+        stashes = ask(folder, "rev-list", "--walk-reflogs", repositories.STASH, "--").split()
+        found = changes_in(folder, top, *stashes, "--not", *(f"{each}^" for each in stashes)) if stashes else []
+        found += changes_in(folder, top, f"--max-count={_RECENT_COMMITS}", *ALL_BUT_STASHES)
+        by_path: dict[str, list[str]] = {}
+        for path, _, blob in found:
+            by_path.setdefault(path, []).append(blob)
+        return {blob for _, _, blob in found}, by_path
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git ignores a file of the step's, or a folder above one."""
+        head = self.head_at(path)
+        return bool(head and path in self._ignored(head.top))
+
+    def _read_ignored(self, top: str) -> set[str]:
+        paths = {change.path for change in self._step.files if (head := self.head_at(change.path)) and head.top == top}
+        paths |= {folder + os.sep for path in paths for folder in ancestors(path)[1:] if len(folder) > len(top)}
+        names = "".join(f"{path}\0" for path in paths)
+        answer = ask(worktrees.git_folder(top), "check-ignore", "-z", "--stdin", top=top, stdin=names)
+        return {path.rstrip(os.sep) for path in answer.split("\0")}
+
+
+ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
+
+
+def ask(folder: str, *arguments: str, top: str = "", stdin: str = "") -> str:
+    """Where git gives no answer, nothing is found to survive."""
+    try:
+        return os.fsdecode(git.run_in(folder, *arguments, top=top, stdin=os.fsencode(stdin)))
+    except git.GitError:
+        return ""
+
+
+def versions(folder: str, names: Iterable[str]) -> list[FileVersion | None]:
+    """The blob that each of these names stands for."""
+    names = list(names)
+    answers = ask(folder, "cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in names)).split("\n")[:-1]
+    found = (re.fullmatch(r"(\w+) blob (\d+)", answer) for answer in answers or names)
+    return [FileVersion(each[1], 0, int(each[2])) if each else None for each in found]
+
+
+def changes_in(folder: str, top: str, *revisions: str) -> list[tuple[str, str, str]]:
+    """Each path that these commits changed, with its blobs before and after. The newest come first."""
+    options = ("-z", "-c", "--raw", "--root", "--no-abbrev", "--no-renames", "--date-order", "--format=")
+    found = re.findall(_RAW_CHANGE, ask(folder, "log", *options, *revisions, "--"))
+    return [(worktrees.work_tree_path(top, name), before, after) for before, after, name in found]
+
+
+def _read(path: str) -> bytes | None:
+    is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_READ
+    return files.read(path) if is_readable else None
+
+
+def _members(archive: str) -> Iterator[tuple[str, int]]:
+    """The names and sizes in an archive, as far as it is sound."""
+    import contextlib
+    import tarfile
+    import zipfile
+    import zlib
+
+    with contextlib.suppress(OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile):
+        if archive.endswith(".zip"):
+            with zipfile.ZipFile(archive) as packed:
+                yield from ((each.filename, each.file_size) for each in packed.infolist())
+        else:
+            with tarfile.open(archive) as tape:
+                yield from ((each.name, each.size) for each in tape.getmembers())
