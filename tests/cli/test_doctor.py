@@ -70,7 +70,7 @@ def test_a_bundle_is_named(box):
 def test_a_short_script_is_named_once_there_is_a_config_to_ignore(box):
     handler = {"type": "command", "command": "python3 .claude/hooks/audit_log.py"}
     box.write(".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}}))
-    box.write(".claude/hooks/audit_log.py", '"""Logs each call. The full hook in handrail does more."""')
+    box.write(".claude/hooks/audit_log.py", (ROOT / "scripts/standalone/audit_log.py").read_bytes())
     assert problems(box) == ""
     config = box.configure("audit: {contents: true}")
     assert f"audit_log.py is a short script, which ignores {config}" in box.cli("doctor").stdout
