@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from handrail.cli.install import sources
+from handrail.cli.install.folder import CopiedFile
 from handrail.core.registry import HOOKS
 from handrail.host import claude_wiring
 from tests.support import ROOT
@@ -65,6 +66,10 @@ def test_a_copy_from_another_version_is_named(box, monkeypatch):
 def test_a_bundle_is_named(box):
     old_copy(box, "notify", ".claude/settings.json")
     assert re.search(r"outdated copies .*: notify.py\n +Fix: .* copy notify\n", box.cli("doctor").stdout)
+
+
+def test_every_short_script_is_recognised():
+    assert {CopiedFile(path).is_short for path in ROOT.glob("scripts/standalone/*.py")} == {True}
 
 
 def test_a_short_script_is_named_once_there_is_a_config_to_ignore(box):

@@ -104,7 +104,7 @@ class Installs:
         """Those from scripts/standalone have their settings in themselves."""
         for name in filter(wiring.wires, HOOKS):
             script = wiring.folder.script(name)
-            if script.is_script or script.is_bundle or "handrail" not in script.text:
+            if not script.is_short:
                 continue
             self._is_wired = True
             if configs := find_files(self.project):
