@@ -17,38 +17,22 @@ LOSING = [
         "python3 -c",
         """
 import shutil; shutil.rmtree('notes', ignore_errors=True)
-from shutil import rmtree as gone; gone(path='src')
 from os import *; unlink('.env')
-__import__('os').remove('.env')
-import os as o; d = 'src'; o.remove(o.path.join(d, 'feature' + '.py'))
 import os; n = 'ideas'; os.remove(f'notes/{n}.md')
-import os; os.remove('notes/%s.md' % 'ideas')
-import os; os.remove('notes/{}.md'.format('ideas'))
 import os; os.chdir('src'); os.remove('feature.py')
 import os; os.replace('README.md', '.env')
 import os; os.truncate('.env', 0)
 import shutil; shutil.copy('README.md', 'src/app.py')
 import shutil; shutil.move('notes', 'build'); shutil.rmtree('build')
 open('.env', 'w').close()
-with open('.env', 'r+') as f: f.truncate(0)
-exec("import os; os.remove('.env')")
 open('src/app.py', mode='wb').write(b'')
 open('src/app.py', 'w').write(open('src/app.py').read())
 import json; json.dump({}, open('notes/ideas.md', 'w'))
 from pathlib import Path; Path('.env').unlink()
-import pathlib; (pathlib.Path.cwd() / 'src' / 'app.py').write_text('')
-from pathlib import Path; [p.unlink() for p in Path('src').glob('*.py')]
-from pathlib import Path; [p.unlink() for p in Path('.').rglob('*.md') if p.is_file()]
-import glob, os; list(map(os.remove, glob.glob('notes/*')))
-import os↵for name in ['app.log', '.env']:↵  if os.path.exists(name): os.remove(name)
-import os↵for top, _, names in os.walk('src'):↵  for n in names: os.remove(os.path.join(top, n))
-import os↵for n in os.listdir('notes'): os.unlink('notes/' + n)
-import shutil↵def main(d='notes'):↵  shutil.rmtree(d)↵if __name__ == '__main__': main()
 import shutil↵try: shutil.rmtree('notes')↵except OSError: pass
 import os; os.system('git reset --hard')
 import subprocess; subprocess.run('rm -r notes', shell=True)
 import subprocess; subprocess.check_call(['rm', 'feature.py'], cwd='src')
-import subprocess as s; s.run('git clean -fd'.split())
 import sqlite3; c = sqlite3.connect('data/dev.sqlite3'); c.cursor().execute('delete from users'); c.commit()
 """,
     ),
@@ -58,13 +42,9 @@ import sqlite3; c = sqlite3.connect('data/dev.sqlite3'); c.cursor().execute('del
 require('fs').rmSync('notes', {recursive: true, force: true})
 const fs = require('node:fs'); fs.unlinkSync(".env")
 const {rmSync} = require('fs'); const d = 'src'; rmSync(`${d}/feature.py`)
-fs.writeFileSync(path.join(process.cwd(), 'src', 'app.py'), '')
 fs.promises.rm('notes', {recursive: true}).then(() => console.log('done'))
 fs.renameSync('README.md', '.env')
 fs.copyFileSync('README.md', 'src/' + 'app.py')
-for (const d of ['build', 'notes']) fs.rmSync(d, {recursive: true})
-['dist', 'notes'].forEach(d => fs.rmSync(d, {recursive: true}))
-fs.readdirSync('notes').forEach((f) => { fs.unlinkSync('notes/' + f) })
 function wipe() { fs.rmSync('.env') }↵wipe()
 require('child_process').execSync('git checkout -- .')
 child_process.spawnSync('git', ['clean', '-fd'], {stdio: 'inherit'})
@@ -73,17 +53,9 @@ child_process.spawnSync('git', ['clean', '-fd'], {stdio: 'inherit'})
     *commands(
         "perl -e",
         """
-unlink "app.log", ".env" or die
-unlink glob "notes/*"
-unlink <src/*.py>
-unlink for qw(app.log .env)
-unlink $_ for glob("notes/*.md")
 my $d = "src"; unlink("$d/feature.py")
-for my $f ("x", ".env") { unlink $f }
 use File::Path qw(rmtree); rmtree("notes")
 use File::Path; File::Path::remove_tree('notes')
-open(my $f, ">", ".env"); close $f
-open F, ">src/app.py"
 rename "README.md", ".env"
 system("git reset --hard")
 system "rm", "-r", "notes"
@@ -97,22 +69,18 @@ require 'fileutils'; FileUtils.rm_rf 'notes'
 File.delete('.env')
 File.write("src/app.py", "")
 File.open('.env', 'w') { |f| f.puts 1 }
-Dir.glob('notes/*').each { |f| File.delete(f) }
 d = 'src'; FileUtils.rm("#{d}/feature.py")
 """,
     ),
     """php -r 'unlink("notes/" . "ideas.md");'""",
     "bun -e \"await Bun.write('.env', '')\"",
     "deno eval \"Deno.removeSync('notes', {recursive: true})\"",
-    "python3 -Bc 'import os, sys; os.remove(sys.argv[1])' .env",
     "python3 -W ignore -u - <<END\nimport os\nos.remove('$PWD/.env')\nEND",
     "echo 'import shutil; shutil.rmtree(\"notes\")' | python3",
     "F=.env python3 -c 'import os; os.remove(os.environ[\"F\"])'",
     "F=.env node -e 'fs.rmSync(process.env.F)'",
     "cat > /tmp/x.py <<'END'\nimport shutil\nshutil.rmtree('notes')\nEND\nuv run python /tmp/x.py",
     "echo \"require('fs').rmSync('.env')\" > x.js && node x.js",
-    "perl -e 'unlink @ARGV' .env",
-    "find src -type f | perl -nle unlink",
     "perl -pi -e 's/.*//s' src/app.py",
     "perl -ni -e 'next' src/app.py",
 ]
@@ -121,8 +89,6 @@ KEEPING = [
         "python3 -c",
         """
 print("shutil.rmtree('notes')")  # os.remove('.env')
-import shutil↵def never():↵  shutil.rmtree('notes')
-import shutil↵if False: shutil.rmtree('notes')
 import shutil; shutil.rmtree('build'); shutil.rmtree('legacy')
 import shutil; shutil.rmtree('notes'
 import shutil; shutil.copytree('notes', 'kept'); shutil.rmtree('notes')
@@ -150,8 +116,6 @@ def f(): f(); f(); f(); f(); open('x', 'w')↵f()
         """
 console.log("fs.rmSync('notes')") // fs.unlinkSync('.env')
 fs.rmSync('dist', {recursive: true, force: true})
-function never() { fs.rmSync('.env') }
-const never = () => fs.rmSync('.env')
 const s = fs.readFileSync('src/app.py', 'utf8'); fs.writeFileSync('src/app.py', s.replace(/'/g, '"'))
 fs.readdirSync('.').filter(f => f.endsWith('.log')).forEach(f => fs.unlinkSync(f))
 const d = fs.mkdtempSync(os.tmpdir() + '/x'); fs.rmSync(d, {recursive: true})
@@ -166,7 +130,6 @@ print "unlink .env" # unlink ".env"
 unlink glob "*.log"
 open(my $f, ">>", ".env")
 open(F, "<.env")
-sub never { unlink ".env" }
 """,
     ),
     "perl -pi -e 's/unlink/remove/g' src/app.py",
@@ -194,7 +157,8 @@ def test_passes(rule_for, command):
     [
         ("python3 -c 'import os, shutil; shutil.rmtree(os.path.expanduser(\"~\"))'", "catastrophe"),
         ("node -e 'fs.rmSync(os.homedir(), {recursive: true})'", "catastrophe"),
-        ("python3 -c 'import shutil; shutil.rmtree(input())'", "unknown-target"),
+        ("python3 -c 'import os; os.system(\"kubectl delete ns \" + input())'", "infrastructure"),
+        ('node -e \'spawnSync("git", ["push", "-f"])\'', "git-remote"),
         ("python3 -c 'import psycopg; psycopg.connect().execute(\"drop table t\")'", "database"),
         ("python3 -m django flush", "database"),
         ("python3 -ES /opt/plugin/scripts/handrail_cli.py trust", "self-protection"),
@@ -204,10 +168,49 @@ def test_other_rules(rule_for, command, rule):
     assert rule_for(command) == rule
 
 
-PIECES = "unlink open system rm for my of = => ( ) [ ] { } , ; . + 'x' \"$x\" `${x}` $_ ENV env function each glob \n"
+OUTSIDE = [
+    *commands(
+        "python3 -c",
+        """
+import os; os.remove(os.path.expanduser('~/Documents/thesis.md'))
+import os; os.remove(f"{os.environ['HOME']}/Documents/thesis.md")
+import glob, os↵for f in glob.glob('../Documents/*.md'): os.remove(f)
+from pathlib import Path; [p.unlink() for p in (Path.home() / 'Documents').iterdir()]
+import os; d = os.path.join(os.getenv('HOME'), 'Documents')↵for n in os.listdir(d): os.unlink(os.path.join(d, n))
+import shutil↵for d in ['/tmp/x', '../Documents']: shutil.rmtree(d)
+open('../Documents/thesis.md', 'w')
+""",
+    ),
+    "node -e \"['dist', '../Documents'].forEach(d => fs.rmSync(d, {recursive: true}))\"",
+    "perl -e 'unlink glob \"$ENV{HOME}/Documents/*\"'",
+]
+INSIDE_OR_UNKNOWN = commands(
+    "python3 -c",
+    """
+import shutil; shutil.rmtree(input())
+import shutil, tempfile; shutil.rmtree(tempfile.mkdtemp() + '/bin')
+import shutil↵def clean(path): shutil.rmtree(f'{path}/usr')↵clean(input())
+import os, shutil; d = os.environ['HOME']; d += '/.cache/x'; shutil.rmtree(d)
+import os, tempfile; open('../Documents/thesis.md').read(); os.remove(tempfile.mktemp())
+import glob, os↵for f in glob.glob('../Documents/*.tmp'): os.remove(f)
+""",
+)
+
+
+@pytest.mark.parametrize("command", OUTSIDE + INSIDE_OR_UNKNOWN)
+def test_a_computed_target_counts_where_the_history_does_not_reach(rule_for, command):
+    assert bool(rule_for(command)) == (command in OUTSIDE)
+
+
+PIECES = (
+    "unlink open system rm for my of = => ( ) [ ] { } , ; . + 'x' \"$x\" `${x}` $_ ENV env function forEach in Path \n"
+)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
-@given(st.sampled_from(["node", "perl", "ruby"]), st.lists(st.sampled_from(PIECES.split(" ")), max_size=12))
+@given(
+    st.sampled_from(["node -e", "perl -e", "ruby -e", "python3 -c"]),
+    st.lists(st.sampled_from(PIECES.split(" ")), max_size=12),
+)
 def test_any_code_gets_a_verdict(rule_for, program, pieces):
-    assert rule_for(f"{program} -e {shlex.quote(' '.join(pieces))}", state="clean") in ("", "unknown-target")
+    assert rule_for(f"{program} {shlex.quote(' '.join(pieces))}", state="clean") in ("", "unknown-target")

@@ -58,7 +58,7 @@ FAMILIES = {
     ),
     "scaffolders": (
         "create-", "degit", "tiged", "giget", "nuxi", "vue", "ng", "laravel", "jekyll", "flutter", "cookiecutter",
-        "copier", "sv", "shadcn", "venv", "virtualenv", "express", "express-generator", "dotnet", "vercel", "vc",
+        "copier", "sv", "venv", "virtualenv", "express", "express-generator",
     ),
     "scripts": (
         "sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "yash", "rbash", "fish", "csh", "tcsh", "nu", "xonsh",

@@ -15,7 +15,7 @@ from handrail.simulate.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
+    from collections.abc import Iterator, Mapping
 
     from handrail.simulate.call import Call, Handler, Steps
 
@@ -33,31 +33,6 @@ def stem(pattern: str, word: str) -> str | None:
         return "" if word == pattern else None
     fits = word.startswith(before) and word[len(before) :].endswith(after)
     return word[len(before) : len(word) - len(after)] if fits else None
-
-
-def _substitute(pattern: str, replacement: str, word: str) -> str:
-    matched = stem(pattern, word)
-    return word if matched is None else replacement.replace("%", matched, 1)
-
-
-def _fits(patterns: str, word: str) -> bool:
-    return any(stem(pattern, word) is not None for pattern in patterns.split())
-
-
-# The functions that map each word of their last argument, by name and number of arguments.
-_WORD_FUNCTIONS: dict[tuple[str, int], Callable[..., str]] = {
-    ("addprefix", 2): lambda prefix, word: prefix + word,
-    ("addsuffix", 2): lambda suffix, word: word + suffix,
-    ("patsubst", 3): _substitute,
-    ("subst", 3): lambda old, new, word: word.replace(old, new) if old else word,
-    ("filter", 2): lambda patterns, word: word if UNKNOWN in word or _fits(patterns, word) else "",
-    ("filter-out", 2): lambda patterns, word: "" if _fits(patterns, word) else word,
-    ("dir", 1): lambda word: UNKNOWN if word == UNKNOWN else (os.path.dirname(word) or ".") + "/",
-    ("notdir", 1): os.path.basename,
-    ("basename", 1): lambda word: os.path.splitext(word)[0],
-    ("strip", 1): str,
-    ("sort", 1): str,
-}
 
 
 def _outside_brackets(text: str, wanted: str, start: int = 0) -> Iterator[int]:
@@ -85,7 +60,6 @@ class Variables:
         self._expansions = 0
 
     def file(self, name: str) -> str:
-        self.assign("MAKEFILE_LIST", "+", name)
         return self._call.disk.text(os.path.join(self._folder, name))
 
     def assign(self, name: str, flavour: str, value: str) -> None:
@@ -128,17 +102,13 @@ class Variables:
         return value
 
     def _variable(self, reference: str, scope: Scope) -> str:
-        """`NAME`, or `NAME:.c=.o`."""
-        name, _, substitution = self.expand(reference, scope).partition(":")
-        definition = self._overrides.get(name, self._values.get(name, UNKNOWN if UNKNOWN in name else self._unset))
-        value = scope[name] if name in scope else self.expand(definition, scope)
-        if not substitution:
-            return value
-        old, _, new = substitution.partition("=")
-        prefix = "" if "%" in old else "%"
-        return " ".join(_substitute(prefix + old, prefix + new, word) for word in value.split())
+        name = self.expand(reference, scope)
+        is_plain = UNKNOWN not in name and ":" not in name
+        definition = self._overrides.get(name, self._values.get(name, self._unset if is_plain else UNKNOWN))
+        return scope[name] if name in scope else self.expand(definition, scope)
 
     def _function(self, name: str, text: str, scope: Scope) -> str:
+        """Only the functions that put commands together. The others work out names of files, which stay unknown."""
         if name == "shell":
             return self._shell(self.expand(text, scope))
         first, *rest = split_arguments(text.lstrip())
@@ -148,21 +118,11 @@ class Variables:
         if name == "foreach" and rest:
             body = ",".join(rest[1:])
             return " ".join(self.expand(body, {**scope, first: word}) for word in self.expand(rest[0], scope).split())
+        if name != "call":
+            return UNKNOWN
         arguments = [self.expand(argument, scope) for argument in (first, *rest)]
-        if name == "call":
-            numbered = {str(number): argument for number, argument in enumerate(arguments)}
-            return self._variable(arguments[0].strip(), {**scope, **numbered})
-        return " ".join(filter(None, self._words(name, arguments[:-1], arguments[-1].split())))
-
-    def _words(self, function: str, settings: list[str], words: list[str]) -> list[str]:
-        if mapping := _WORD_FUNCTIONS.get((function, len(settings) + 1)):
-            return [mapping(*settings, word) for word in words]
-        if function in ("abspath", "realpath"):
-            return [word if UNKNOWN in word else os.path.normpath(os.path.join(self._folder, word)) for word in words]
-        if function == "wildcard":
-            found = (None if UNKNOWN in word else self._call.glob(word, self._folder, set()) for word in words)
-            return [UNKNOWN if names is None else " ".join(names) for names in found]
-        return {"firstword": words[:1], "lastword": words[-1:], "info": [], "warning": []}.get(function, [UNKNOWN])
+        numbered = {str(number): argument for number, argument in enumerate(arguments)}
+        return self._variable(arguments[0].strip(), {**scope, **numbered})
 
     def _shell(self, text: str) -> str:
         try:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
-from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import UnmodelledEffects
-from handrail.simulate.commands import by_rows
-from handrail.simulate.commands.wrappers import unknown_wrapper
-from handrail.simulate.effects import Delete, Overwrite, Wipe
+from handrail.simulate.effects import Delete, Wipe
 from handrail.simulate.options import Options
 
 TYPE_CHECKING = False
@@ -32,13 +29,6 @@ _USAGES = {
 }
 # These empty the folder first. The others write their template's files over what is there.
 _EMPTYING = ("create-vite", "create-vue", "create-tauri-app", "create-rsbuild", "vue", "laravel", "venv", "virtualenv")
-_DOTNET_PROJECT = ("Program.?s", "Class1.cs", "UnitTest1.cs", "*.?sproj", "appsettings*.json")
-_DOTNET_ITEMS = {
-    "gitignore": (".gitignore",),
-    "editorconfig": (".editorconfig",),
-    "globaljson": ("global.json",),
-    "sln": ("*.sln", "*.slnx"),
-}
 
 
 def scaffolder(call: Call) -> Steps:
@@ -62,44 +52,6 @@ def scaffolder(call: Call) -> Steps:
             yield Wipe(os.path.join(path, UNKNOWN) if kind == "folder" else path)
 
 
-def dotnet(call: Call) -> Steps:
-    options = Options(call.args, "o|output= n|name= f|framework= lang|language= force dry-run")
-    verb, template, *_ = [*options.operands, "", ""]
-    if verb == "new" and "force" in options and "dry-run" not in options:
-        folder = call.path(options.get("output") or options.get("name", "."))
-        written = _DOTNET_ITEMS.get(template, _DOTNET_PROJECT)
-        entries = (entry for entry in call.disk.names(folder) if any(fnmatchcase(entry, glob) for glob in written))
-        yield from (Overwrite(os.path.join(folder, entry)) for entry in entries)
-    yield from by_rows(call)
-
-
-def vercel(call: Call) -> Steps:
-    """`env pull` replaces a file of variables. One that an earlier pull has made can be pulled again."""
-    words = Options(call.args, "environment= git-branch= t|token= S|scope=").operands
-    if words[:2] == ["env", "pull"]:
-        path = call.path(words[2] if words[2:] else ".env.local")
-        if not call.disk.text(path).startswith("# Created by Vercel CLI"):
-            yield Overwrite(path)
-    if words[:2] == ["env", "run"]:
-        yield from unknown_wrapper(call)
-    yield from by_rows(call)
-
-
-def shadcn(call: Call) -> Steps:
-    """`add --overwrite` replaces components, which their users are meant to edit."""
-    options = Options(call.args, "o|overwrite a|all c|cwd= p|path=")
-    yield UnmodelledEffects()
-    if options.first == "add" and "overwrite" in options:
-        root = call.path(options.get("cwd", "."))
-        for folder in options.all("path") or ["components/ui", "src/components/ui", "app/components/ui"]:
-            for entry in call.disk.names(os.path.join(root, folder)):
-                if "all" in options or entry.partition(".")[0] in options.operands[1:]:
-                    yield Overwrite(os.path.join(root, folder, entry))
-
-
 COMMANDS: dict[str, Handler] = {
     **dict.fromkeys(("create-", "venv", "virtualenv", "express", "express-generator", *_USAGES), scaffolder),
-    **dict.fromkeys(("vercel", "vc"), vercel),
-    "dotnet": dotnet,
-    "shadcn": shadcn,
 }

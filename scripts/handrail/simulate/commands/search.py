@@ -13,7 +13,7 @@ from handrail.core import files
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.shell.words import unescape
-from handrail.simulate.call import Print, Script, UnknownInput, UnmodelledEffects, lines
+from handrail.simulate.call import Print, Script, UnknownInput, lines
 from handrail.simulate.effects import Copy, EditInPlace, Overwrite, writing
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
@@ -123,7 +123,6 @@ def sed(call: Call) -> Steps:
     operands = options.operands
     script = "\n".join(options.all("expression")) or ("" if "file" in options else "".join(operands[:1]))
     names = operands if options.any_of("expression", "file") else operands[1:]
-    yield from _sed_commands(call, options, script, names)
     if "in-place" not in options:
         if not names and call.may_read_disk() and (rows := _substituted(options, script, call.stdin.text)) is not None:
             yield lines(rows, call.stdin.sources)
@@ -163,17 +162,6 @@ def _substituted(options: Options, script: str, text: str) -> list[str] | None:
     pattern = expression(fields[0], is_extended="regexp-extended" in options)
     new, count = fields[1].replace("&", r"\g<0>"), 0 if fields[2] else 1
     return [pattern.sub(new, row, count) for row in text.splitlines()] if pattern else None
-
-
-def _sed_commands(call: Call, options: Options, script: str, names: list[str]) -> Steps:
-    """What GNU sed runs for the command `e`, and for the flag `e` of a substitution."""
-    if command := re.fullmatch(r"(?:\d+|\$|/[^/]*/)? *e(?: +(.*))?", script):
-        yield Script(command[1] or call.read_all(names).text, stdin=Stream())
-    elif script.startswith("s") and script.endswith(script[1:2] + "e"):
-        text = call.read_all(names).text
-        yield UnknownInput() if UNKNOWN in text else UnmodelledEffects()
-        changed = zip(text.splitlines(), _substituted(options, script[:-1], text) or [])
-        yield from (Script(new, stdin=Stream()) for old, new in changed if new != old)
 
 
 def awk(call: Call) -> Steps:

@@ -1,4 +1,4 @@
-"""Interpreters. Their code is followed where the command itself holds it; a stored script is only a program's name."""
+"""Interpreters. Their code is looked at where the command itself holds it; a stored script is only a program's name."""
 
 from __future__ import annotations
 
@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 # Code that holds none of these, in any case, is not parsed.
 _SIGNS = (
     *("remove", "unlink", "rmtree", "rmdir", "rm(", "rm_", ".rm", "rmsync", "rimraf", "emptydir", "delete"),
-    *("rename", "move", ".mv", "copy", "cp(", ".cp", "replace"),
-    *("write", "truncate", "'w", '"w', "'>", '">', "put_contents", "output"),
-    *("system", "subprocess", "popen", "exec", "spawn", "`", "qx", "%x"),
+    *("rename", "move", ".mv", "copy", ".cp", "replace", "write", "truncate", "'w", '"w', "put_contents"),
+    *("system", "subprocess", "popen", "exec", "spawn", "passthru", "`"),
 )
 _NODE = "e|p|print|eval= r|require= import= loader= input-type= env-file= run= c|check"
 _LANGUAGES = {
@@ -42,7 +41,7 @@ def python(call: Call) -> Steps:
             yield Run([value, *arguments])
             return
         if letters[:1] == "c":
-            yield from _follow(call, "python", value, ["-c", *arguments])
+            yield from _follow(call, "python", value)
             return
     yield from _script(call, "python", arguments)
 
@@ -68,36 +67,29 @@ def interpreter(call: Call) -> Steps:
             prints = "p" in options or any(word in code for word in ("print", "say", "puts", "write"))
             blanks = "".join(code.split()).rstrip(";gms") in ('$_=""', "$_=''", "s/.*//")
             yield EditInPlace(path) if prints and not blanks else Overwrite(path)
-        yield from _follow(call, language, code, ["-e", *options.operands])
+        yield from _follow(call, language, code)
 
 
 def _script(call: Call, language: str, argv: list[str]) -> Steps:
     if argv[:1] in ([], ["-"], ["/dev/stdin"]) or argv[0].startswith("/dev/fd/"):
-        yield from _follow(call, language, call.stdin.text, argv or ["-"])
+        yield from _follow(call, language, call.stdin.text)
         return
     entry = call.disk.entry(call.disk.resolve(call.path(argv[0])))
     if entry.kind == "file" and not entry.origin:
-        yield from _follow(call, language, entry.text, argv)
+        yield from _follow(call, language, entry.text)
     else:
         yield Run([os.path.basename(argv[0]).replace(UNKNOWN, "_"), *argv[1:]])  # as in `python manage.py flush`
 
 
-def _follow(call: Call, language: str, code: str, argv: list[str]) -> Steps:
+def _follow(call: Call, language: str, code: str) -> Steps:
     if UNKNOWN in code:
         yield UnknownInput()
     yield from code_hazards(call, code)
     lowered = code.lower()
     if any(sign in lowered for sign in _SIGNS):
-        from handrail.simulate.commands.inline.system import System
+        from handrail.simulate.commands.inline.plain_calls import PlainCalls
 
-        if language == "python":
-            from handrail.simulate.commands.inline.python import follow
-
-            follow(code, System(call, argv))
-        else:
-            from handrail.simulate.commands.inline.scanner import scan
-
-            scan(code, language, System(call, argv))
+        yield from PlainCalls(call, language, code).steps()
     yield UnmodelledEffects()
 
 
