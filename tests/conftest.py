@@ -3,9 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from block_destructive import decide
 from handrail.config import Config
 from handrail.hooks.guard.examine import examine
-from handrail.hooks.guard.verdict import decide
 from tests.support import ROOT, missing, workspace
 from tests.support.host import Host
 from tests.support.mac import imitated_mac

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
+from block_destructive import decide
 from handrail.config import Config
 from handrail.config.schema import RULE_IDS
 from handrail.core.events import ToolCall
 from handrail.hooks.guard.examine import examine
 from handrail.hooks.guard.other_tools import examine_mcp_call
-from handrail.hooks.guard.verdict import decide
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import pytest
-from handrail.checkpoints import cleanup, content, store
 
+from handrail.checkpoints import cleanup, content, store
 from handrail.config import Config
 from handrail.config.schema import Checkpoints
 from handrail.core.paths import project_state_path

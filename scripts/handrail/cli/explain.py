@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 from collections.abc import Iterator
 
 import click
 
 from handrail.cli import current
+from handrail.cli.install.sources import SCRIPTS
 from handrail.core.paths import working_folder
+from handrail.core.registry import GUARD
 from handrail.core.text import printable
 from handrail.hooks.guard.examine import examine
-from handrail.hooks.guard.verdict import decide
 from handrail.hooks.rules.apply import account
 from handrail.host.claude_code import shell_dialect
 from handrail.shell import UNKNOWN
@@ -54,7 +57,8 @@ def explain(command: str, powershell: bool) -> None:
     dialect = "powershell" if powershell else shell_dialect()
     config = settings.guard
     evidence = examine(command, dialect, working_folder(), project, config)
-    verdict = decide(evidence, config)
+    sys.path.append(str(SCRIPTS))  # the policy is in the hook's own script
+    verdict = importlib.import_module(GUARD.script).decide(evidence, config)
     zones, losses = evidence.zones, verdict.losses
 
     _section("Effects", [_describe(effect, zones) for effect in _worth_showing(evidence.effects)])

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _RETRY_SECONDS = 0.01
 _MOST_RETRIES = 50
+_SF_DATALESS = 0x40000000  # `stat` has it from Python 3.13 on
 
 
 def make_folder(path: str) -> str:
@@ -154,6 +155,16 @@ def names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def is_evicted(path: str) -> bool:
+    """Whether macOS has a file or folder only in iCloud. Reading or listing it would wait for the download."""
+    if sys.platform != "darwin":
+        return False
+    try:
+        return bool(os.lstat(path).st_flags & _SF_DATALESS)
+    except OSError:
+        return False
 
 
 def lstat(path: str) -> os.stat_result | None:

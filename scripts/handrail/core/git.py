@@ -11,7 +11,7 @@ import sys
 import time
 
 from handrail.core import worktrees
-from handrail.core.paths import ancestors, find_repository, is_repository
+from handrail.core.paths import ancestors, find_repository, ignores_case, is_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -252,9 +252,9 @@ def _spawn(command: list[str], stdin: bytes, timeout: float, env: dict[str, str]
                         else:
                             unfinished.remove(pipe)
             except BaseException:
-                import signal
+                from handrail.core.process import kill_tree
 
-                os.killpg(child, signal.SIGKILL)
+                kill_tree(child)
                 raise
             finally:
                 _, wait_status = os.waitpid(child, 0)
@@ -424,7 +424,9 @@ def pathspecs(paths: Collection[str]) -> list[str]:
     """Literal pathspecs that match these paths, and maybe more: git tries each on each file, so they must be few."""
     if len(paths) > _MOST_PATHSPECS:
         paths = [os.path.commonpath(list(paths)) or "."]
-    return [f":(literal){path}" for path in sorted(paths)]
+    # After a rename in Finder or Explorer, git still has the old case.
+    magic = "literal,icase" if paths and ignores_case(os.path.dirname(os.path.abspath(min(paths)))) else "literal"
+    return [f":({magic}){path}" for path in sorted(paths)]
 
 
 def uses_filters(top: str) -> bool:

@@ -32,7 +32,7 @@ class BusyError(DatabaseError):
 
 
 def is_database(path: str) -> bool:
-    if os.path.islink(path) or not os.path.isfile(path):
+    if os.path.islink(path) or not os.path.isfile(path) or files.is_evicted(path):
         return False
     try:
         with open(path, "rb") as file:

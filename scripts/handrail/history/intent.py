@@ -43,7 +43,7 @@ class Intent:
         is_server: bool = False,
         quotes_old_text: bool = False,
     ) -> None:
-        self.named = set(named)  # the files and folders that it changes
+        self.named = {*named, *map(as_on_disk, named)}  # the files and folders that it changes, and may have respelt
         self.written = set(written)  # those of them whose new text Claude gave
         self.folders = list(folders)  # where its commands run
         self.runs_programs = runs_programs  # whether one of them is meant to change files that it does not name

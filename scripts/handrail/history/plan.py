@@ -12,7 +12,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from handrail.core import diff, files
-from handrail.core.paths import ancestors, is_within
+from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases
 from handrail.history.attribution import data_folder_of
 from handrail.history.baseline import signature
@@ -171,6 +171,9 @@ class Plan:
         self.files = {path: outcome for path, outcome in self.files.items() if path not in self.problems}
 
     def _obstacle(self, path: str) -> str:
+        namesake = as_on_disk(path)
+        if namesake != path and file_status(namesake) and (namesake not in self.files or self.files[namesake].wanted):
+            return f"{os.path.basename(namesake)} is in its place"
         going = {each for each in ancestors(path)[1:] if each in self.files and self.files[each].wanted is None}
         for folder in reversed(ancestors(path)[1:]):
             if folder in going:

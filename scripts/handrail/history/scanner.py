@@ -11,8 +11,8 @@ import os
 import stat
 import time
 
-from handrail.core import git, worktrees
-from handrail.core.paths import ancestors, as_on_disk, is_repository, is_within
+from handrail.core import files, git, worktrees
+from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
 from handrail.history import baseline, coverage, databases
 from handrail.history.baseline import is_racy, signature
 from handrail.history.inventory import AGAIN, ON_PURPOSE
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 NO_ROOM = "past checkpoints.max_mb, or the disk is low"
 NO_TIME = "not copied yet"
 UNREADABLE = "unreadable"
+EVICTED = "only in iCloud"
 
 _FLUSHED_SECONDS = 60  # by then, the system has written a copy to disk
 _MOST_STALE = 300  # past this many changed tracked files, a new baseline is cheaper
@@ -177,12 +178,19 @@ class Scan:
                 changed.append(folder)
             else:
                 self._gone.add(folder)
+                self._suspect_respelt(folder)
                 self.changes.append(PathChange(folder, folder_version(mode), None))
                 del self.inventory.folders[folder]
         for path, reason in list(self.inventory.gaps.items()):
             if path in self._gone or (reason == ON_PURPOSE and not _folder_status(path)):
                 del self.inventory.gaps[path]
         return changed
+
+    def _suspect_respelt(self, folder: str) -> None:
+        """git still finds a tracked file that is now spelt otherwise, or whose folder is. So it reports no change."""
+        if ignores_case(self.inventory.place or folder) and (around := self.inventory.baseline_at(folder)):
+            present = () if folder in self._gone else files.names_in(folder)
+            self._suspects.update(os.path.join(folder, name) for name in around.files_in(folder).keys() - present)
 
     def _note_folder(self, folder: str, status: os.stat_result, stamp: str) -> None:
         known = self.inventory.folders.get(folder)
@@ -219,11 +227,15 @@ class Scan:
             inventory.gaps[folder] = ON_PURPOSE
             return [], []
         self._note_folder(folder, status, AGAIN if is_racy(status, self._now_ns) else signature(status))
+        if files.is_evicted(folder):
+            inventory.gaps[folder] = EVICTED
+            return [], []
         inventory.gaps.pop(folder, None)
         if is_repository(folder):
             inventory.git_folders[folder] = worktrees.git_folder(folder)
             if folder not in inventory.baselines:
                 self._rebuild(folder)
+        self._suspect_respelt(folder)
         tracked = around.files_in(folder) if (around := inventory.baseline_at(folder)) else {}
         if time.monotonic() > self._objects.deadline:
             inventory.folders[folder], inventory.gaps[folder] = (status.st_mode, AGAIN), NO_TIME
@@ -301,9 +313,13 @@ class Scan:
         stamp = _stamp(path, status)
         if tracked and was is tracked and stamp == tracked[3]:
             return
+        is_evicted = files.is_evicted(path)
+        if is_evicted and was and was[3].split()[1:3] == stamp.split()[1:3]:  # the same time and size: the copy holds
+            inventory.files[path] = (*was[:3], stamp)
+            return
         version = uncopied = uncopied_version(path, status)
-        inventory.gaps[path] = NO_ROOM
-        if fits:
+        inventory.gaps[path] = EVICTED if is_evicted else NO_ROOM
+        if fits and not is_evicted:
             try:
                 version = self._objects.put_file(path, known=tracked[0] if tracked else "")
                 del inventory.gaps[path]

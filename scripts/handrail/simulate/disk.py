@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
+from handrail.core import files
 from handrail.core.paths import ancestors, as_on_disk
 from handrail.shell import UNKNOWN
 from handrail.shell.state import without_long_prefix
@@ -121,6 +122,8 @@ class Disk:
         entry = self.entry(self.resolve(path))
         if entry.kind != "file" or not entry.origin:
             return entry.text
+        if files.is_evicted(entry.origin):
+            return UNKNOWN
         try:
             with open(entry.origin, encoding="utf-8-sig", errors="surrogateescape") as file:
                 text = file.read(MAX_READ + 1)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from block_destructive import decide
 from handrail.config import Config
 from handrail.hooks.guard.examine import examine
-from handrail.hooks.guard.verdict import decide
 from handrail.simulate.read_only import is_read_only
 from tests.support import workspace
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import posix_only
 from tests.support.sandbox import UNDO
+from tests.support.undo import steps
 
 LAST_MONTH = time.time() - 30 * 86400
 
@@ -106,10 +107,7 @@ def test_without_tracking_a_files_time_tells_whose_it_is(project, name, command,
     project.write(name, "written by Claude\n")
     answer = show(project, command)
     assert answer.decision == decision
-    assert (
-        "Saved as checkpoint 1" in answer.reason
-        or "checkpoint 1" in project.cli("undo", "1", "--dry-run").stdout.lower()
-    )
+    assert [step.is_checkpoint for step in steps(project) if step.actor == "claude"] == [True]
 
 
 def test_unattended_denies_what_a_checkpoint_cannot_hold(project):
@@ -257,14 +255,13 @@ def test_silence_that_rests_on_a_backup_comes_with_a_checkpoint(project, command
     assert command[:20] in project.cli("checkpoints").stdout
 
 
-def test_the_note_names_what_was_taken_for_build_output(project):
+def test_what_looks_like_build_output_is_saved_with_the_data_around_it(project):
     os.utime(project.write("data/a.csv", "1"), (LAST_MONTH, LAST_MONTH))
     project.write("data/out/small.csv", "2")
-    os.truncate(project.write("data/target/huge.bin"), 20_000_000)
 
-    assert "Not saved (taken for build output): data/target." in show(project, "rm -r data").reason.replace(os.sep, "/")
+    assert show(project, "rm -r data").decision == "ask"
     (project.project / "data/out/small.csv").unlink()
-    assert os.path.normpath("data/out/small.csv") in project.cli("undo", "--dry-run").stdout
+    assert "small.csv" in project.cli("undo", "1", "--dry-run").stdout
 
 
 @pytest.mark.parametrize("name", ["PreToolUse.Monitor", "PreSkillShellCommand"])

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from block_destructive import decide
 from handrail.config import Config
 from handrail.hooks.guard import examine as examining
 from handrail.hooks.guard import unsaved
 from handrail.hooks.guard.examine import examine
-from handrail.hooks.guard.verdict import decide
 from handrail.simulate import disk
 
 
@@ -193,9 +193,9 @@ def test_bulk_data_does_not_crowd_out_hand_written_files(box, monkeypatch):
     for name in [*(f"data/{number}.csv" for number in range(20)), "src/deep/new.py"]:
         box.write(name, name)
     monkeypatch.setattr(unsaved, "MAX_WALKED", 10)
-    to_save = judge(box, "git clean -fd").losses.to_save
-    assert str(box.project / "src/deep/new.py") in to_save.lost
-    assert to_save.unscanned == [str(box.project / "data")]
+    losses = judge(box, "git clean -fd").losses
+    assert str(box.project / "src/deep/new.py") in losses.paths
+    assert losses.unscanned == [str(box.project / "data")]
 
 
 def test_a_stored_script_may_have_unknown_scratch_files(box):
@@ -452,7 +452,7 @@ def test_running_out_of_time_weakens_no_verdict(topic, monkeypatch, command):
 def test_files_are_still_saved_when_git_is_out_of_time(topic, monkeypatch):
     notes = topic.write("notes.md", "mine\n")
     monkeypatch.setattr(examining, "GIT_SECONDS", 0)
-    assert judge(topic, "git commit -m x; git reset --hard; rm notes.md").losses.to_save.lost == [str(notes)]
+    assert judge(topic, "git commit -m x; git reset --hard; rm notes.md").losses.paths == [str(notes)]
 
 
 def test_an_unreadable_part_hides_no_loss(pushed):
@@ -547,3 +547,33 @@ def test_an_orphan_branch_may_be_emptied_of_what_another_branch_has(pushed):
 )
 def test_an_edit_in_place_that_sweeps_through_the_git_folder(pushed, command, stops):
     assert rule(pushed, command) == ("git-history" if stops else "")
+
+
+@pytest.mark.mac
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("rm *.md", "unsaved-work"),
+        ("rm r\u00e9sum\u00e9.md", "unsaved-work"),
+        ("rm -rf Src", "unsaved-work"),
+        ("rm -rf SRC/A.JS", "unsaved-work"),
+        ("git checkout -- src/a.js", "unsaved-work"),
+        ("cd src && git checkout -- .", "unsaved-work"),
+        ("git clean -f", "unsaved-work"),
+        ("git branch -D Topic", "unsaved-work"),
+        ("git checkout -B TOPIC", "unsaved-work"),
+        ("rm -rf .GIT", "catastrophe"),
+        ("rm -rf '../My Project'", "catastrophe"),
+        ("rm A.TXT", ""),
+        ("mv Src/a.js Src/A.js", ""),
+        ("git branch -M topic Topic", ""),
+        ("cp -r src kept && rm -r SRC", ""),
+        ("git add -A && git commit -m x && rm -r Src *.md", ""),
+    ],
+)
+def test_the_disk_git_and_the_command_may_each_spell_a_name_otherwise(topic, command, expected):
+    topic.commit({"src/a.js": "code\n"})
+    os.rename(topic.project / "src", topic.project / "Src")
+    topic.write("Src/a.js", "my edit\n")
+    topic.write("Re\u0301sume\u0301.md", "my cv\n")
+    assert rule(topic, command) == expected

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 
+from handrail.core import files
 from handrail.core.paths import ancestors, is_within
 from handrail.core.worktrees import main_checkout, project_at
 
@@ -92,6 +93,8 @@ def _files_that_stay(near: list[str], changed: set[str], zones: Zones) -> Iterat
                 entries = list(itertools.islice(listing, names_left))
             names_left -= len(entries)
             for entry in (entry for entry in entries if entry.path not in skipped and entry.name != ".git"):
+                if files.is_evicted(entry.path):
+                    continue
                 if entry.is_file(follow_symlinks=False):
                     yield entry.path, entry.stat().st_size
                 is_inner_folder = entry.is_dir(follow_symlinks=False) and is_within(folder, zones.project)

@@ -1,4 +1,4 @@
-"""The policy: what to do about the evidence at each level, and in which words."""
+"""What is at stake in a call, and the words for it. The hook's script decides what to do about each stake."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from handrail.simulate.effects import Hazard
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Literal
 
     from handrail.config.schema import Guard
     from handrail.core.events import Decision
@@ -21,89 +22,85 @@ if TYPE_CHECKING:
     from handrail.hooks.guard.losses import Loss, Losses
     from handrail.simulate.zones import Zones
 
+    IsOwn = Callable[[Loss, set[str]], bool]
+    Stake = Literal["forbidden", "beyond undo", "unsaved work", "own work", "waived", "nothing"]
+
 MAX_NAMED = 5
 
 
 class Verdict:
-    """`decision` is None to stay silent. `what` completes "this would ...". `losses` is None if they were not assessed.
+    """`what` completes "this would ...". `losses` is None if they were not assessed."""
 
-    With `saves`, a checkpoint comes first. `if_unsaved` replaces the decision when that does not hold every loss, and
-    `if_checkpoints_off` when the config allows none.
-    """
+    # The hook's script sets these two, by the stake.
+    decision: Decision | None = None
+    saves = False
 
-    def __init__(self, losses: Losses | None, decision: Decision | None = None, rule: str = "", what: str = "") -> None:
+    def __init__(self, stake: Stake, cause: Hazard, losses: Losses | None, zones: Zones) -> None:
+        self.stake = stake
+        self.rule, self.what, self.safer = cause.rule, cause.what, cause.safer
         self.losses = losses
-        self.decision = self.if_unsaved = self.if_checkpoints_off = decision
-        self.rule = rule
-        self.what = what
-        self.safer = ""
-        self.saves = False
+        self._zones = zones
+
+    @property
+    def has_something_to_save(self) -> bool:
+        return self.losses is not None and (bool(self.losses.backed_up) or not self.losses.is_empty)
 
     def reason(self, checkpoint_note: str = "") -> str:
         parts = [f"{self.rule}: this would {self.what}.", checkpoint_note, self.safer and f"Safer: {self.safer}."]
         return printable(" ".join(filter(None, parts)).replace(UNKNOWN, "…"), 1500)
 
+    def note_on(self, checkpoint: Step) -> str:
+        """What a checkpoint holds, and what it does not."""
+        from handrail.core.advice import skill_or_command
 
-def decide(evidence: Evidence, config: Guard, is_own: Callable[[Loss], bool] = lambda loss: False) -> Verdict:
-    """`is_own` tells whether what a file would lose is only Claude's work."""
+        saved = f"as checkpoint {checkpoint.id} ({skill_or_command('undo', str(checkpoint.id))})."
+        if checkpoint.left_out:
+            left_out = _names(checkpoint.left_out, self._zones)
+            return f"Partly saved {saved} Not saved (too large or unreadable): {left_out}."
+        return f"Saved {saved}"
+
+
+def weigh(evidence: Evidence, config: Guard, is_own: IsOwn) -> Verdict:
+    """The gravest thing at stake. `is_own` tells whether what a file would lose is only Claude's work."""
+    zones = evidence.zones
     for hazard in evidence.hazards:
-        is_always_denied = hazard.rule == "catastrophe" or isinstance(hazard, SelfApproval)
-        if is_always_denied and hazard.rule not in config.disable:
-            return Verdict(None, "deny", hazard.rule, hazard.what)  # without a walk through all that it would take
+        if (hazard.rule == "catastrophe" or isinstance(hazard, SelfApproval)) and hazard.rule not in config.disable:
+            return Verdict("forbidden", hazard, None, zones)  # without a walk through all that it would take
 
     losses = evidence.losses
-    lost_files = losses.files if losses else []
-    others_files = [loss for loss in lost_files if _is_swept(loss, evidence) or not is_own(loss)]
+    lost_files, going = (losses.files, {*losses.paths, *losses.duplicates}) if losses else ([], set())
+    others_files = [loss for loss in lost_files if _is_swept(loss, evidence) or not is_own(loss, going)]
+    if hazards := _hazards(evidence, others_files, config):
+        return _for_hazards(hazards, losses, zones)
+    if losses and not losses.is_empty:
+        is_all_own = not (others_files or losses.commits or losses.is_cut_short)
+        stake: Stake = "waived" if "unsaved-work" in config.disable else "own work" if is_all_own else "unsaved work"
+        cause = Hazard("unsaved-work", _describe_losses(losses, zones), "" if is_all_own else _safer_way(losses))
+        return Verdict(stake, cause, losses, zones)
+    if losses and losses.backed_up:
+        what = f"lose {_names(losses.backed_up, zones)} if the command's own backup failed"
+        return Verdict("waived", Hazard("unsaved-work", what), losses, zones)
+    return Verdict("nothing", Hazard("", ""), losses, zones)
 
-    hazards = [Hazard("strict", effect.what) for effect in evidence.forceful] + evidence.hazards
-    hazards += losses.hazards if losses else []
+
+def _hazards(evidence: Evidence, others_files: list[Loss], config: Guard) -> list[Hazard]:
+    """Those whose rules are on, the gravest first."""
+    hazards = [Hazard("strict", effect.what) for effect in evidence.forceful if config.level == "strict"]
+    hazards += evidence.hazards + (evidence.losses.hazards if evidence.losses else [])
     if vague := [loss for loss in others_files if loss.is_vague]:
         what = f"destroy a path that cannot be worked out, which may hold {_describe_files(vague, evidence.zones)}"
         hazards.append(Hazard("unknown-target", what, "write the path out"))
-    off = set(config.disable) if config.level == "strict" else {*config.disable, "strict"}
-    if hazards := [hazard for hazard in hazards if hazard.rule not in off]:
-        return _for_hazards(hazards, evidence, config)
-    if losses and not losses.is_empty:
-        is_all_own = not (others_files or losses.commits or losses.is_cut_short)
-        return _for_losses(losses, evidence.zones, config, is_all_own=is_all_own)
-    if losses and losses.backed_up:
-        names = _names(losses.backed_up, evidence.zones)
-        verdict = Verdict(losses, None, "unsaved-work", f"lose {names} if the command's own backup failed")
-        verdict.saves = True
-        return verdict
-    return Verdict(losses)
+    return [hazard for hazard in hazards if hazard.rule not in config.disable]
 
 
-def _stop(config: Guard) -> Decision:
-    """With nobody there to answer, a question becomes a refusal."""
-    return "deny" if config.level == "unattended" else "ask"
-
-
-def _for_hazards(hazards: list[Hazard], evidence: Evidence, config: Guard) -> Verdict:
-    """The gravest hazard gives the rule. Whoever is asked is told of the others too."""
-    losses = evidence.losses
-    strict = [hazard for hazard in hazards if hazard.rule == "strict"][:1]
-    deeds = [hazard.what for hazard in strict or hazards]
+def _for_hazards(hazards: list[Hazard], losses: Losses | None, zones: Zones) -> Verdict:
+    """The first hazard gives the rule. Whoever is asked is told of the others too."""
+    first = hazards[0]
+    deeds = [first.what] if first.rule == "strict" else [hazard.what for hazard in hazards]
     if losses and not losses.is_empty and not any(loss.is_vague for loss in losses.files):  # those have a hazard
-        deeds.append(_describe_losses(losses, evidence.zones))
-    first = (strict or hazards)[0]
-    verdict = Verdict(losses, "deny" if strict else _stop(config), first.rule, _joined(deeds))
-    verdict.safer = first.safer
-    if losses and verdict.decision == "ask":
-        verdict.saves = bool(losses.backed_up) or not losses.is_empty
-    return verdict
-
-
-def _for_losses(losses: Losses, zones: Zones, config: Guard, *, is_all_own: bool) -> Verdict:
-    is_rule_off = "unsaved-work" in config.disable
-    is_silent = is_all_own or is_rule_off or config.level == "unattended"
-    verdict = Verdict(losses, None if is_silent else "ask", "unsaved-work", _describe_losses(losses, zones))
-    verdict.saves = True
-    verdict.if_unsaved = None if is_rule_off else _stop(config)
-    if not is_all_own:
-        verdict.if_checkpoints_off = verdict.if_unsaved
-        verdict.safer = _safer_way(losses)
-    return verdict
+        deeds.append(_describe_losses(losses, zones))
+    cause = Hazard(first.rule, _joined(deeds), first.safer)
+    return Verdict("forbidden" if first.rule == "strict" else "beyond undo", cause, losses, zones)
 
 
 def _is_swept(loss: Loss, evidence: Evidence) -> bool:
@@ -153,16 +150,6 @@ def _safer_way(losses: Losses) -> str:
     if all(loss.file.repository for loss in losses.files) and states <= {"modified", "staged", "untracked"}:
         return "git stash -u first" if "untracked" in states else "git stash first"
     return "move it aside instead" if len(losses.files) == 1 else "move them aside instead"
-
-
-def checkpoint_note(checkpoint: Step, zones: Zones) -> str:
-    """What a checkpoint holds, and what it does not."""
-    from handrail.core.advice import skill_or_command
-
-    saved = f"as checkpoint {checkpoint.id} ({skill_or_command('undo', str(checkpoint.id))})."
-    if checkpoint.left_out:
-        return f"Partly saved {saved} Not saved (too large or unreadable): {_names(checkpoint.left_out, zones)}."
-    return f"Saved {saved}"
 
 
 def _names(paths: list[str], zones: Zones) -> str:
