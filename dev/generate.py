@@ -28,6 +28,7 @@ from handrail.config.schema import Config
 from handrail.host import agent_wiring, claude_windows, claude_wiring
 from handrail.simulate.commands import programs_by_rule
 
+BOILERPLATE = r"(?im)^usage: | \[-h\]|^(?:options|positional arguments):\n|^  -h, --help .*\n"
 MARKER = "<!-- dev/generate.py writes the rest of this page. -->\n"
 
 
@@ -128,7 +129,7 @@ def command_reference() -> Iterator[str]:
         assert command
         text = command.get_help(click.Context(command, top, info_name=name))
         yield f"## {name}"
-        yield "```text\n" + text.removeprefix("Usage: ").replace("Options:\n", "") + "\n```"
+        yield f"```text\n{re.sub(BOILERPLATE, '', text)}\n```"
 
 
 if __name__ == "__main__":

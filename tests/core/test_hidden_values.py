@@ -19,6 +19,7 @@ def test_values_go_wherever_they_stand_and_plain_ones_stay(box, encoding, newlin
     box.write("api/.env", ENV.replace("\n", newline).encode(encoding))
     box.write("master.key", "bWFkZSB1cCBrZXk=\n".encode(encoding))
     box.write("secrets.json", '{\n  "seed": "f3A9kQ72",\n  "b": 1\n}'.encode(encoding))
+    box.write(".envrc", f"export ROOT={box.project}")
     box.write("node_modules/a/.env", "A=ex4mple123")
     secret = [
         "zebra quartz violin maple",
@@ -27,6 +28,14 @@ def test_values_go_wherever_they_stand_and_plain_ones_stay(box, encoding, newlin
         "bWFkZSB1cCBrZXk=",
         "f3A9kQ72",
     ]
-    plain = ["production", "3000", "http://localhost:3000", "Settings for this machine only", "ex4mple123", 5]
+    plain = [
+        "production",
+        "3000",
+        "http://localhost:3000",
+        "Settings for this machine only",
+        "ex4mple123",
+        str(box.project),
+        5,
+    ]
     given = {"secret": [f"use {value}." for value in secret], "plain": plain}
     assert HiddenValues(str(box.project)).removed_from(given) == {"secret": [f"use {HIDDEN}."] * 5, "plain": plain}

@@ -15,10 +15,9 @@ from handrail.host.environment import is_agents_command
 @click.command()
 @click.argument("code")
 def approve(code: str) -> None:
-    """Allow one call that was refused for lack of a way to ask.
+    """Allow one call that Codex or Gemini CLI refused with a CODE.
 
-    Codex and Gemini CLI cannot put a hook's question to you, so the call is refused with a CODE. This shows the call
-    and asks you. The agent may then repeat it once, within an hour. It works only in a terminal of your own.
+    It works only in your own terminal.
     """
     if is_agents_command() or not sys.stdin.isatty():
         raise click.ClickException("only the user can approve a call, in a terminal of their own outside the agent.")

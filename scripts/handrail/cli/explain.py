@@ -48,10 +48,9 @@ _VERBS: dict[type[effects.Effect], str] = {
 @click.argument("command")
 @click.option("--powershell", is_flag=True, help="Read the command as PowerShell.")
 def explain(command: str, powershell: bool) -> None:
-    """Show what a shell command would do and lose here.
+    """Show what a shell command would lose here, and which house rules it meets.
 
-    It gives the guard's verdict and the house rules that COMMAND meets. Nothing is run and nothing is saved. No file
-    counts as Claude's own, since there is no session.
+    Nothing is run or saved, and no file counts as Claude's own.
     """
     project, settings = current.project(), current.config()
     dialect = "powershell" if powershell else shell_dialect()

@@ -21,11 +21,7 @@ from handrail.core.text import count
 )
 @click.option("--from-start", is_flag=True, help="Also send the records that this collector already has.")
 def export(endpoint: str, from_start: bool) -> None:
-    """Send the audit log to an OpenTelemetry collector.
-
-    Each run goes on from where the last one stopped. Records go as OTLP logs over HTTP, and the standard
-    OTEL_EXPORTER_OTLP_* variables set headers, certificates, compression and the timeout.
-    """
+    """Send the audit log's new records to an OpenTelemetry collector."""
     project = current.project()
     try:
         collector = Collector(endpoint)

@@ -59,9 +59,9 @@ rules:
 
 @click.command()
 def init() -> None:
-    """Write a commented starter config for this project, and list the stock rules.
+    """Write a commented starter config and its JSON Schema.
 
-    A JSON Schema goes beside it, for completion in editors. If there is a config already, only the schema is renewed.
+    A config that exists is kept.
     """
     project = current.project()
     config = Path(project_config_path(project))

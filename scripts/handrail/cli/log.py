@@ -55,7 +55,7 @@ def log(
 ) -> None:
     """Show what Claude did in this project.
 
-    Each call is one row. An entry must meet every filter. Repeat --tool, --file or --outcome to allow several values.
+    Repeat --tool, --file or --outcome to allow several values.
     """
     project = current.project()
     query = Query(

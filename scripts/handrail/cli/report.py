@@ -11,9 +11,11 @@ import click
 
 from handrail.cli import current
 from handrail.cli.audit import reading, wording
+from handrail.cli.audit.private_files import private_files
 from handrail.cli.audit.query import Query
 from handrail.cli.audit.report import MAX_ENTRIES, render
 from handrail.core import files
+from handrail.core.hidden_values import HiddenValues
 from handrail.core.paths import project_state_path
 from handrail.core.redact import redact
 from handrail.core.text import printable
@@ -21,7 +23,6 @@ from handrail.history.objects import Objects
 from handrail.history.patches import unified_diff
 from handrail.history.records import Step
 from handrail.history.store import store_of
-from handrail.host.hidden_files import is_hidden
 
 if TYPE_CHECKING:
     from handrail.core.events import Json
@@ -50,7 +51,9 @@ def report(session: str, since: str, until: str, output: str | None, launch: boo
         raise click.ClickException(reading.nothing_found(project))
     if is_cut:
         reading.note(f"The page has the last {MAX_ENTRIES:,} entries. Use --until for earlier ones.")
-    page = render(entries, project, _diffs(entries, project), is_cut=is_cut).encode()
+    secrets = HiddenValues(project)
+    diffs = _diffs(entries, project, secrets)
+    page = render(secrets.removed_from(entries), project, secrets.removed_from(diffs), is_cut=is_cut).encode()
     if output == "-":
         click.echo(page, nl=False)
         return
@@ -65,11 +68,15 @@ def report(session: str, since: str, until: str, output: str | None, launch: boo
         click.launch(Path(path).as_uri())
 
 
-def _diffs(entries: list[Json], project: str) -> dict[int, str]:
+def _diffs(entries: list[Json], project: str, secrets: HiddenValues) -> dict[int, str]:
     """The redacted diff of each turn, by the place of the entry with which that turn begins."""
     store = store_of(project)
+    history, objects = store.steps(), Objects(store)
+    private = private_files(history, secrets.project_files, objects, project)
+    for change in (change for step in history for change in step.files if change.path in private):
+        secrets.add_versions(change.path, (objects.read(version) for version in (change.before, change.after)))
     turns: dict[tuple[str, str], list[Step]] = {}
-    for step in store.steps():
+    for step in history:
         turns.setdefault((step.session, step.turn), []).append(step)
     diffs = {}
     for (session, turn), steps in turns.items():
@@ -78,7 +85,7 @@ def _diffs(entries: list[Json], project: str) -> dict[int, str]:
         by_time = (place for place, entry in own if entry.get("changed") and _is_during(entry, steps))
         changes = [change for step in steps for change in step.files if change.whose not in ("live", "output")]
         if changes and (place := next(itertools.chain(by_id, by_time), None)) is not None:
-            diff = unified_diff(changes, Objects(store), store.root, lambda path: is_hidden(path, project))
+            diff = unified_diff(changes, objects, store.root, private.__contains__)
             lines = list(itertools.islice(diff, 2 * MAX_DIFF_LINES))
             kept = redact("\n".join(lines)).split("\n")[:MAX_DIFF_LINES]  # a cut could hide a secret's shape
             diffs[place] = "\n".join([*kept, "[cut]"] if len(lines) > MAX_DIFF_LINES else kept)

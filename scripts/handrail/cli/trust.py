@@ -18,10 +18,9 @@ from handrail.host.environment import project_config_path
 @click.option("--dry-run", is_flag=True, help="Show what would be approved, and approve nothing.")
 @click.option("--revoke", is_flag=True, help="Withdraw the approval.")
 def trust(dry_run: bool, revoke: bool) -> None:
-    """Approve the settings in this project's config that need trust.
+    """Approve the project's settings that loosen a protection, name a command or set the environment.
 
-    Those are the ones that loosen a protection, name a command or set the environment. Each is listed, with + if it
-    is new since the last approval and - if it is gone. Other changes to the config need no new approval.
+    Each is listed, with + if it is new since the last approval and - if it is gone.
     """
     if dry_run and revoke:
         raise click.UsageError("--dry-run and --revoke do not go together.")

@@ -70,11 +70,14 @@ def names_hidden_file(given: Json, cwd: str, project: str) -> bool:
     """Whether a tool's input names a hidden file, in a field for paths or as a word of its command."""
     fields = [value for name, value in given.items() if name.lower().rstrip("s").endswith(("path", "file"))]
     names = [name for value in fields for name in (value if isinstance(value, list) else str(value).split(", "))]
-    command = str(given.get("command", ""))
-    words = _paths(_names_in(command), command, cwd)
     # Most words are no files, though they may read like one: `kubectl get secrets`.
-    existing = [(name, path) for name, path in words if os.path.isfile(path)]
-    return bool(_hidden([*_paths(map(str, names), "", cwd), *existing], project))
+    names += filter(os.path.isfile, named_paths(str(given.get("command", "")), cwd))
+    return bool(_hidden(_paths(map(str, names), "", cwd), project))
+
+
+def named_paths(command: str, cwd: str) -> list[str]:
+    """Every path that a word of a command may stand for."""
+    return [os.path.normpath(path) for _, path in _paths(_names_in(command), command, cwd)]
 
 
 def _first_line(found: re.Match[str]) -> str:

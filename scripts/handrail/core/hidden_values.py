@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -40,9 +40,9 @@ class HiddenValues:
         secret = (path for path in self.project_files if self._hidden.stores_secrets(path))
         return _longest_first([value for path in secret for value in _values_in(_start_of(path))])
 
-    def add(self, path: str, content: bytes) -> None:
-        """Count an earlier version of a file too, if that stores secrets."""
-        if self._hidden.stores_secrets(path):
+    def add_versions(self, path: str, contents: Iterable[bytes | None]) -> None:
+        """Count what a file once held too, if it stores secrets."""
+        for content in filter(None, contents) if self._hidden.stores_secrets(path) else ():
             self._values = _longest_first([*self._values, *_values_in(content[:MAX_BYTES])])
 
     def removed_from(self, value: Any) -> Any:
@@ -83,7 +83,8 @@ def _values_in(content: bytes) -> list[str]:
     values = ("".join(groups).partition(" #")[0].strip(" ,") for groups in re.findall(_VALUE, text))
     # The detector adds a part of a value, such as the password in a URL.
     parts = (text[each.start : each.end] for each in redact.find(text))
-    return [value for value in (*values, *parts) if "\n" not in value and re.match(_TELLING, value)]
+    telling = (value for value in (*values, *parts) if "\n" not in value and re.match(_TELLING, value))
+    return [value for value in telling if not (os.path.isabs(value) and os.path.exists(value))]
 
 
 def _longest_first(values: list[str]) -> list[str]:

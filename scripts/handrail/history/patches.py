@@ -13,7 +13,7 @@ from handrail.core.text import printable
 from handrail.history.objects import Objects
 from handrail.history.records import FileVersion, PathChange, runs
 
-HIDDEN = "(not shown here, as it may hold secrets. Run this in a terminal to see it)"
+HIDDEN = "(not shown here, as it may hold secrets. `handrail diff` shows it in a terminal)"
 
 
 def unified_diff(

@@ -6,6 +6,7 @@ import os
 import time
 
 from handrail.core import worktrees
+from handrail.core.hidden_text import without_written_text
 from handrail.core.paths import ancestors, as_on_disk, display_path, find_repository, is_within
 from handrail.history import calls, coverage
 from handrail.history.calls import OpenCall
@@ -201,7 +202,8 @@ def _new_call(event: Event, foresight: Foresight) -> OpenCall:
     step.turn, step.prompt = calls.turn_of(event)
     step.checkout = worktrees.project_at(os.path.realpath(event.cwd), event.project)
     shown = (display_path(path, step.checkout) for path in call.intent["named"] if tool.kind == "edit")
-    step.command = calls.for_the_log(tool.command) or " ".join([tool.name, *shown])
+    command = without_written_text(tool.command, event.cwd, event.project)
+    step.command = calls.for_the_log(command) or " ".join([tool.name, *shown])
     call.heading = step.to_record() | {"id": 0}
     return call
 

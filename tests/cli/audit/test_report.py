@@ -8,6 +8,7 @@ from handrail.cli.audit.report import MAX_ENTRIES
 from tests.support import require
 from tests.support.audit import append, call, install_sample
 from tests.support.secrets import noise
+from tests.support.tracking import Claude
 
 HOSTILE = "</code></pre></script><img src=x onerror=\"document.title='hit'\"><script>alert(1)</script>{{ 7*7 }}"
 
@@ -132,3 +133,37 @@ def test_each_turns_diff_is_shown_without_its_secrets(box, show):
     assert page.locator("#diffs .removed").all_text_contents()[-1] == "-old = 1"
     assert page.locator("#diffs .added").all_text_contents()[-2:] == ["+new = '[REDACTED:github-token]'", f"+{HOSTILE}"]
     assert token not in page.content()
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_readable"),
+    [
+        (["cp .env .env.bak; cp .env copy.txt", "echo more >> copy.txt"], True),
+        (["cp .env copy.txt; echo more >> copy.txt; rm .env"], False),
+        (["mv .env copy.txt"], False),
+        (["cat .env >> notes.txt"], False),
+        (["cat > .env <<E\nNEW=quartz\nE"], True),
+        (["cp data/people.csv copy.txt; cp data/people.csv ../outside.txt"], False),
+        (["head -1 data/people.csv >> notes.txt", "cat notes.txt notes.txt > copy.txt"], True),
+        (["sort -r data/people.csv -o copy.txt"], True),
+        (['echo "$(cat data/people.csv)" >> notes.txt'], True),
+        (["rm data/people.csv local.yml"], True),
+        (["cp local.yml copy.txt", "rm copy.txt"], False),
+        (["echo more >> ../.bashrc"], True),
+    ],
+)
+def test_the_text_of_a_private_file_is_not_shown_under_any_name(box, commands, is_readable):
+    settings = '{"permissions": {"deny": ["Read(./data/**)"]}}'
+    tracked = {"data/people.csv": "quartz,1\nquartz,2\n", "notes.txt": "notes\n", "app.py": "old\n"}
+    box.commit({".gitignore": ".env*\nlocal.yml\n", ".claude/settings.json": settings, **tracked})
+    box.write(".env", 'WORDS="zebra quartz violin maple"\n')
+    box.write("local.yml", "word: quartz\n")
+    box.write("../.bashrc", "export WORD=quartz\n")
+    claude = Claude(box, hooks=("track_changes", "audit_log"))
+    for command in commands:
+        claude.prompt()
+        claude.run(command, shown_as=command if is_readable else "./program")
+    claude.call("sed -i s/old/new/ app.py; ls .env || true")
+    page = box.cli("report", "-o", "-").stdout
+    assert "+new" in page
+    assert "quartz" not in page + box.cli("history").stdout

@@ -1,0 +1,79 @@
+"""Which files' diffs a page for sharing leaves out."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from handrail.core import files, git
+from handrail.core.hidden_text import named_paths
+from handrail.core.paths import find_repository, is_within
+from handrail.history.objects import LARGEST_READ, Objects, blob_id
+from handrail.history.records import PathChange, Step, is_in_git_folder
+from handrail.host.hidden_files import HiddenFiles
+
+
+def private_files(steps: Sequence[Step], on_disk: Iterable[str], objects: Objects, project: str) -> set[str]:
+    """The files that are hidden or not meant for git, and the copies of them that these steps made or met."""
+    changes = [change for step in steps for change in step.files]
+    holders = _holders(changes, on_disk, objects)
+    paths = {change.path for change in changes}.union(*holders.values())
+    rules = HiddenFiles(project)
+    hidden, unshared = {path for path in paths if path in rules}, _unshared(paths, project)
+
+    for step in steps:
+        named = _named_by(step, project)
+        names_hidden_file = any(path in hidden or (os.path.isfile(path) and path in rules) for path in named)
+        for change in step.files:
+            before, after = (
+                holders[each.id] if each and each.size else set() for each in (change.before, change.after)
+            )
+            is_programs_text = change.whose != "written"
+            # A copy need not be exact: it may be encoded, or appended to a file that was there.
+            may_be_copy = not change.before or (is_programs_text and change.path in named)
+            if (names_hidden_file and may_be_copy) or not hidden.isdisjoint(before | after):
+                hidden.add(change.path)
+            elif is_programs_text and not unshared.isdisjoint(after):  # a build also copies what Claude wrote
+                unshared.add(change.path)
+    return hidden | unshared
+
+
+def _holders(changes: list[PathChange], on_disk: Iterable[str], objects: Objects) -> dict[str, set[str]]:
+    """By the id of each version in these changes, the files that have the same bytes or once had them."""
+    by_id: dict[str, set[str]] = {}
+    by_blob: dict[str, set[str]] = defaultdict(set)
+    sizes = set()
+    for change in changes:
+        for version in filter(None, (change.before, change.after)):
+            # Git may know a content by another kind of id.
+            blob = version.id if len(version.id) == 40 else blob_id(objects.read(version) or version.id.encode())
+            by_id[version.id] = by_blob[blob]
+            by_blob[blob].add(change.path)
+            sizes.add(version.size)
+    for path in on_disk:
+        if (size := os.path.getsize(path)) in sizes and size <= LARGEST_READ and os.access(path, os.R_OK):
+            by_blob[blob_id(files.read(path))].add(path)
+    return by_id
+
+
+def _named_by(step: Step, project: str) -> set[str]:
+    """A step does not say where its command ran, so the folders of its first changes are tried too."""
+    folders = {step.checkout or project, *(os.path.dirname(change.path) for change in step.files[:5])}
+    return set() if step.is_edit else {path for folder in folders for path in named_paths(step.command, folder)}
+
+
+def _unshared(paths: Iterable[str], project: str) -> set[str]:
+    """Those that git ignores or cannot judge, and those that lie outside both the project and any repository."""
+    by_repository = defaultdict(list)
+    for path in paths:
+        by_repository["" if is_in_git_folder(path) else find_repository(os.path.dirname(path)) or ""].append(path)
+    unshared = {path for path in by_repository.pop("", []) if is_in_git_folder(path) or not is_within(path, project)}
+    for top, own in by_repository.items():
+        try:
+            asked = os.fsencode("".join(f"{path}\0" for path in own))
+            unshared.update(git.split(git.run(top, "check-ignore", "-z", "--stdin", stdin=asked)))
+        except git.GitError as error:
+            if not str(error).endswith("exited with 1"):  # which is how it says that none is ignored
+                unshared.update(own)
+    return unshared
