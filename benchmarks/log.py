@@ -85,10 +85,11 @@ def read():
 def redaction():
     library = Path(sysconfig.get_path("stdlib"))
     paths = sorted(path for path in library.rglob("*.py") if not {"site-packages", "test", "tests"} & set(path.parts))
-    source = "".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
-    seconds, found = timed(source)
-    print(f"standard library: {len(source) / 1e6:.1f} MB, {source.count(chr(10)):,} lines, {seconds:.1f} s")
-    print(f"  {len(found)} found:", [source[max(hit.start - 12, 0) : hit.end] for hit in found])
+    sources = [path.read_text(encoding="utf-8", errors="replace") for path in paths]
+    results = [timed(source) for source in sources]
+    found = [source[max(hit.start - 12, 0) : hit.end] for source, (_, hits) in zip(sources, results) for hit in hits]
+    print(f"standard library: {sum(map(len, sources)) / 1e6:.1f} MB, {sum(seconds for seconds, _ in results):.1f} s")
+    print(f"  {len(found)} found:", found)
 
     hints = [*redact.NAME_HINTS, *(hint for _, hints, _ in redact.SHAPES for hint in hints)]
     units = {spell(hint) + gap for hint in hints for spell in (str.lower, str.upper) for gap in ("", " ", "=", "a:")}

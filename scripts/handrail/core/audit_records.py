@@ -65,19 +65,26 @@ def size_of(value: Any) -> Json:
     return {"lines": lines, "characters": characters}
 
 
-def _safe(record: Json, project: str, settings: Audit, deadline: float) -> Json:
+def _without_hidden_text(record: Json, project: str, settings: Audit) -> tuple[Json, bool]:
+    """The record with no command or error that quotes a hidden file, and whether it may keep contents and output."""
     given, cwd = record.get("input", {}), record.get("cwd", project)
     has_failed = record.get("outcome") == "failed"
-    is_hidden = (has_failed or settings.contents) and hidden_text.names_hidden_file(given, cwd, project)
-    keeps_contents = settings.contents and not is_hidden
-    if isinstance(command := given.get("command"), str):
-        record["input"] = {**given, "command": hidden_text.without_written_text(command, cwd, project)}
+    names_one = (has_failed or settings.contents) and hidden_text.names_hidden_file(given, cwd, project)
+    command = str(given.get("command", ""))
+    masked = hidden_text.without_written_text(command, cwd, project)
+    if writes_one := masked != command:
+        record = {**record, "input": {**given, "command": masked}}
+    if record.get("error") and (writes_one or (has_failed and names_one)):  # a refusal may quote the command
+        status = record["error"].partition("\n")[0]
+        is_status = status.removeprefix("Exit code ").isdigit()
+        record = {**record, "error": f"{status}\n{hidden_text.HIDDEN}" if is_status else hidden_text.HIDDEN}
+    return record, settings.contents and not names_one
+
+
+def _safe(record: Json, project: str, settings: Audit, deadline: float) -> Json:
+    record, keeps_contents = _without_hidden_text(record, project, settings)
     if record.get("output") is not None and not keeps_contents:
         record["output"] = size_of(record["output"])
-    if has_failed and is_hidden:
-        status = record["error"].partition("\n")[0]
-        record["error"] = f"{status}\n" * status.removeprefix("Exit code ").isdigit() + hidden_text.HIDDEN
-
     summarised = () if keeps_contents else CONTENT_FIELDS
     present = {
         name: _pruned(value, summarised, room=iter(range(MAX_ITEMS)))

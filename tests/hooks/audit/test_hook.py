@@ -246,6 +246,9 @@ def test_no_text_of_a_hidden_file_reaches_the_disk(box, contents):
     box.configure(f"audit: {{contents: {contents}}}")
     path = str(box.write(".env", "WORDS=quartz\n"))
     record(box, "PreToolUse.Bash", tool_input={"command": "cat >.env <<E\nWORDS=quartz\nE"})
+    refused = {"tool_name": "Bash", "tool_use_id": "refused", "tool_input": {"command": "echo quartz >> .env"}}
+    refused["tool_response"] = "Permission to use Bash with command echo quartz >> .env has been denied."
+    assert record(box, "PostToolBatch", tool_calls=[refused])["outcome"] == "stopped"
     record(box, "PostToolUse.Write.create", tool_input={"file_path": path, "content": "quartz"})
     record(box, "PostToolUse.Bash", tool_input={"command": "cat .env"}, tool_response={"stdout": "quartz"})
     failed = record(box, "PostToolUseFailure.Bash", tool_input={"command": ". ./.env"}, error="Exit code 2\nquartz")
