@@ -35,8 +35,7 @@ _DEEDS = {
         "write": "write_text write_bytes writeFile writeTextFile File.write Bun.write file_put_contents os.truncate",
         "open": "open fopen",
         "chdir": "chdir",
-        "start": "system popen Popen getoutput check_call check_output subprocess.run subprocess.call exec execFile "
-        "spawn shell_exec passthru",
+        "start": "system popen Popen getoutput check_call check_output exec execFile spawn shell_exec passthru",
     }.items()
     for name in names.split()
 }
@@ -47,6 +46,7 @@ _SYNONYMS = {
     r"""\b(?:os\.environ\[|os\.environ\.get\(|(?:os\.)?getenv\(|ENV\[)['"](\w+)['"][\])]""": r"ENV_\1",
     r"\bprocess\.env\.(\w+)|\bENV\{(\w+)\}": r"ENV_\1\2",
     r"\b(?:(?:os\.)?path|File)\.(?:join|resolve|abspath|expanduser|expand_path)\((?!\))|\bpathlib\.Path\(": "Path(",
+    r"\bshlex\.split\(": "(",
     r"\.(?:resolve|expanduser|split)\(\)": "",
 }
 _INTERPOLATION = {"python": r"\{(.*?)\}", "javascript": r"\$\{(.*?)\}", "ruby": r"#\{(.*?)\}"}
@@ -62,6 +62,7 @@ class PlainCalls:
             code = re.sub(pattern, replacement, code)
         self._tokens = tokenize(code, language)
         self._language = language
+        self._deeds = {**_DEEDS, "run": "start", "call": "start"} if "subprocess" in code else _DEEDS
         self._cwd = call.cwd
         self._variables = {f"ENV_{name}": value for name, value in call.environment.items()}
         self._read: set[str] = set()
@@ -112,7 +113,7 @@ class PlainCalls:
         owner = self._code(place - 2) if self._code(place - 1) == "." else ""
         if self._code(place) == "exec" and owner not in ("", "child_process", "cp"):
             return ""  # regular expressions and databases have one too
-        return _DEEDS.get(f"{owner}.{name}") or _DEEDS.get(name, "")
+        return self._deeds.get(f"{owner}.{name}") or self._deeds.get(name, "")
 
     def _call(self, place: int, inside: range) -> Steps:
         deed, arguments = self._deed(place), split(self._tokens, inside.start, inside.stop)
@@ -121,6 +122,11 @@ class PlainCalls:
             arguments = [self._receiver(place - 1)]
         if deed == "start":
             yield from self._start(arguments)
+        elif deed == "open" and self._language == "perl":  # after the handle come the mode and the name, or both in one
+            text = "".join(map(self._path, arguments[1:3]))
+            yield from self._act(
+                deed, text.lstrip("+<> "), "a" if text[:2] == ">>" else "w" if text[:1] == ">" else "r"
+            )
         elif arguments and self._code(place) not in ("Path", "str", "print"):
             yield from self._act(deed, *(self._path(argument) for argument in arguments[:2]))
 
@@ -156,9 +162,18 @@ class PlainCalls:
             if first.code == "cwd":
                 cwd = absolute(self._path(argument), cwd)
             elif first.code != "{" and self._code(argument.start + 1) not in ("=", "=>", ":"):
-                items = split(self._tokens, argument.start + 1, first.end) if first.code == "[" else [argument]
-                words += [self._value(item).replace(_NEW_ITEM, UNKNOWN) for item in items]
+                words += self._words(argument)
         yield Run(words, cwd=cwd, stdin=Stream()) if words[1:] else Script("".join(words), cwd=cwd, stdin=Stream())
+
+    def _words(self, argument: range) -> list[str]:
+        """Those of a list, which a variable may hold, or else the one of any other expression."""
+        first, value = self._tokens[argument.start], self._value(argument)
+        if first.code == "[":
+            items = split(self._tokens, argument.start + 1, first.end)
+            return [self._value(item).replace(_NEW_ITEM, UNKNOWN) for item in items]
+        if value.startswith(_NEW_ITEM) and len(argument) == 1:
+            return list(filter(None, value.removesuffix(UNKNOWN).split(_NEW_ITEM)))
+        return [value.replace(_NEW_ITEM, UNKNOWN)]
 
     def _path(self, argument: range) -> str:
         value = self._value(argument[2:] if self._code(argument.start + 1) == "=" else argument)
