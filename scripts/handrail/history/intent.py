@@ -84,7 +84,7 @@ def intent_of(event: Event) -> Intent:
                 intent.named.update(paths)
             if not isinstance(effect, effects.Modify):
                 intent.written.difference_update(paths)
-            elif effect.added is None or (effect.added.text and UNKNOWN not in effect.added.text):
+            elif effect.added is None or effect.added.text.replace(UNKNOWN, "").strip():
                 intent.written.update(paths)
         elif isinstance(effect, (git_effects.Discard, git_effects.Clean)):
             intent.named.update(path for path in effect.pathspec.included if path != effect.repository)

@@ -132,6 +132,7 @@ def test_an_edit_is_formatted_before_a_commit_in_the_same_message(box, commands)
     [
         ("echo 'print(  b)' >>a.py && git add a.py", True),
         ("echo 'print(  b)' >>a.py && git commit -qam x && git status", True),
+        ('git switch -qc fix && echo "print(  b)  # $(date)" >>a.py && git commit -qam x && git show', True),
         ("git checkout topic -- a.py && git commit -qam x", False),
         ("git merge -q topic", False),
     ],
