@@ -45,12 +45,8 @@ def handle(event: Event, config: Config) -> None:
         write(event, config, {**_happening(event), **describe_call(event, call)})
     else:
         write(event, config, _happening(event))
-    if event.kind == "session_start":
-        if event.source == "resume":
-            calls.note_ended(calls.unfinished())  # the host was killed while they ran
-        from handrail.history.retention import expire
-
-        expire(event.project, config)
+    if event.kind == "session_start" and event.source == "resume":
+        calls.note_ended(calls.unfinished())  # the host was killed while they ran
 
 
 class _Calls:

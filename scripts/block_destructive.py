@@ -33,10 +33,7 @@ ANSWERS: dict[Stake, tuple[Decision | None, Decision | None]] = {
 
 def handle(event: Event, config: Config) -> Response | None:
     if event.kind == "session_start":
-        from handrail.history.retention import expire
-
-        expire(event.project, config)
-        return None
+        return None  # the runner has noted the time, by which a file counts as the session's own
     if event.tool.kind == "malformed":
         raise ProtocolError("the input holds no command")
 

@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 
 def handle(event: Event, config: Config) -> Response | None:
     if event.kind == "session_start":
-        from handrail.history import retention
-
         calls.note_tracking(event)
-        retention.expire(event.project, config)
     elif event.kind == "before_tool" and not event.is_denied and may_write(event):
         return before_call(event, config)
     elif event.kind == "permission_request":

@@ -149,6 +149,19 @@ def remove_tree(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def discard(path: str) -> None:
+    """Remove a file or a folder of handrail's. A folder is renamed first, so that it is never seen in part."""
+    if os.path.isdir(path) and not os.path.islink(path):
+        os.rename(path, doomed := os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp"))
+        remove_tree(doomed)
+    else:
+        remove(path)
+
+
+def paths_in(folder: str) -> list[str]:
+    return [os.path.join(folder, name) for name in names_in(folder)]
+
+
 def names_in(folder: str) -> list[str]:
     """A folder that does not exist has none."""
     try:
@@ -175,6 +188,12 @@ def lstat(path: str) -> os.stat_result | None:
         if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
             return None
         raise
+
+
+def modified(path: str) -> float:
+    """0 if there is no such file."""
+    status = lstat(path)
+    return status.st_mtime if status else 0
 
 
 def read_json(path: str) -> dict[str, Any]:

@@ -158,6 +158,10 @@ def state_path(*parts: str) -> str:
     return os.path.join(state_folder(), *parts)
 
 
+def history_path(root: str, *parts: str) -> str:
+    return state_path("histories", file_name_for(root), *parts)
+
+
 def project_state_path(project: str, *parts: str) -> str:
     return state_path("projects", file_name_for(project), *parts)
 

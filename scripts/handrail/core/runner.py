@@ -9,7 +9,7 @@ from handrail.config import load
 from handrail.core import registry, watchdog
 from handrail.core.events import ProtocolError, Response, merge
 from handrail.core.registry import GUARD, PARTNERS
-from handrail.core.session import Session, forget_old_sessions
+from handrail.core.session import Session
 from handrail.host import claude_code
 from handrail.host.environment import agent_copy_path, agent_folders, copy_paths
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from handrail.host.seam import Host, OtherHost
 
 BOOKKEEPING_SECONDS = 5
+EXPIRY_SECONDS = 20
 
 
 def answer(scripts: Sequence[str], data: bytes, *, agent: str = host.CLAUDE_CODE) -> tuple[int, str, str]:
@@ -88,8 +89,9 @@ class _Run:
             self._fail(GUARD if GUARD in hooks else hooks[0], error)
             return merge(self._responses)
 
-        if self._event.kind == "session_start" and self._event.source != "compact":
-            self._keep_books("session tracking", self._begin_session)
+        is_start = self._event.kind == "session_start" and self._event.source != "compact"
+        if is_start:
+            self._keep_books("session tracking", self._session.begin)
         for hook in hooks:
             lacks_partner = hook in PARTNERS and PARTNERS[hook] not in hooks
             if lacks_partner and hook is registry.LINT and self._event.kind in ("before_tool", "batch_end"):
@@ -99,6 +101,8 @@ class _Run:
                 self._run(PARTNERS[hook], config)
         if self._activities and config.audit.enabled and registry.AUDIT not in self._failed:
             self._keep_books(registry.AUDIT.name, lambda: self._record_activities(config))
+        if is_start:
+            self._keep_books("expiry", lambda: self._expire(config), seconds=EXPIRY_SECONDS)
         for problem in config.problems:
             self._tell_once(problem, problem)
         return merge(self._responses)
@@ -155,18 +159,19 @@ class _Run:
             self._session, name, self._data, lambda: _work(hook, self._event, config), repeat=hook is GUARD
         )
 
-    def _begin_session(self) -> None:
-        self._session.begin()
-        forget_old_sessions()
+    def _expire(self, config: Config) -> None:
+        from handrail.expiry import expire
+
+        expire(self._event.project, config)
 
     def _record_activities(self, config: Config) -> None:
         from handrail.core.audit_records import record_activities
 
         record_activities(self._event, config, self._activities)
 
-    def _keep_books(self, name: str, work: Callable[[], None]) -> None:
+    def _keep_books(self, name: str, work: Callable[[], None], seconds: int = BOOKKEEPING_SECONDS) -> None:
         try:
-            watchdog.within(BOOKKEEPING_SECONDS, work)
+            watchdog.within(seconds, work)
         except Exception as error:
             self._report_failure(name, error)
 

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
 
 from handrail.core import files
 from handrail.core.paths import file_name_for, state_path
-
-KEEP_SECONDS = 30 * 86400
 
 
 class Session:
@@ -36,16 +33,3 @@ class Session:
         if not os.path.exists(self.path("began")):
             self.begin()
         return os.stat(self.path("began")).st_mtime
-
-
-def forget_old_sessions() -> None:
-    for name in os.listdir(state_path("sessions")):
-        folder = state_path("sessions", name)
-        try:
-            is_old = os.stat(folder).st_mtime < time.time() - KEEP_SECONDS
-        except FileNotFoundError:
-            continue  # the other hooks of this event are at the same work
-        if is_old:
-            import shutil
-
-            shutil.rmtree(folder, ignore_errors=True)

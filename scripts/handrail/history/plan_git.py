@@ -14,9 +14,8 @@ from typing import TYPE_CHECKING
 from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import repositories
-from handrail.history.objects import Objects
 from handrail.history.records import GitChange, PathChange, Step
-from handrail.history.repositories import SYMBOLIC, Repository
+from handrail.history.repositories import SYMBOLIC, Repository, with_mirrors
 from handrail.history.store import Store
 
 if TYPE_CHECKING:
@@ -30,15 +29,6 @@ _KINDS = {"refs/heads/": "branch ", "refs/tags/": "tag "}
 def ref_name(name: str) -> str:
     name = name.removeprefix(SYMBOLIC)
     return next((kind + name[len(start) :] for start, kind in _KINDS.items() if name.startswith(start)), name)
-
-
-def with_mirrors(store: Store) -> dict[str, str]:
-    """The environment in which git also reads the objects that only a mirror still has."""
-    folders = (
-        os.path.join(folder, "objects") for folder in Objects(store).git_folders() if is_within(folder, store.folder)
-    )
-    quoted = ('"' + folder.replace("\\", "\\\\").replace('"', '\\"') + '"' for folder in folders)
-    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}
 
 
 class GitPlan:

@@ -136,6 +136,7 @@ class Step:
     is_checkpoint = False  # whether the guard foresaw a loss
     was_refused = False
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
+    origin = ""  # of an imported step, what it was made from
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id
@@ -146,6 +147,7 @@ class Step:
         self.losses: dict[str, str] = {}  # by the path or git name of a change, what became of the work there
         self.left_out: list[str] = []  # of a checkpoint, the targets that have no copy
         self.reverts: list[int] = []
+        self.undone: list[str] = []  # the paths and git names that a revert from before this log has dealt with
 
     @property
     def files(self) -> list[PathChange]:
@@ -198,6 +200,7 @@ class Step:
             return new_root + path[len(old_root) :] if is_within(path, old_root) else path
 
         self.checkout = moved(self.checkout)
+        self.left_out, self.undone = list(map(moved, self.left_out)), list(map(moved, self.undone))
         self.losses = {moved(name): what for name, what in self.losses.items()}
         for file in self.paths:
             file.path = moved(file.path)
@@ -230,6 +233,17 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
         if before != change.after:
             own.append(PathChange(change.path, before, change.after, change.whose, change.time))
     return {path: own for path, own in sorted(joined.items()) if own}
+
+
+def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
+    """By step, the paths and git names that a revert has dealt with, unless that revert was taken back itself."""
+    done: dict[int, set[str]] = {step.id: set(step.undone) for step in steps if step.undone}
+    for step in reversed(steps):
+        if step.reverts:
+            names = {change.path for change in step.paths} | {change.name for change in step.git}
+            for number in step.reverts:
+                done.setdefault(number, set()).update(names - done.get(step.id, set()))
+    return done
 
 
 def is_in_git_folder(path: str) -> bool:

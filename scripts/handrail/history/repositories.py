@@ -18,7 +18,7 @@ from handrail.history.records import GitChange, HeadPosition, PathChange
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from handrail.core.events import Json
     from handrail.history.objects import Objects
@@ -74,7 +74,7 @@ class Repository:
 
     def look(self, objects: Objects, *, is_new: bool = False, was_replaced: bool = False) -> None:
         """Find what has changed. One that has no mirror yet `is_new`, or has only come into view."""
-        stamp = zlib.crc32(repr(sorted(_stamps(self.folder))).encode())
+        stamp = _stamp(self.folder)
         if (stamp, self.top) == (self._was.get("stamp"), self._was.get("top")) and not was_replaced:
             return
         self._now = {"folder": self.folder, "top": self.top, "stamp": stamp, "mirror": self.mirror_name}
@@ -189,6 +189,25 @@ class Repository:
         if self._now["lacks"] and self._now.get("refs") != self._was.get("refs"):
             self._pack_unpushed(budget)
 
+    def compact(self, wanted: set[str]) -> None:
+        """Of the objects that the repository has pruned or repacked, keep only these and all that they lead to."""
+        live = dict(_files_in(self.folder))
+        gone = [name for name, _ in _files_in(self.mirror) if _is_object(name) and name not in live]
+        is_current = gone and _stamp(self.folder) == self._was.get("stamp")  # else they may just have been lost
+        if not is_current or not self.is_whole or self._was.get("is_broken"):
+            return
+        pack = os.path.join(files.make_folder(os.path.join(self.mirror, "objects", "pack")), "kept")
+        try:
+            refs = git.run_in(self.mirror, "for-each-ref", "--format=^%(objectname)")
+            asked = "".join(f"{id}\n" for id in ids_in(self.mirror, wanted)).encode() + refs
+            kept = git.run_in(self.mirror, "pack-objects", "--revs", "--non-empty", "-q", pack, stdin=asked).split()
+        except git.GitError:
+            return
+        needed = wanted | {f"kept-{name.decode()}" for name in kept}
+        for name in gone:
+            if os.path.basename(name).partition(".")[0] not in needed:  # an LFS object is named by its id
+                files.remove(os.path.join(self.mirror, name))
+
     def _pack_unpushed(self, budget: float) -> None:
         unpushed = ("--all", "--reflog", "--indexed-objects", "--not", "--remotes")
         try:
@@ -226,6 +245,22 @@ def read_state(folder: str) -> Json:
         stashes = {each: f"{next(fields).partition('{')[2][:-1]}\n{next(fields)}" for each in fields}
     own = {name: id for name, id in refs.items() if name != STASH and not name.startswith("refs/remotes/")}
     return {"refs": {"HEAD": head, **({} if is_shared else own)}, "stashes": stashes, "commit": commit}
+
+
+def with_mirrors(store: Store) -> dict[str, str]:
+    """The environment in which git also reads the objects that only a mirror still has."""
+    folders = filter(os.path.isdir, (os.path.join(each, "objects") for each in files.paths_in(store.path("mirrors"))))
+    quoted = ('"' + folder.replace("\\", "\\\\").replace('"', '\\"') + '"' for folder in folders)
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}
+
+
+def ids_in(folder: str, ids: Iterable[str]) -> set[str]:
+    """Those of these objects that a git folder has. A broken one has none."""
+    try:
+        answers = git.run_in(folder, "cat-file", "--batch-check", stdin="".join(f"{id}\n" for id in ids).encode())
+    except git.RefusedError:
+        return set()
+    return {line.split()[0] for line in answers.decode().splitlines() if not line.endswith(" missing")}
 
 
 def _index_records(folder: str, holder: str) -> set[bytes]:
@@ -271,6 +306,10 @@ def _files_in(folder: str, prefix: str = "") -> Iterator[tuple[str, os.stat_resu
             yield from _files_in(folder, f"{name}/")
         elif (entry.is_symlink() or entry.is_file()) and (status := files.lstat(entry.path)):
             yield name, status
+
+
+def _stamp(folder: str) -> int:
+    return zlib.crc32(repr(sorted(_stamps(folder))).encode())
 
 
 def _stamps(folder: str, prefix: str = "") -> Iterator[tuple[str, int, int, int]]:

@@ -16,10 +16,9 @@ from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
-from handrail.history.plan_git import with_mirrors
 from handrail.history.recording import Recorder
 from handrail.history.records import GitChange, Step
-from handrail.history.repositories import STASH, SYMBOLIC
+from handrail.history.repositories import STASH, SYMBOLIC, with_mirrors
 from handrail.history.snapshot import Scope
 from handrail.history.store import DAY, HistoryError, Store
 

@@ -13,7 +13,7 @@ from handrail.core.text import count, printable
 from handrail.history import losses, remains
 from handrail.history.attribution import data_folder_of
 from handrail.history.objects import Objects
-from handrail.history.records import GitChange, PathChange, Step, runs
+from handrail.history.records import GitChange, PathChange, Step, runs, taken_back
 from handrail.history.store import HistoryError
 
 IN_DOUBT = "it may not be Claude's change. To take it back too, add --force"
@@ -30,17 +30,6 @@ class Selection:
 
 def when(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
-
-
-def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
-    """By step, the paths and git names that a revert has dealt with, unless that revert was taken back itself."""
-    done: dict[int, set[str]] = {}
-    for step in reversed(steps):
-        if step.reverts:
-            names = {change.path for change in step.paths} | {change.name for change in step.git}
-            for number in step.reverts:
-                done.setdefault(number, set()).update(names - done.get(step.id, set()))
-    return done
 
 
 class Selector:

@@ -10,18 +10,20 @@ import json
 import os
 
 from handrail.core import files, worktrees
-from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, state_path
+from handrail.core.paths import ancestors, history_path, is_repository, is_within, state_path
 from handrail.history.records import Step, fold
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from handrail.core.events import Json
 
 FORMAT = 3
 MEGABYTE = 1_000_000
 DAY = 86400
+
+_MOST_MARKS = 20
 
 
 class HistoryError(Exception):
@@ -33,14 +35,23 @@ class Store:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.folder = state_path("histories", file_name_for(root))
+        self.folder = history_path(root)
         self.log = self.path("steps.jsonl")
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.folder, *parts)
 
     def lock(self, *, wait: bool = True) -> files.Lock:
+        self.exists()
         return files.Lock(self.path("lock"), wait=wait)
+
+    def exists(self) -> bool:
+        """A work tree that has no history may have left it behind at another path, and gets it now."""
+        if os.path.isdir(self.folder):
+            return True
+        from handrail.history import moves
+
+        return moves.follow(self)
 
     def about(self) -> Json:
         about = files.read_json(self.path("about.json"))
@@ -50,20 +61,31 @@ class Store:
 
     def note(self, **facts: object) -> None:
         """Change `about`, under the lock."""
-        files.write_json(self.path("about.json"), {**self.about(), "format": FORMAT, "root": self.root, **facts})
+        about = self.about()
+        own = {"format": FORMAT, "root": self.root, "marks": marks_of(self.root) or about.get("marks", [])}
+        files.write_json(self.path("about.json"), {**about, **own, **facts})
 
     def new_id(self) -> int:
         """No number is given twice, even after its step has expired."""
-        last: int = self.about().get("last_id") or max((record["id"] for record in self.records()), default=0)
+        last: int = self.about().get("last_id", 0)
+        if not last:
+            from handrail.history import importer
+
+            last = max([importer.last_number(self), *(record["id"] for record in self.records())])
         self.note(last_id=last + 1)
         return last + 1
 
     def append(self, step: Step) -> None:
         """Add a step, or more about one that the log has."""
-        # The newline comes first, to end a line that a kill cut short.
-        line = b"\n" + json.dumps({**step.to_record(), "root": self.root}, separators=(",", ":")).encode()
         with open(self.log, "ab", opener=files.open_private) as log:
-            log.write(line)
+            log.write(self._line(step))
+
+    def rewrite(self, steps: Iterable[Step]) -> None:
+        files.write(self.log, b"".join(map(self._line, steps)))
+
+    def _line(self, step: Step) -> bytes:
+        """The newline comes first, to end a line that a kill cut short."""
+        return b"\n" + json.dumps({**step.to_record(), "root": self.root}, separators=(",", ":")).encode()
 
     def records(self) -> Iterator[Json]:
         if not os.path.exists(self.log):
@@ -91,12 +113,34 @@ def store_of(project: str) -> Store:
     return Store(work_tree(worktrees.main_checkout(project)))
 
 
+def all_stores() -> list[Store]:
+    """Every history on this machine, except those in a later version's format."""
+    abouts = (files.read_json(os.path.join(folder, "about.json")) for folder in files.paths_in(state_path("histories")))
+    stores = {about["root"]: Store(about["root"]) for about in abouts if about.get("format") == FORMAT}
+    return [store for store in stores.values() if os.path.isdir(store.folder)]
+
+
+def marks_of(root: str) -> list[str]:
+    """Facts that stay true when a folder is moved, and that no other folder shares.
+
+    An inode number alone will not do, as a new folder often gets that of the one just deleted.
+    """
+    try:
+        if written_once := files.lstat(os.path.join(root, ".git", "description")):
+            return [f". in a repository of {written_once.st_mtime_ns}"]
+        entries = {name: files.lstat(os.path.join(root, name)) for name in sorted(os.listdir(root))[:_MOST_MARKS]}
+        inode = os.stat(root).st_ino
+    except OSError:
+        return []
+    return [f"{name} of {status.st_mtime_ns} in inode {inode}" for name, status in entries.items() if status]
+
+
 def work_tree(project: str) -> str:
     """The top of the repository that a project lies in, also once its `.git` is gone. Else the project itself."""
     for folder in ancestors(project):
         if is_too_wide(folder):
             break
-        if is_repository(folder) or os.path.isdir(state_path("histories", file_name_for(folder), "repositories")):
+        if is_repository(folder) or os.path.isdir(history_path(folder, "repositories")):
             return folder
     return project
 

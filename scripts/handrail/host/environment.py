@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from handrail.core.paths import ancestors, is_repository, is_within, project_state_path, real_path
+from handrail.core.paths import ancestors, history_path, is_repository, is_within, project_state_path, real_path
 
 CONFIG_NAME = "handrail.yaml"
 LOCAL_CONFIG_NAME = "handrail.local.yaml"
@@ -34,7 +34,8 @@ def find_project(cwd: str) -> str:
         if folder == home:
             break
         configs = (project_config_path(folder), local_config_path(folder))
-        if is_repository(folder) or any(map(os.path.exists, (project_state_path(folder), *configs))):
+        states = (project_state_path(folder), history_path(folder))
+        if is_repository(folder) or any(map(os.path.exists, (*states, *configs))):
             return folder
     return cwd
 

@@ -11,8 +11,10 @@ from handrail.config.merge import merge
 from handrail.core.advice import cli_command
 from handrail.core.paths import display_path
 from handrail.core.text import count, listing
+from handrail.history.coverage import Coverage
 from handrail.history.inventory import inventories
-from handrail.history.store import store_of
+from handrail.history.retention import size_of
+from handrail.history.store import MEGABYTE, all_stores, is_too_wide, store_of
 from handrail.hooks.env.discovery import discover
 from handrail.host.environment import CONFIG_NAME, local_config_path, project_config_path, user_config_path
 from handrail.toolchain.inventory import survey
@@ -81,7 +83,17 @@ def environments(project: str, config: Config) -> Iterator[Diagnosis]:
 
 def store(project: str, config: Config) -> Iterator[Diagnosis]:
     history = store_of(project)
-    yield ok(f"{count(len(history.steps()), 'step')} in the history")
+    history.exists()
+    own, total = (sum(size_of(each.folder) for each in some) / MEGABYTE for some in ([history], all_stores()))
+    limits = config.checkpoints
+    yield ok(
+        f"{count(len(history.steps()), 'step')} in the history, which takes {own:,.1f} of {limits.total_mb:,g} MB. "
+        f"All projects take {total:,.1f} of {limits.all_projects_mb:,g} MB"
+    )
+    if (budget := Coverage(history, config).budget / MEGABYTE) < min(limits.max_mb, limits.total_mb):
+        yield note(f"A snapshot copies at most {budget:,.1f} MB", "Free some disk space, or raise all_projects_mb.")
+    if is_too_wide(project):
+        yield note("The project is the home folder or above it, so only the files that a call names are covered")
     left_out = {path: reason for each in inventories(history) for path, reason in each.gaps.items() if reason}
     gaps = [f"{display_path(path, project)} ({reason})" for path, reason in left_out.items()]
     if gaps:

@@ -14,6 +14,7 @@ from handrail import config
 from handrail.core import worktrees
 from handrail.core.paths import as_on_disk, display_path, is_within, working_folder
 from handrail.core.text import printable
+from handrail.history import importer
 from handrail.history.objects import Objects
 from handrail.history.recording import Recorder
 from handrail.history.records import Step
@@ -42,7 +43,9 @@ class Context:
     @functools.cached_property
     def steps(self) -> list[Step]:
         """With a step for whatever has changed since the last snapshot, unless a sandbox forbids that."""
-        if os.path.isdir(self.store.folder):
+        with contextlib.suppress(OSError):
+            importer.bring_in(self.store)
+        if self.store.exists():
             with contextlib.suppress(OSError), Recorder(self.store, self.config) as recorder:
                 running = [call for call in recorder.calls if call.state == "running"]
                 folders = {self.checkout, *(folder for call in running for folder in call.folders)}

@@ -16,9 +16,9 @@ from handrail.history.commands import reverts
 from handrail.history.commands.context import Context, coloured, print_diff
 from handrail.history.plan import Plan
 from handrail.history.plan_git import ref_name
-from handrail.history.records import Step
+from handrail.history.records import Step, taken_back
 from handrail.history.scanner import file_status
-from handrail.history.selection import Selector, taken_back, when
+from handrail.history.selection import Selector, when
 from handrail.history.store import HistoryError
 from handrail.host.environment import output_reaches_a_model
 from handrail.host.hidden_files import is_hidden

@@ -9,7 +9,7 @@ from handrail.core.events import Event
 from handrail.core.paths import base_folder, display_path, is_within
 from handrail.core.redact import redact
 from handrail.core.text import printable
-from handrail.history.selection import taken_back
+from handrail.history.records import taken_back
 from handrail.history.store import store_of
 from handrail.hooks.context.quoting import path_list, quote, quote_path
 from handrail.host.claude_transcript import edited_files
