@@ -8,7 +8,7 @@ import sys
 
 from handrail import host
 
-HISTORY_COMMANDS = ("history", "show", "diff", "undo", "rewind", "checkpoints")
+HISTORY_COMMANDS = ("history", "show", "diff", "undo", "rewind", "checkpoints", "forget")
 
 _SCRIPTS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 

@@ -26,11 +26,11 @@ from typing import TYPE_CHECKING
 from handrail import config
 from handrail.core import audit_store, files, git, scratch, worktrees
 from handrail.core.files import modified, paths_in
-from handrail.core.paths import ancestors, file_name_for, is_within, project_state_path, state_path
+from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
 from handrail.history import databases, moves, repositories
-from handrail.history.objects import PIECE, NotStoredError, Objects, blob_id
+from handrail.history.objects import PIECE, NotStoredError, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
-from handrail.history.repositories import SYMBOLIC
+from handrail.history.repositories import SYMBOLIC, with_mirrors
 from handrail.history.store import DAY, Store, store_of
 
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ class _Source:
 
     def _calls(self, path: str, objects: Objects, known: set[str], seen: set[str]) -> list[Step]:
         steps: list[Step] = []
-        content = _Content(os.path.join(self.folder, "content"), objects)
+        content = _Content(os.path.join(self.folder, "content"), self.store, objects)
         for number, line in enumerate(files.read(path).splitlines()):
             with contextlib.suppress(*_DAMAGE):
                 record, origin = self.parse(line), file_name_for(f"{path} {number}")
@@ -229,8 +229,9 @@ def _call(record: Json, content: _Content) -> Step:
 class _Content:
     """Copies file versions from a folder of loose blobs, or from git, into the history."""
 
-    def __init__(self, folder: str, objects: Objects) -> None:
+    def __init__(self, folder: str, store: Store, objects: Objects) -> None:
         self._folder = folder
+        self._store = store
         self._objects = objects
 
     def chunks(self, blob: str) -> Iterator[bytes]:
@@ -249,9 +250,7 @@ class _Content:
         if entry is None:
             return None
         if "repository" in entry:
-            return self.checked_out(
-                worktrees.git_folder(entry["repository"]), entry["repository"], path, entry["mode"], entry["blob"]
-            )
+            return self.checked_out(entry["repository"], path, entry["mode"], entry["blob"])
         version = FileVersion(entry["blob"] or NOT_COPIED, entry["mode"] or stat.S_IFREG, entry.get("size", 0))
         if version.is_copied and not self._objects.has(version):
             with contextlib.suppress(FileNotFoundError, zlib.error):
@@ -269,15 +268,15 @@ class _Content:
             version = self._objects.put_file(copy)
         return FileVersion(version.id, entries[path]["mode"], version.size)
 
-    def checked_out(self, git_folder: str, top: str, path: str, mode: int, blob: str) -> FileVersion:
+    def checked_out(self, top: str, path: str, mode: int, blob: str) -> FileVersion:
         """git knows only whether a file is executable. One that is still there keeps the rest of its mode."""
         status, is_link = files.lstat(path), stat.S_ISLNK(mode)
         if status and status.st_mode & 0o170100 == (mode | 0o100 * is_link) & 0o170100:
             mode = status.st_mode
         how = ["blob"] if is_link else ["--filters", f"--path={os.path.relpath(path, top).replace(os.sep, '/')}"]
         try:
-            where = top if os.path.lexists(os.path.join(top, ".git")) else git_folder
-            data = git.run(where, "cat-file", *how, blob, filters=True)
+            where = top if is_repository(top) else self._store.root  # a removed worktree shared its objects
+            data = git.run(where, "cat-file", *how, blob, env=with_mirrors(self._store), filters=True)
         except git.GitError:
             return self.version(path, {"blob": blob, "mode": mode}) or FileVersion(blob, mode, 0)
         return FileVersion(self._objects.put_bytes(data), mode | 0o777 * is_link, len(data))
@@ -294,7 +293,8 @@ class _Checkpoint:
         self._about = about
         self._saved = source.parse(files.read(os.path.join(folder, "contents.json")))
         self._store = source.store
-        self._content = _Content(folder if about["format"] == 1 else os.path.join(source.folder, "content"), objects)
+        blobs = folder if about["format"] == 1 else os.path.join(source.folder, "content")
+        self._content = _Content(blobs, source.store, objects)
         self._present = Objects(source.store, is_dry=True)
         self._ended: str = end.get("time") or audit_store.timestamp(about["time"] + _LONGEST_CALL_SECONDS)
         self._step = step = Step(int(os.path.basename(folder)), "handrail" if about["decision"] == "undo" else "claude")
@@ -316,10 +316,9 @@ class _Checkpoint:
         for record in self._saved["repositories"]:
             with contextlib.suppress(git.RefusedError):  # the repository is gone
                 self._add_repository(record)
-        step.losses = {
-            each.path: "deleted" if not each.after else "replaced" for each in step.files if self._is_lost(each)
-        }
-        step.losses |= {each.name: "deleted" if not each.after else "replaced" for each in step.git if each.before}
+        lost = [(each.path, each.after) for each in step.files if self._is_lost(each)]
+        lost_in_git = [(each.name, each.after) for each in step.git if each.before and each.kind != "index"]
+        step.losses.update({name: "replaced" if after else "deleted" for name, after in (*lost, *lost_in_git)})
         saved = {(change.path, change.before.id) for change in step.files if change.before}
         own = [
             call
@@ -347,7 +346,7 @@ class _Checkpoint:
             now = None
         if now and before and databases.is_database(path) and self._present.is_sound(before):
             now = before if databases.has_same_rows(path, self._present.chunks(before)) else now
-        if now and now != before and now.size and now.id != in_git and not self._is_commands_work(path):
+        if now and now != before and now.size and not self._is_commands_work(path) and not _has_blob(path, in_git):
             now = FileVersion(NOT_COPIED, now.mode, now.size)
         self._step.paths.append(PathChange(path, before, now, "named", self._step.time))
 
@@ -379,22 +378,22 @@ class _Checkpoint:
 
     def _add_repository(self, record: Json) -> None:
         top, own, common = record["top"], record["git_dir"], record["common_dir"]
-        env = self._keep_objects(record)
+        empty_blob = self._keep_objects(record)
         is_pruned = own != common and not os.path.isdir(own)
         if record["link"] and not os.path.lexists(link := os.path.join(top, ".git")):
             self._add(link, self._content.text(os.fsencode(record["link"])))
         head = "" if is_pruned else repositories.read_state(own)["commit"]
-        moved = self._add_refs(record, env, is_pruned=is_pruned)
+        moved = self._add_refs(record, is_pruned=is_pruned)
         head_returns = "HEAD" in moved or (record["on"] or "").removeprefix(SYMBOLIC) in moved
         if not is_pruned:
             self._step.heads.append(HeadPosition(top, own, record["head"] or head if head_returns else head, head))
-        self._add_tracked(record, env, is_pruned=is_pruned, is_at_head=head_returns or head == record["head"])
+        self._add_tracked(record, empty_blob, is_pruned=is_pruned, is_at_head=head_returns or head == record["head"])
         for name, text in record["operation"].items() if not is_pruned else ():
             if os.path.exists(path := os.path.join(own, name)) == (text is None):
                 self._add(path, text and self._content.text(os.fsencode(text)))
 
-    def _keep_objects(self, record: Json) -> dict[str, str]:
-        """Packs and staged blobs go into a mirror of their own. Returns the environment in which git reads it too."""
+    def _keep_objects(self, record: Json) -> str:
+        """Packs and staged blobs go into a mirror of their own. Returns the id of the empty blob."""
         mirror = self._store.path("mirrors", f"imported-{file_name_for(self._folder + record['top'])}")
         algorithm = git.run_in(record["common_dir"], "rev-parse", "--show-object-format").decode().strip()
         git.run_in(files.make_folder(mirror), "config", "--file", "config", "extensions.objectFormat", algorithm)
@@ -412,16 +411,16 @@ class _Checkpoint:
         for blob in record["blobs"].values():
             with contextlib.suppress(FileNotFoundError, zlib.error):
                 git.run_in(mirror, "hash-object", "-w", "--stdin", stdin=b"".join(self._content.chunks(blob)))
-        return repositories.with_mirrors(self._store)
+        return git.run_in(mirror, "hash-object", "-w", "--stdin").decode().strip()
 
-    def _add_refs(self, record: Json, env: dict[str, str], *, is_pruned: bool) -> set[str]:
+    def _add_refs(self, record: Json, *, is_pruned: bool) -> set[str]:
         """Returns the names of those that go back."""
         own, common, moved = record["git_dir"], record["common_dir"], set()
         state = repositories.read_state(common)
         refs = {**state["refs"], "HEAD": None if is_pruned else repositories.read_state(own)["refs"]["HEAD"]}
         for name, before in record["refs"].items():
             now = refs.get(name)
-            if now == before or (name == "HEAD" and is_pruned) or self._has_only_grown(common, name, before, now, env):
+            if now == before or (name == "HEAD" and is_pruned) or self._has_only_grown(common, name, before, now):
                 continue
             moved.add(name)
             self._step.git.append(GitChange("ref", own if name == "HEAD" else common, name, before, now, "named"))
@@ -442,29 +441,33 @@ class _Checkpoint:
             self._step.paths.append(PathChange(path, before, after, "named", self._step.time))
         return moved
 
-    def _has_only_grown(self, folder: str, name: str, before: str | None, now: str | None, env: dict[str, str]) -> bool:
+    def _has_only_grown(self, folder: str, name: str, before: str | None, now: str | None) -> bool:
         """Whether work simply went on from where a branch was."""
         if not (before and now and name.startswith("refs/heads/")) or self._step.reverts:
             return False
-        return not git.run_in(folder, "rev-list", "-1", before, "--not", now, "--", env=env)
+        return not git.run_in(folder, "rev-list", "-1", before, "--not", now, "--", env=with_mirrors(self._store))
 
-    def _add_tracked(self, record: Json, env: dict[str, str], *, is_pruned: bool, is_at_head: bool) -> None:
+    def _add_tracked(self, record: Json, empty_blob: str, *, is_pruned: bool, is_at_head: bool) -> None:
         """The index, and the clean files that the command acted on, of which the checkpoint has only the commit."""
         top, own, common = record["top"], record["git_dir"], record["common_dir"]
 
         def path_of(name: str) -> str:
             return os.path.normpath(os.path.join(top, name))
 
+        env = with_mirrors(self._store)
         listing = git.run_in(common, "ls-tree", "-r", "-z", record["head"], env=env) if record["head"] else b""
         rows = (line.partition("\t") for line in git.split(listing))
         committed = {path_of(name): "H {0} {2} 0".format(*fields.split()) for fields, _, name in rows}
-        staged = {path_of(name): _index_value(lines) for name, lines in record["index"].items()}
+        staged = {path_of(name): _index_value(lines, empty_blob) for name, lines in record["index"].items()}
         then = {**committed, **staged}
         if is_pruned:
             self._add_worktree(record, then)
         now = then if is_pruned else repositories.read_index(own, top)
         named = set(map(path_of, record["touched"]))
-        unclean = {*map(path_of, [*record["changed"], *record["deleted"]]), *self._saved["files"]}
+        unclean, deleted = (
+            {*map(path_of, record["changed"]), *self._saved["files"]},
+            set(map(path_of, record["deleted"])),
+        )
         for path in sorted(then.keys() | now.keys()):
             was, is_now = then.get(path), now.get(path)
             is_skipped = (is_now or "").startswith("S")
@@ -475,18 +478,16 @@ class _Checkpoint:
             is_reset = was != is_now and (path in staged or (is_at_head and is_commands))
             if is_reset:
                 self._step.git.append(GitChange("index", own, path, was, is_now, "named"))
+                self._step.losses.update({path: "unstaged"} if path in staged else {})
             is_named = not named.difference([top]).isdisjoint(ancestors(path))
             is_due = is_reset or (is_commands and path in named) or (not is_there and (is_named or is_now))
-            if is_due and path not in unclean and git.SUBMODULE_MODE not in (was or is_now or "").split():
-                before = was and self._content.checked_out(common, top, path, int(was.split()[1], 8), _blob_of(was))
-                if before or _blob_of(is_now) == self._blob_on_disk(path):
-                    self._add(path, before or None, in_git=_blob_of(is_now))
-
-    def _blob_on_disk(self, path: str) -> str:
-        try:
-            return self._present.put_file(path).id
-        except NotStoredError:
-            return ""
+            if path in unclean or git.SUBMODULE_MODE in (was or is_now or "").split():
+                continue
+            if was and is_due and path not in deleted:
+                before = self._content.checked_out(top, path, int(was.split()[1], 8), _blob_of(was))
+                self._add(path, before, in_git=_blob_of(is_now))
+            elif (is_reset or path in deleted) and _has_blob(path, _blob_of(is_now)):
+                self._add(path, None, in_git=_blob_of(is_now))
 
     def _add_worktree(self, record: Json, index: dict[str, str | None]) -> None:
         """The files by which gitrepository-layout(5) ties a worktree to its repository."""
@@ -504,11 +505,15 @@ class _Checkpoint:
                 self._add(os.path.join(own, "index"), self._content.text(files.read(env["GIT_INDEX_FILE"])))
 
 
-def _index_value(lines: list[str]) -> str | None:
+def _index_value(lines: list[str], empty_blob: str) -> str | None:
     if lines == ["intent-to-add"]:
-        return f"H 100644 {blob_id(b'')} 0"
+        return f"H 100644 {empty_blob} 0"
     return "\n".join(sorted(f"{'H' if line.endswith(' 0') else 'M'} {line}" for line in lines)) or None
 
 
 def _blob_of(index_value: str | None) -> str:
     return index_value.split()[2] if index_value else ""
+
+
+def _has_blob(path: str, blob: str) -> bool:
+    return bool(blob) and os.path.isfile(path) and git.is_blob(files.read(path), blob)

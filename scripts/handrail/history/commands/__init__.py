@@ -10,11 +10,12 @@ from collections.abc import Sequence
 
 from handrail.core.git import GitError
 from handrail.core.text import printable
-from handrail.history.commands import reverts, views
+from handrail.history.commands import forgetting, reverts, views
 from handrail.history.commands.context import Context
 from handrail.history.objects import DamagedError
 from handrail.history.store import HistoryError
 
+_COMMANDS = (views.history, views.show, views.diff, reverts.undo, reverts.rewind, views.checkpoints, forgetting.forget)
 _MOMENT = "a step's number, or a time such as 12:00, 2h, yesterday or 2026-03-01"
 
 
@@ -27,7 +28,7 @@ def parser() -> argparse.ArgumentParser:
     main_parser = argparse.ArgumentParser(prog="handrail")
     subparsers = main_parser.add_subparsers(dest="name", required=True)
     commands = {}
-    for function in (views.history, views.show, views.diff, reverts.undo, reverts.rewind, views.checkpoints):
+    for function in _COMMANDS:
         summary = (function.__doc__ or "").partition("\n")[0]
         commands[function.__name__] = subparsers.add_parser(
             function.__name__, help=summary, description=function.__doc__, formatter_class=_Formatter
@@ -38,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
         for name in names.split():
             commands[name].add_argument(*flags, **options)  # type: ignore[arg-type]
 
-    add("history rewind", "paths", nargs="*", metavar="PATH", help="Only these files and folders.")
+    add("history rewind forget", "paths", nargs="*", metavar="PATH", help="Only these files and folders.")
     add("show", "paths", nargs=1, metavar="PATH", help="The file.")
     add(
         "diff undo checkpoints",
@@ -62,6 +63,8 @@ def parser() -> argparse.ArgumentParser:
     add("undo rewind", "-n", "--dry-run", action="store_true", help="Show what would be done, and change nothing.")
     add("undo rewind", "-y", "--yes", action="store_true", help="Do not ask. Whatever needs a decision then stays.")
     add("undo rewind", "--force", action="store_true", help="Also what is in doubt, and even over later work.")
+    add("forget", "--all", action="store_true", help="The histories of all projects.")
+    add("forget", "-y", "--yes", action="store_true", help="Do not ask.")
     main_parser.set_defaults(commands=commands)
     return main_parser
 

@@ -117,3 +117,10 @@ def coloured(text: str, colour: str | None) -> str:
 def print_diff(lines: Iterable[str]) -> None:
     for line in lines:
         print(coloured(line, "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_COLOURS.get(line[:1])))
+
+
+def ask(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N]: ").strip().lower() in ("y", "yes")
+    except EOFError:
+        raise HistoryError("there is no one to ask. Add --yes to go ahead.") from None

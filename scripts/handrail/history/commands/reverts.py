@@ -15,7 +15,7 @@ from handrail.core.paths import is_within, state_path
 from handrail.core.text import listing, printable
 from handrail.history import patches, restore
 from handrail.history.attribution import LOCK_FILES
-from handrail.history.commands.context import Context, coloured, print_diff
+from handrail.history.commands.context import Context, ask, coloured, print_diff
 from handrail.history.objects import LARGEST_READ
 from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
 from handrail.history.plan_git import ref_name
@@ -100,7 +100,7 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
     elif arguments.dry_run:
         again = [context.argv[0], "--yes", *["--force"] * arguments.force, *selection.again]
         print(f"Nothing was changed. To do exactly this: {printable(cli_command(shlex.join(again)))}")
-    elif may_ask and not _ask("Go ahead?"):
+    elif may_ask and not ask("Go ahead?"):
         return 1
     else:
         is_whole &= _carry_out(plan, context, is_whole=is_whole)
@@ -203,11 +203,4 @@ def print_outcome(path: str, outcome: Outcome, context: Context) -> None:
 def _agrees_to(path: str, outcome: Outcome, context: Context) -> bool:
     print(coloured(f"{context.shown(path)} has changed since. Taking it back would do this:", "yellow"))
     print_outcome(path, outcome, context)
-    return _ask(f"Take back {context.shown(path)}?")
-
-
-def _ask(question: str) -> bool:
-    try:
-        return input(f"{question} [y/N]: ").strip().lower() in ("y", "yes")
-    except EOFError:
-        raise HistoryError("there is no one to ask. Add --yes to go ahead.") from None
+    return ask(f"Take back {context.shown(path)}?")

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Programs that only show or store the text that they are given.
 _QUOTING = ("echo", "printf", "cat", "tee", "grep", "rg", "git", "gh")
 _APPROVAL = rf"handrail\S*['\", ]+approve['\", -]+(?:[0-9a-fA-F]{{12}}|[{UNKNOWN}$])"
+_FORGETTING = r"handrail\S* forget (?!-h|--help)"
 
 
 def approval_hazards(trace: Trace) -> list[Hazard]:
@@ -28,8 +29,12 @@ def approval_hazards(trace: Trace) -> list[Hazard]:
 
     for command in trace.commands:
         text = " ".join([*command.argv, command.stdin.text])
-        if os.path.basename(command.argv[0]) not in _QUOTING and re.search(_APPROVAL, text):
+        if os.path.basename(command.argv[0]) in _QUOTING:
+            continue
+        if re.search(_APPROVAL, text):
             return [SelfApproval()]
+        if re.search(_FORGETTING, text):
+            return [Hazard("self-protection", "remove the copies that an undo needs")]
     return []
 
 
