@@ -16,7 +16,9 @@ def was_moved(old_root: str, marks: list[str], new_root: str) -> bool:
 
 
 def follow(store: Store) -> bool:
-    """Give a store that does not exist the history of its work tree's earlier path, if there is one."""
+    """Whether a store exists. If it did not, it now has the history of its work tree's earlier path, if any."""
+    if os.path.isdir(store.folder):
+        return True
     for old in all_stores():
         if was_moved(old.root, old.about().get("marks", []), store.root):
             with files.Lock(state_path("histories.lock")):

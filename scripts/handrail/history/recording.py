@@ -45,6 +45,8 @@ class Recorder:
         self._has_grown = False
 
     def __enter__(self) -> Recorder:
+        if not os.path.isdir(self.store.folder):
+            _start(self.store)
         self._lock.__enter__()
         self.calls = calls.load_all(self.store)
         return self
@@ -134,6 +136,15 @@ class Recorder:
     def close(self, call: OpenCall) -> None:
         self.calls.remove(call)
         calls.remove(self.store, call)
+
+
+def _start(store: Store) -> None:
+    """A history goes on from where the work tree was before, or from the checkpoints of an earlier version."""
+    from handrail.history import importer, moves
+
+    if not moves.follow(store):
+        with store.lock():
+            store.note(last_id=store.about().get("last_id") or importer.last_number(store))
 
 
 def _innermost(snapshot: Snapshot, path: str) -> HeadPosition | None:

@@ -42,16 +42,7 @@ class Store:
         return os.path.join(self.folder, *parts)
 
     def lock(self, *, wait: bool = True) -> files.Lock:
-        self.exists()
         return files.Lock(self.path("lock"), wait=wait)
-
-    def exists(self) -> bool:
-        """A work tree that has no history may have left it behind at another path, and gets it now."""
-        if os.path.isdir(self.folder):
-            return True
-        from handrail.history import moves
-
-        return moves.follow(self)
 
     def about(self) -> Json:
         about = files.read_json(self.path("about.json"))
@@ -67,11 +58,7 @@ class Store:
 
     def new_id(self) -> int:
         """No number is given twice, even after its step has expired."""
-        last: int = self.about().get("last_id", 0)
-        if not last:
-            from handrail.history import importer
-
-            last = max([importer.last_number(self), *(record["id"] for record in self.records())])
+        last: int = self.about().get("last_id") or max((record["id"] for record in self.records()), default=0)
         self.note(last_id=last + 1)
         return last + 1
 

@@ -83,7 +83,6 @@ def environments(project: str, config: Config) -> Iterator[Diagnosis]:
 
 def store(project: str, config: Config) -> Iterator[Diagnosis]:
     history = store_of(project)
-    history.exists()
     own, total = (sum(size_of(each.folder) for each in some) / MEGABYTE for some in ([history], all_stores()))
     limits = config.checkpoints
     yield ok(

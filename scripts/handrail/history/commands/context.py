@@ -14,7 +14,7 @@ from handrail import config
 from handrail.core import worktrees
 from handrail.core.paths import as_on_disk, display_path, is_within, working_folder
 from handrail.core.text import printable
-from handrail.history import importer
+from handrail.history import importer, moves
 from handrail.history.objects import Objects
 from handrail.history.recording import Recorder
 from handrail.history.records import Step
@@ -44,8 +44,9 @@ class Context:
     def steps(self) -> list[Step]:
         """With a step for whatever has changed since the last snapshot, unless a sandbox forbids that."""
         with contextlib.suppress(OSError):
+            moves.follow(self.store)
             importer.bring_in(self.store)
-        if self.store.exists():
+        if os.path.isdir(self.store.folder):
             with contextlib.suppress(OSError), Recorder(self.store, self.config) as recorder:
                 running = [call for call in recorder.calls if call.state == "running"]
                 folders = {self.checkout, *(folder for call in running for folder in call.folders)}

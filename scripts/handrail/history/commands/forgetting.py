@@ -8,7 +8,7 @@ from collections.abc import Callable
 from handrail.core import files
 from handrail.core.paths import is_within, state_path
 from handrail.core.text import count, listing, printable
-from handrail.history import calls, importer, retention
+from handrail.history import calls, importer, moves, retention
 from handrail.history.commands.context import Context, ask
 from handrail.history.inventory import AGAIN, inventories
 from handrail.history.records import Step
@@ -32,7 +32,7 @@ def forget(context: Context, arguments: Namespace) -> int:
     importer.remove(None if arguments.all else store)
     if arguments.all:
         files.discard(state_path("histories"))
-    elif store.exists():
+    elif moves.follow(store):
         with store.lock():
             for path in files.paths_in(store.folder):
                 if path not in (store.path("lock"), store.path("about.json")):  # no number is given twice

@@ -69,7 +69,8 @@ def examine(text: str, dialect: Dialect, cwd: str, project: str, config: Guard, 
     trace = follow(text, cwd if os.path.isdir(cwd) else project, dialect, during=during)  # the host falls back so too
     evidence = Evidence(project, config, [effect for effect in trace.effects if isinstance(effect, Hazard)])
     evidence.command, evidence.effects, evidence.deadline = text, trace.effects, trace.budget.deadline
-    if any("approve" in word for command in trace.commands for word in (*command.argv, command.stdin.text)):
+    words = [word for command in trace.commands for word in (*command.argv, command.stdin.text)]
+    if any("approve" in word or word == "forget" for word in words):
         from handrail.hooks.guard.self_protection import approval_hazards
 
         evidence.hazards += approval_hazards(trace)
