@@ -424,9 +424,10 @@ class _Checkpoint:
                 continue
             moved.add(name)
             self._step.git.append(GitChange("ref", own if name == "HEAD" else common, name, before, now, "named"))
-        for stash in record["stashes"]:
+        for place, stash in enumerate(record["stashes"], 1):
             if stash["held"] and stash["commit"] not in state["stashes"]:
-                value = f"{stash['date']}\n{stash['message']}"
+                below = " ".join(each["commit"] for each in record["stashes"][place:])
+                value = f"{stash['date']}\n{stash['message']}\n{below}"
                 self._step.git.append(GitChange("stash", common, stash["commit"], value, None, "named"))
         for commit in state["stashes"].keys() & record["no_stashes"]:
             self._step.git.append(GitChange("stash", common, commit, None, state["stashes"][commit], "named"))
