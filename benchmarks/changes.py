@@ -182,8 +182,6 @@ def time_first_snapshot(clone: Path) -> None:
         session = Session(project)
         first, second = session.bash("./program"), session.bash("./program")
         print(f"{count:,} files: the first call {first:.2f} s and {session.peak_mb:.0f} MB, the second {second:.2f} s")
-        for name, commands in peers(project).items():
-            print(f"  {name}, first snapshot: {sum(session.run(command)[0] for command in commands):.2f} s")
 
 
 def main() -> None:

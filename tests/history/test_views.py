@@ -132,10 +132,12 @@ def test_checkpoints_are_steps_that_the_guard_saved(box):
     assert [line.split()[0] for line in handrail(box, "checkpoints").splitlines()] == ["1", "2"]
 
 
-@pytest.mark.parametrize("arguments", [["diff"], ["diff", "1"], ["checkpoints", "1"], ["show", ".env", "--at", "0"]])
+@pytest.mark.parametrize(
+    "arguments", [["diff"], ["diff", "1"], ["checkpoints", "1"], ["show", "notes.txt", "--at", "1"]]
+)
 def test_a_secret_file_is_shown_in_a_terminal_and_never_to_a_model(box, claude, arguments):
     box.write(".env", "MNEMONIC=zebra quartz violin\n")
-    claude.run("rm .env")
+    claude.run("mv .env innocent.txt; cp innocent.txt notes.txt")
     command = [sys.executable, ROOT / "scripts/handrail_cli.py", *arguments]
     done = subprocess.run(command, cwd=box.project, env={**box.env, "CLAUDECODE": "1"}, capture_output=True, text=True)
     assert "secrets" in done.stdout + done.stderr

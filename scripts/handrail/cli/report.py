@@ -11,7 +11,6 @@ import click
 
 from handrail.cli import current
 from handrail.cli.audit import reading, wording
-from handrail.cli.audit.private_files import private_files
 from handrail.cli.audit.query import Query
 from handrail.cli.audit.report import MAX_ENTRIES, render
 from handrail.core import files
@@ -21,6 +20,7 @@ from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.history.objects import Objects
 from handrail.history.patches import unified_diff
+from handrail.history.private_files import private_files
 from handrail.history.records import Step
 from handrail.history.store import store_of
 

@@ -171,7 +171,7 @@ class Scan:
     def _changed_folders(self) -> list[str]:
         changed = []
         for folder, (mode, known) in sorted(self.inventory.folders.items()):
-            status = None if os.path.dirname(folder) in self._gone else _folder_status(folder)
+            status = None if self._gone and os.path.dirname(folder) in self._gone else _folder_status(folder)
             if status and signature(status) == known:
                 continue
             if status and as_on_disk(folder) == folder:

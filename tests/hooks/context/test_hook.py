@@ -2,12 +2,10 @@ import json
 import os
 
 import pytest
-from handrail.checkpoints.save import save
-from handrail.checkpoints.save_set import SaveSet
 
-from handrail.config.schema import Checkpoints
 from tests.support import posix_only
 from tests.support.sandbox import UNDO, needs_links, needs_sh
+from tests.support.tracking import Claude
 
 
 def start(box, source="startup", env=None, **fields):
@@ -272,11 +270,10 @@ def test_the_files_edited_in_this_session(box, source, is_told):
 
 
 def test_the_checkpoints_of_this_session(box):
-    stake = SaveSet()
-    stake.lost = [str(box.write("draft.txt", "work"))]
-    for session_id, command in [("session-1", "rm draft.txt"), ("other", "rm *"), ("session-1", "git clean -f")]:
-        call = {"session_id": session_id, "call_id": "call", "command": command, "decision": "ask"}
-        save(stake, project=str(box.project), limits=Checkpoints(), **call)
+    box.commit()
+    os.utime(box.write("draft.txt", "work"), (0, 0))
+    for session, command in [("session-1", "rm draft.txt"), ("other", "rm *"), ("session-1", "git clean -f")]:
+        Claude(box, session=session, hooks=["block_destructive"]).begin(command)
     assert start(box, "compact").context.splitlines() == [
         f"Checkpoints of this session (2), which {UNDO} restores:",
         '  3: before "git clean -f"',

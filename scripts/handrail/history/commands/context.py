@@ -15,9 +15,12 @@ from handrail.core import worktrees
 from handrail.core.paths import as_on_disk, display_path, is_within, working_folder
 from handrail.core.text import printable
 from handrail.history import importer, moves
+from handrail.history.coverage import home_files
+from handrail.history.inventory import inventories
 from handrail.history.objects import Objects
+from handrail.history.private_files import private_files
 from handrail.history.recording import Recorder
-from handrail.history.records import Step
+from handrail.history.records import Step, is_in_git_folder
 from handrail.history.snapshot import Scope
 from handrail.history.store import HistoryError, home_folder, store_of, work_tree
 from handrail.host.environment import find_project, output_reaches_a_model
@@ -91,7 +94,17 @@ class Context:
     def is_hidden(self, path: str) -> bool:
         """In a diff, secrets are for a person at a terminal."""
         is_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
-        return (output_reaches_a_model() or not is_terminal) and is_hidden(path, self.project)
+        return (output_reaches_a_model() or not is_terminal) and self.may_hold_secrets(path)
+
+    def may_hold_secrets(self, path: str) -> bool:
+        """Tokens are also common in the user's config files, and in git's."""
+        is_config = is_in_git_folder(path) or path in home_files()
+        return is_config or path in self._private_files or is_hidden(path, self.project)
+
+    @functools.cached_property
+    def _private_files(self) -> set[str]:
+        listed = (path for inventory in inventories(self.store) for path, seen in inventory.files.items() if seen)
+        return private_files(self.steps, filter(os.path.isfile, listed), self.objects, self.project, is_shared=False)
 
 
 def parse_time(text: str, now: datetime) -> datetime:

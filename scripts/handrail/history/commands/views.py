@@ -21,7 +21,6 @@ from handrail.history.scanner import file_status
 from handrail.history.selection import Selector, when
 from handrail.history.store import HistoryError
 from handrail.host.environment import output_reaches_a_model
-from handrail.host.hidden_files import is_hidden
 
 _COMMAND_WIDTH = 60
 _MOST_NAMED = 4
@@ -88,7 +87,7 @@ def _utc(moment: float) -> str:
 def show(context: Context, arguments: Namespace) -> int:
     """Print a file as it was at some step or time."""
     paths, moment, name = context.paths(arguments.paths), context.moment(arguments.at), arguments.paths[0]
-    if output_reaches_a_model() and any(is_hidden(path, context.project) for path in paths):
+    if output_reaches_a_model() and any(map(context.may_hold_secrets, paths)):
         raise HistoryError(f"{name} may hold secrets. Run this in your own terminal to see it.")
     changes = [(change, step) for step in context.steps for change in step.files if change.path in paths]
     known = next((path for path in reversed(paths) if any(change.path == path for change, _ in changes)), "")

@@ -1,4 +1,4 @@
-"""Which files' diffs a page for sharing leaves out."""
+"""Whose text stays out of a page for sharing, and out of the model's context."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from handrail.history.records import PathChange, Step, is_in_git_folder
 from handrail.host.hidden_files import HiddenFiles
 
 
-def private_files(steps: Sequence[Step], on_disk: Iterable[str], objects: Objects, project: str) -> set[str]:
-    """The files that are hidden or not meant for git, and the copies of them that these steps made or met."""
+def private_files(
+    steps: Sequence[Step], on_disk: Iterable[str], objects: Objects, project: str, *, is_shared: bool = True
+) -> set[str]:
+    """The hidden files, and the copies of them that these steps made or met. A shared page also omits ignored ones."""
     changes = [change for step in steps for change in step.files]
     holders = _holders(changes, on_disk, objects)
     paths = {change.path for change in changes}.union(*holders.values())
     rules = HiddenFiles(project)
-    hidden, unshared = {path for path in paths if path in rules}, _unshared(paths, project)
+    hidden, unshared = {path for path in paths if path in rules}, _unshared(paths, project) if is_shared else set()
 
     for step in steps:
         named = _named_by(step, project)
