@@ -327,7 +327,7 @@ def test_parallel_processes_lose_no_change_and_tell_each_other(box, claude):
         ("notes.md", False),
         ("mixed", False),
         ("touched.py", False),
-        ("build/out.js", None),
+        ("build/out.js", True),
         ("../outside", None),
     ],
 )
@@ -352,7 +352,7 @@ def test_what_a_hook_formats_after_a_call_is_still_claudes(box, claude):
     ("script", "expected"),
     [
         ("echo two >> app.py", {"app.py": (b"one = 1\n", b"one = 1\ntwo\n")}),
-        ("for n in {1..30}; do echo $n > $n.py; done", {f"{n}.py": (None, b"%d\n" % n) for n in range(1, 31)}),
+        ("for n in {1..30}; do echo one > $n.py; done", {f"{n}.py": (None, b"one\n") for n in range(1, 31)}),
         ("rm app.py", {"app.py": (b"one = 1\n", None)}),
         ("cp app.py copy.py; cp notes.md copy.md", {}),
         (

@@ -270,13 +270,12 @@ def test_the_files_edited_in_this_session(box, source, is_told):
 
 
 def test_the_checkpoints_of_this_session(box):
-    box.commit()
     os.utime(box.write("draft.txt", "work"), (0, 0))
-    for session, command in [("session-1", "rm draft.txt"), ("other", "rm *"), ("session-1", "git clean -f")]:
+    for session, command in [("session-1", "rm draft.txt"), ("other", "rm *"), ("session-1", "rm -f *.txt")]:
         Claude(box, session=session, hooks=["block_destructive"]).begin(command)
     assert start(box, "compact").context.splitlines() == [
         f"Checkpoints of this session (2), which {UNDO} restores:",
-        '  3: before "git clean -f"',
+        '  3: before "rm -f *.txt"',
         '  1: before "rm draft.txt"',
     ]
 
