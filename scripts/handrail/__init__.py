@@ -1,5 +1,5 @@
 """Ready-made hooks for Claude Code."""
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 OLDEST_PYTHON = (3, 9)
