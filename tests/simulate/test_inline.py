@@ -160,6 +160,8 @@ def test_passes(rule_for, command):
         ("python3 -c 'import os; os.system(\"kubectl delete ns \" + input())'", "infrastructure"),
         ('node -e \'spawnSync("git", ["push", "-f"])\'', "git-remote"),
         ("python3 -c 'import psycopg; psycopg.connect().execute(\"drop table t\")'", "database"),
+        ('python3 -c \'import subprocess as s; c = ["helm", "uninstall", name]; s.run(c)\'', "infrastructure"),
+        ("python3 -c 'from subprocess import run; run(shlex.split(\"git push -f\"))'", "git-remote"),
         ("python3 -m django flush", "database"),
         ("python3 -ES /opt/plugin/scripts/handrail_cli.py trust", "self-protection"),
     ],
@@ -182,6 +184,7 @@ open('../Documents/thesis.md', 'w')
 """,
     ),
     "node -e \"['dist', '../Documents'].forEach(d => fs.rmSync(d, {recursive: true}))\"",
+    'perl -e \'open(my $f, ">", "../Documents/thesis.md")\'',
     "perl -e 'unlink glob \"$ENV{HOME}/Documents/*\"'",
 ]
 INSIDE_OR_UNKNOWN = commands(
