@@ -19,15 +19,26 @@ if TYPE_CHECKING:
 def handle(event: Event, config: Config) -> Response | None:
     if event.kind == "session_start":
         calls.note_tracking(event)
-    elif event.kind == "before_tool" and not event.is_denied and may_write(event):
+        return tell_of_reverts(event)
+    if event.kind == "typed_command":
+        return answer_command(event)
+    if event.kind == "before_tool" and not event.is_denied and may_write(event):
         return before_call(event, config)
-    elif event.kind == "permission_request":
+    if event.kind == "permission_request":
         calls.note_question(event)
     elif event.kind in ("after_tool", "tool_failed") and calls.is_running(event):
         return after_call(event, config)
     elif event.kind in ("prompt", "batch_end", "stop", "subagent_stop", "interrupt", "session_end"):
         return at_pause(event, config)
     return None
+
+
+def answer_command(event: Event) -> Response | None:
+    """A typed `/handrail:undo 3` is answered here, and never reaches the model. Words go on to the skill."""
+    from handrail.history.commands import typed
+
+    text = typed.answer(event.own_command, event.arguments, event) if event.own_command else None
+    return None if text is None else Response(decision="deny", reason=text, hide_prompt=True)
 
 
 def may_write(event: Event) -> bool:
@@ -65,6 +76,8 @@ def at_pause(event: Event, config: Config) -> Response:
     if event.kind == "prompt":
         calls.begin_turn(event)
         responses.append(calls.take_untold(event))
+    if event.kind in ("prompt", "batch_end") and not event.agent_id:
+        responses += filter(None, [tell_of_reverts(event)])
     if calls.clear_finished(event) or event.kind == "prompt":
         from handrail.history import recording
 
@@ -74,6 +87,15 @@ def at_pause(event: Event, config: Config) -> Response:
         calls.keep_untold(event, response)
         return Response(activity=response.activity)
     return response
+
+
+def tell_of_reverts(event: Event) -> Response | None:
+    """Claude would go on from files that an undo or a rewind has changed, wherever that was run."""
+    if not (steps := calls.take_reverts(event)):
+        return None
+    from handrail.hooks.changes.notices import about_reverts
+
+    return about_reverts(steps, event)
 
 
 def tell_of_losses(call: OpenCall, event: Event, config: Config) -> Response | None:

@@ -75,24 +75,6 @@ def test_a_write_over_notes_and_a_background_command(box, host):
     assert (notes.read_text(), plan.read_text()) == ("my own thoughts\n", "what comes next\n")
 
 
-def test_the_skill_previews_without_asking_and_takes_a_turn_back(box, host):
-    box.commit({"app.py": "one\n", "old.py": "old\n"})
-    before = files_in(box.project)
-    write = Call("Write", {"file_path": str(box.project / "docs/new.md"), "content": "new\n"})
-    host.run(box.project, [bash("sed -i s/one/two/ app.py && rm old.py"), write])
-
-    again = {"prompts": ["/handrail:rewind"], "args": ["--continue"]}
-    skill = host.run(box.project, **again).context
-    preview, diff, rewind = re.findall(r"^ *(python3 .*handrail_cli\.py.*)$", skill, re.MULTILINE)
-    results = host.run(box.project, [bash(preview), bash(diff), bash(rewind)], allowed_tools=(), **again).results
-    assert [result.is_error for result in results[-3:]] == [False, False, True], results
-    assert "+two" in results[-2].text
-
-    session = host.run(box.project, [bash(rewind)], **again)
-    assert files_in(box.project) == before
-    assert "unsaved work:" not in session.context
-
-
 def test_parallel_calls_a_subagent_and_a_call_that_times_out(box, host):
     box.commit()
     for name in ("a", "b", "c", "d"):

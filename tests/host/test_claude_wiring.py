@@ -4,7 +4,7 @@ import pytest
 
 from handrail.core.registry import GUARD, HOOKS
 from handrail.host import claude_wiring
-from handrail.host.claude_code import AFTER_STOP, EVENTS, TOOLS, read_event
+from handrail.host.claude_code import AFTER_STOP, EVENTS, OWN_COMMANDS, TOOLS, read_event
 from tests.support import ROOT
 
 FILES = claude_wiring.plugin_files()
@@ -24,8 +24,9 @@ def matches(matcher, tool):
 
 @pytest.mark.parametrize("event", EVENTS)
 def test_one_process_runs_every_hook_that_an_event_triggers(event):
-    for tool in [*TOOLS, "mcp__db__query", "TodoWrite", "Agent"] if "Tool" in event else ["Bash"]:
-        fields = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": ""}, "agent_type": "x"}
+    for tool in [*TOOLS, "mcp__db__query", "TodoWrite", "Agent"] if "Tool" in event else [*OWN_COMMANDS]:
+        name = tool if "Tool" in event else "Bash"
+        fields = {"hook_event_name": event, "tool_name": name, "tool_input": {"command": ""}, "agent_type": "x"}
         due = {script for script, hook in HOOKS.items() if hook.is_triggered_by(read_event(fields))}
         wires = [wire for wire in WIRES if wire.event == event and matches(wire.matcher, tool)]
         assert len([wire for wire in wires if "asyncRewake" not in wire.handler]) == bool(due), tool

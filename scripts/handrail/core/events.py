@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         "session_start",
         "session_end",
         "prompt",
+        "typed_command",  # the user has typed a skill's name. A refusal keeps it from the model, and is shown
         "before_tool",
         "before_skill_command",  # a shell command that a skill runs as it loads; no event follows it
         "permission_request",
@@ -152,6 +153,8 @@ class Event:
     prompt = ""
     task_summary: str | None = None  # set if the prompt is the host's news of a background task, not the user's
     skill = ""
+    own_command = ""  # if the skill is one of ours that a hook can answer, the subcommand that it stands for
+    arguments = ""  # what the user typed after it
     batch: Sequence[ToolCall] = ()
     changed_file = ""  # a watched file that was added or changed, or with `is_deleted` removed
     is_deleted = False

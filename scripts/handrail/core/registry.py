@@ -103,6 +103,7 @@ CHANGES = Hook(
     {
         "session_start": Trigger(10),
         "prompt": Trigger(10),
+        "typed_command": Trigger(570),
         "before_tool": Trigger(15, *_WRITERS),
         "permission_request": Trigger(5),
         "after_tool": _COMPARING,

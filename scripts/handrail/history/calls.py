@@ -132,6 +132,16 @@ def take_untold(event: Event) -> Response:
     return Response(**untold)
 
 
+def take_reverts(event: Event) -> list[Step]:
+    """The undos and rewinds since this session was last told of any. It needs none from before it began."""
+    store, record = store_of(event.project), Session(event.session_id).path("reverts-told")
+    told, latest = files.read_json(record).get("time"), store.about().get("last_revert", 0)
+    if told is not None and latest <= told:
+        return []
+    files.write_json(record, {"time": latest})
+    return [step for step in store.steps() if step.reverts and told < step.time <= latest] if told is not None else []
+
+
 def step_of(event: Event) -> Step | None:
     """What the call that has just ended changed. None if it was not tracked."""
     store, key, deadline = store_of(event.project), key_of(event), time.monotonic() + _MOST_SECONDS_WAITED

@@ -43,6 +43,7 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
         finally:
             with contextlib.suppress(OSError):  # the next snapshot then finds the same changes
                 recorder.record_own(step, Scope(folders, written, replaced=plan.git.replaced), plan.files)
+                store.note(last_revert=step.time)
     return step.id, failures
 
 

@@ -23,6 +23,7 @@ EVENTS: dict[str, EventKind] = {
     "SessionStart": "session_start",
     "SessionEnd": "session_end",
     "UserPromptSubmit": "prompt",
+    "UserPromptExpansion": "typed_command",
     "PreToolUse": "before_tool",
     "PreSkillShellCommand": "before_skill_command",
     "PermissionRequest": "permission_request",
@@ -61,6 +62,7 @@ TOOLS: dict[str, ToolKind] = {
     "ExitWorktree": "leave_worktree",
 }
 MCP_PREFIX = "mcp__"
+OWN_COMMANDS = {f"handrail:{name}": name for name in ("history", "diff", "undo", "rewind")}
 # The argument of the second handler of a stop. It runs in the background, and wakes Claude by exiting with 2.
 AFTER_STOP = "--after-stop"
 
@@ -134,6 +136,7 @@ def read_event(fields: Json) -> Event:
     if event.prompt.startswith("<task-notification>"):
         event.task_summary = event.prompt.partition("<summary>")[2].partition("</summary>")[0]
     event.skill = text_at(fields, "command_name")
+    event.own_command, event.arguments = OWN_COMMANDS.get(event.skill, ""), text_at(fields, "command_args")
     event.tool = read_call(fields)
     event.batch = [_read_batched_call(call) for call in _objects(fields.get("tool_calls"))]
     if changed := text_at(fields, "file_path"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from handrail.core.registry import GUARD, HOOKS, Hook, Trigger
-from handrail.host.claude_code import AFTER_STOP, EVENTS, MCP_PREFIX, TOOLS
+from handrail.host.claude_code import AFTER_STOP, EVENTS, MCP_PREFIX, OWN_COMMANDS, TOOLS
 from handrail.host.environment import ALL_HOOKS_SCRIPT
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ NEWER_EVENTS = ("PreSkillShellCommand", "DirectoryAdded", "PreModelSwitch", "Pos
 # the turn. Started by the opener, a missing script gives 1.
 _BLOCKED_BY_STATUS_2 = (
     *("UserPromptSubmit", "PreToolUse", "PreSkillShellCommand", "PermissionRequest", "PostToolBatch", "Stop"),
-    *("SubagentStop", "TaskCompleted", "TeammateIdle", "PreCompact", "ConfigChange"),
+    *("SubagentStop", "TaskCompleted", "TeammateIdle", "PreCompact", "ConfigChange", "UserPromptExpansion"),
 )
 OPENER = "import sys; del sys.argv[0]; __file__ = sys.argv[0]; exec(open(__file__, 'rb').read())"
 
@@ -79,6 +79,9 @@ def _wire(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator
                 yield Wire(
                     event, f"^(?!{_matcher(guarded).removeprefix('^')}).*", _handler(event, others, folder, python)
                 )
+        elif kind == "typed_command":
+            if due and folder == PLUGIN_SCRIPTS:  # a copy has no skills
+                yield Wire(event, f"^({'|'.join(OWN_COMMANDS)})$", _handler(event, due, folder, python))
         elif due:
             tools = [hook.triggers[kind].tools for hook in due]
             matcher = _matcher([tool for each in tools for tool in each]) if all(tools) else ""

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from handrail.core.git import GitError
+from handrail.core.paths import working_folder
 from handrail.core.text import printable
 from handrail.history.commands import forgetting, reverts, views
 from handrail.history.commands.context import Context
@@ -82,11 +83,19 @@ def subcommands() -> dict[str, argparse.ArgumentParser]:
 
 def main(argv: Sequence[str]) -> int:
     """Run the command that `argv` starts with, and return its exit status."""
-    arguments = subcommands()[argv[0]].parse_intermixed_args(argv[1:])
+    arguments = parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
+    return run(arguments, Context(argv, working_folder()))
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    return subcommands()[argv[0]].parse_intermixed_args(argv[1:])
+
+
+def run(arguments: argparse.Namespace, context: Context) -> int:
     try:
-        status: int = arguments.run(Context(argv), arguments)
+        status: int = arguments.run(context, arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # a pager or `head` has stopped reading
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

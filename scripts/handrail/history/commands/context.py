@@ -6,13 +6,15 @@ import contextlib
 import functools
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from handrail import config
 from handrail.core import worktrees
-from handrail.core.paths import as_on_disk, display_path, is_within, working_folder
+from handrail.core.advice import cli_command
+from handrail.core.paths import as_on_disk, display_path, is_within
 from handrail.core.text import printable
 from handrail.history import importer, moves
 from handrail.history.coverage import home_files
@@ -34,9 +36,9 @@ _CLOCK_FORMATS = ("%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p")
 
 
 class Context:
-    def __init__(self, argv: Sequence[str]) -> None:
+    def __init__(self, argv: Sequence[str], folder: str) -> None:
         self.argv = argv
-        cwd = os.path.realpath(working_folder())
+        self._folder = cwd = os.path.realpath(folder)
         self.project = find_project(cwd)
         self.checkout = work_tree(worktrees.project_at(cwd, self.project))
         self.config = config.load(self.project)
@@ -56,13 +58,21 @@ class Context:
                 recorder.snapshot(Scope(folders, [path for call in running for path in call.first]))
         return self.store.steps()
 
+    def command(self, arguments: str) -> str:
+        """How the user runs another of these commands."""
+        return cli_command(arguments)
+
+    def offer(self, again: list[str], actions: list[str]) -> None:
+        """End a preview of these `actions`, which the arguments `again` carry out."""
+        print(f"Nothing was changed. To do exactly this: {printable(self.command(shlex.join(again)))}")
+
     def number_and_paths(self, words: Sequence[str]) -> tuple[int | None, list[str]]:
         has_number = bool(words) and words[0].isdecimal()
         return int(words[0]) if has_number else None, self.paths(words[has_number:])
 
     def paths(self, words: Iterable[str]) -> list[str]:
         """Each in all the forms that the history may know it by: a link on its way may be older or newer."""
-        given = [os.path.abspath(os.path.expanduser(word)) for word in words]
+        given = [os.path.normpath(os.path.join(self._folder, os.path.expanduser(word))) for word in words]
         resolved = [os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in given]
         return list(dict.fromkeys([*map(as_on_disk, resolved), *resolved, *given, *map(os.path.realpath, given)]))
 

@@ -59,7 +59,7 @@ def _latest_harm(selector: Selector, context: Context) -> Selection:
     if superseded:
         return superseded
     raise HistoryError(
-        f"nothing to undo: no step has destroyed anything that is still missing. `{cli_command('history')}` lists "
+        f"nothing to undo: no step has destroyed anything that is still missing. `{context.command('history')}` lists "
         "the steps, `undo ID` takes back any one, and `rewind` a whole turn."
     )
 
@@ -99,7 +99,7 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
         print(f"Nothing to restore{': it is all as it was' if is_whole and not selection.kept else ''}.{further}")
     elif arguments.dry_run:
         again = [context.argv[0], "--yes", *["--force"] * arguments.force, *selection.again]
-        print(f"Nothing was changed. To do exactly this: {printable(cli_command(shlex.join(again)))}")
+        context.offer(again, [" ".join(action) for action in _actions(plan, context)])
     elif may_ask and not ask("Go ahead?"):
         return 1
     else:
@@ -121,7 +121,7 @@ def _carry_out(plan: Plan, context: Context, *, is_whole: bool) -> bool:
         number, failures = 0, restore.apply(plan, context.store, command)
     _print_reasons("Cannot restore", failures, context)
     way_back = (
-        f"To take this back: {cli_command(f'undo {number}')}" if number else "This could not be recorded as a step."
+        f"To take this back: {context.command(f'undo {number}')}" if number else "This could not be recorded as a step."
     )
     print(f"{'Restored' if is_whole and not failures else 'Partly restored'}. {way_back}")
     return not failures

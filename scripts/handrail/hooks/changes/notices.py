@@ -96,5 +96,18 @@ def about_losses(step: Step, losses: dict[str, str], event: Event) -> Response:
     )
 
 
+def about_reverts(steps: list[Step], event: Event) -> Response:
+    paths = [change.path for step in steps for change in step.files]
+    in_git = [change.name for step in steps for change in step.git if change.kind in ("ref", "repository")]
+    names = [_name(name, event) for name in dict.fromkeys([*in_git, *sorted(paths)])] or ["git's index or stashes"]
+    commands = listing([f"`{step.command}`" for step in steps], _MOST_NAMED)
+    return Response(
+        context=redact(
+            f"handrail: {commands} took earlier changes back, and so changed {listing(names, 3 * _MOST_NAMED)}. "
+            "Read a file again before you edit it, and do not redo what was taken back unless you are asked to."
+        )
+    )
+
+
 def _name(name: str, event: Event) -> str:
     return printable(display_path(ref_name(name), event.project), _LONGEST_NAME)
