@@ -104,27 +104,25 @@ def test_lines_that_the_hosts_own_rewind_wiped_come_back(box, host):
     edit = Call("Edit", {"file_path": str(app), "old_string": "one", "new_string": "two"})
     by_hand = "two\n" + "".join(f"line {number}, typed by hand\n" for number in range(30))
 
-    def wait_for(text):
-        deadline = time.monotonic() + 60
-        while app.read_text() != text:
-            assert time.monotonic() < deadline, screen.text[-2000:]
-            screen.read(until="\n", timeout=1)
-            time.sleep(0.1)
-
     with interactive(box, host, [Call("Read", {"file_path": str(app)}), edit, "First.", "Second."]) as (api, screen):
         screen.read(until="First.")
         app.write_text(by_hand)
         screen.submit("Look again.")
         screen.read(until="Second.")
         screen.submit("/rewind")
-        for keys in ("\x1b[A", "\x1b[A", "\r", "\r"):  # the first prompt, and then the code with the conversation
+        screen.read(until="current")
+        for keys, answer in (("\x1b[A", ""), ("\x1b[A", ""), ("\r", "Never mind"), ("\r", "Go.")):
             time.sleep(1)
+            screen.text = ""
             screen.type(keys)
-        wait_for("one\n")
+            screen.read(until=answer or "\x1b")
+        while app.read_text() != "one\n":
+            screen.text = ""
+            screen.read(until="\x1b")
         requests = len(api.requests)
         screen.type("\x15")  # the rewind has put its prompt back in the input
         screen.submit("/handrail:undo")
         screen.read(until="--yes")
         screen.submit("/handrail:undo --yes")
-        wait_for(by_hand)
-        assert len(api.requests) == requests
+        screen.read(until="Restored.")
+        assert (app.read_text(), len(api.requests)) == (by_hand, requests)

@@ -82,6 +82,16 @@ def test_a_later_loss_does_not_take_the_place_of_the_previewed_one(box, claude):
     assert (is_back(box), (box.project / "other").exists()) == (True, False)
 
 
+def test_a_branch_that_the_user_deleted_comes_back_without_their_other_changes(box, claude):
+    box.git("branch", "topic")
+    undo(box)
+    box.git("branch", "-D", "topic")
+    edited = box.write("src/app.py", "one\nand more\n")
+    assert "branch topic" in typing(claude, "undo").reason
+    typing(claude, "undo --yes")
+    assert (box.git("branch", "--list", "topic"), edited.read_text()) == ("topic", "one\nand more\n")
+
+
 def test_a_revert_in_a_terminal_is_told_in_the_middle_of_a_turn_but_not_to_a_later_session(box, claude):
     undo(box)
     assert "my notes.md" in claude.send("PostToolBatch").context
