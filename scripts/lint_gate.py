@@ -89,10 +89,8 @@ def before_command(event: Event, config: Config, journal: Journal) -> Response |
         job.wait(event, COMMIT_SECONDS)
         sent = journal.notes.get("sent")
         response = conclude(event, journal, job, AT_COMMIT)
-        if coming:  # these edits are yet to be recorded, and the stop must not refuse them a second time
-            journal.notes.pop("is_refused", None)
-            if sent:
-                journal.notes.setdefault("sent", sent)
+        if coming and sent:  # these edits are yet to be recorded, and the stop must not refuse them a second time
+            journal.notes.setdefault("sent", sent)
         return response
 
 
@@ -124,22 +122,22 @@ def after_stop(event: Event, config: Config, journal: Journal) -> Response | Non
             job = jobs.Job(journal.notes.get("late_job", ""))
             if job.has_reached(jobs.DONE):
                 del journal.notes["late_job"]
-                return conclude(event, journal, job, AT_STOP)
+                return conclude(event, journal, job, AT_STOP, counts=False)  # a commit may come before Claude reads it
         if time.monotonic() - event.received > (STOP_SECONDS if job.folder else STOP_START_SECONDS):
             break
         time.sleep(0.2)
     return None
 
 
-def conclude(event: Event, journal: Journal, job: Job, advice: str) -> Response:
+def conclude(event: Event, journal: Journal, job: Job, advice: str, *, counts: bool = True) -> Response:
     """Refuse once for each new finding. With none, the edits are settled: the next are compared with today's text."""
     from handrail.hooks.lint import jobs, report
 
-    is_complete = job.has_reached(jobs.DONE)
-    response = report.refuse_once(event, journal, job.results(), advice)
+    is_complete = job.has_reached(jobs.DONE)  # asked first, so that no result slips in between
+    response = report.refuse_once(event, journal, job.results(), advice, counts=counts)
     if response.decision:
         journal.fresh = []
-        journal.notes["is_refused"] = is_complete
+        journal.notes["is_refused"] = is_complete and not job.is_forecast
     elif is_complete:
         journal.clear()
     return response

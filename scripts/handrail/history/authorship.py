@@ -34,10 +34,10 @@ class Typed:
     def accounts_for(self, path: str, before: bytes | None, after: bytes, whose: Whose) -> bool:
         """`whose` is what the call's intent says of the file."""
         old, new = _words(before or b""), _words(after)
-        if not self._has_all(new - old):
-            return False
         name = re.escape(os.path.basename(path))
         is_redirected = self._matches(rf"{_REDIRECTION}{_FOLDERS}{name}|\s{_REDIRECTION}{_FOLDERS}\$")
+        if not self._has_all(new - old):
+            return whose == "written" and is_redirected and self._fills_in_the_rest(before or b"", after)
         if whose == "written" and (before is not None or is_redirected):
             return True
         is_aimed_at = whose in ("written", "named") or self._matches(rf"{_STRING_OR_PATCH}{_FOLDERS}{name}\b")
@@ -47,6 +47,11 @@ class Typed:
         if is_aimed_at:
             return bool(new - old) or takes_typed_words
         return takes_typed_words and self._matches(_FILES_FROM_ELSEWHERE)
+
+    def _fills_in_the_rest(self, before: bytes, after: bytes) -> bool:
+        """Each substitution, such as `$(date)`, accounts for one line with words that were not typed."""
+        gained = set(after.splitlines()) - set(before.splitlines())
+        return sum(not self._has_all(_words(line)) for line in gained) <= len(re.findall(r"\$[({\w]", self._text))
 
     def _has_all(self, words: Counter[str]) -> bool:
         return all(word in self._words or word in self._text for word in words)  # as in `\nword`

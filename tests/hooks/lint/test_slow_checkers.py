@@ -83,11 +83,14 @@ def test_a_stop_does_not_wait_and_only_a_finding_wakes_claude(box, gate, text, o
     assert not list(box.tmp.iterdir())
 
 
-def test_a_result_that_the_stop_left_holds_up_a_commit_in_a_later_turn(box, gate):
+@pytest.mark.parametrize("is_on_its_way", [False, True])
+def test_a_result_that_the_stop_left_holds_up_a_commit_in_a_later_turn(box, gate, is_on_its_way):
     claude = attended(box).write("app.ts", "BAD\n")
     assert claude.stop().silent
     claude.turn = "commit it"
     gate.touch()
+    if is_on_its_way:
+        assert after_stop(claude) == (2, ["app.ts:1: TS2304"])
     assert findings(claude.send("PreToolUse.Bash", tool_input=COMMIT).reason) == ["app.ts:1: TS2304"]
     assert after_stop(claude) == (0, [])
 

@@ -57,8 +57,11 @@ class Result(NamedTuple):
 class Job:
     """Each result is a file in its folder. One without a folder never gets anywhere."""
 
-    def __init__(self, folder: str, worker: subprocess.Popen[bytes] | None = None) -> None:
+    def __init__(
+        self, folder: str, worker: subprocess.Popen[bytes] | None = None, *, is_forecast: bool = False
+    ) -> None:
         self.folder = folder
+        self.is_forecast = is_forecast
         self._worker = worker
 
     def has_reached(self, mark: str) -> bool:
@@ -102,7 +105,7 @@ def start(
     folder = files.make_folder(journal.inside(f"job-{time.time_ns()}"))
     revision = recording.revision(journal)
     request = Request(folder, revision, event.session_id, event.project, lint, changes, batch, bool(coming))
-    return Job(folder, _detach(pickle.dumps(request)))
+    return Job(folder, _detach(pickle.dumps(request)), is_forecast=request.is_forecast)
 
 
 def _detach(request: bytes) -> subprocess.Popen[bytes]:

@@ -39,12 +39,13 @@ def tell_once(event: Event, journal: Journal, results: list[Result], fresh: list
     )
 
 
-def refuse_once(event: Event, journal: Journal, results: list[Result], advice: str) -> Response:
-    """A refusal, if there are findings that have not held Claude up before."""
+def refuse_once(event: Event, journal: Journal, results: list[Result], advice: str, *, counts: bool) -> Response:
+    """A refusal, if there are findings that have not held Claude up before. Unless it `counts`, they may again."""
     current = _labelled([finding for result in results for finding in result.findings])
     sent = journal.notes.get("sent", [])
     news = [finding for label, finding in current.items() if label not in sent]
-    journal.notes["sent"] = sorted({*sent, *current})
+    if counts:
+        journal.notes["sent"] = sorted({*sent, *current})
     return Response(
         decision="deny" if news else None,
         reason=_report(f"Your edits leave {count(len(news), 'new finding')}. {advice}:", news, event.project),
