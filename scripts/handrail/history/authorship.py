@@ -14,11 +14,10 @@ from collections import Counter
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.core.events import ToolCall
-    from handrail.history.records import Whose
 
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\x00-\x7f]"  # or part of a name, which is all that `sed` may be given
 _REDIRECTION = r"""((?<![=>-])>>?|\btee( -a)? ) *["']?"""
-_STRING_OR_PATCH = r"""(["']|\+\+\+ )"""
+_TARGET = r"""(["']|\+\+\+ |\b(mv|cp) [^\n;&|]* )"""  # of a script, a patch, or the move of a temporary file
 _FOLDERS = r"([\w./-]{0,300}/)?"
 _STREAM_EDITOR = r"\b(sed|perl)\b[^\n]*? (-[a-zA-Z0]*i|--in-place)"
 _FILES_FROM_ELSEWHERE = rf"\bxargs\b[^\n|]*{_STREAM_EDITOR}|{_STREAM_EDITOR}[^\n;&|]* \"?\$[({{\w]"
@@ -31,16 +30,16 @@ class Typed:
         self._text = call.command or json.dumps(call.input, ensure_ascii=False)
         self._words = set(re.findall(_WORD, self._text))
 
-    def accounts_for(self, path: str, before: bytes | None, after: bytes, whose: Whose) -> bool:
-        """`whose` is what the call's intent says of the file."""
+    def accounts_for(self, path: str, before: bytes | None, after: bytes, *, is_written: bool) -> bool:
+        """`is_written` says that the call was foreseen to write to the file."""
         old, new = _words(before or b""), _words(after)
         name = re.escape(os.path.basename(path))
         is_redirected = self._matches(rf"{_REDIRECTION}{_FOLDERS}{name}|\s{_REDIRECTION}{_FOLDERS}\$")
         if not self._has_all(new - old):
-            return whose == "written" and is_redirected and self._fills_in_the_rest(before or b"", after)
-        if whose == "written" and (before is not None or is_redirected):
+            return is_written and is_redirected and self._fills_in_the_rest(before or b"", after)
+        if is_written and (before is not None or is_redirected):
             return True
-        is_aimed_at = whose in ("written", "named") or self._matches(rf"{_STRING_OR_PATCH}{_FOLDERS}{name}\b")
+        is_aimed_at = is_written or self._matches(rf"{_TARGET}{_FOLDERS}{name}\b")
         if before is None or is_redirected:  # a program may print the same words in a layout of its own
             return is_aimed_at and _unquoted(after.decode(errors="replace")).strip() in _unquoted(self._text)
         takes_typed_words = bool(old - new) and self._has_all(old - new)

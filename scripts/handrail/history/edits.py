@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from handrail.core.events import Event, Patch
-    from handrail.history.records import PathChange, Whose
+    from handrail.history.records import PathChange
 
 _CLAUDES = ("written", "named", "program", "git")  # the changes that a call surely made
 
@@ -75,8 +75,8 @@ def _patched(event: Event, is_wanted: Callable[[str], bool], estimate: bool) -> 
         after, is_new = textfile.plain(data), patches[path].is_new
         before = None if is_new else _unpatched(after, patches[path])
         if is_new or before is not None or (estimate and (before := _staged(path))):
-            whose: Whose = "written" if intent.writes(path) else "named" if path in intent.named else "program"
-            yield Edit(path, before if typed.accounts_for(path, before, after, whose) else after, after)
+            is_claudes = typed.accounts_for(path, before, after, is_written=intent.writes(path))
+            yield Edit(path, before if is_claudes else after, after)
 
 
 def _unpatched(text: bytes, patch: Patch) -> bytes | None:
@@ -115,6 +115,8 @@ def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:
             continue  # the history has a gap there
         before = None if stored is None else textfile.plain(stored)
         is_claudes = (
-            after is None or event.tool.kind == "edit" or typed.accounts_for(change.path, before, after, change.whose)
+            after is None
+            or event.tool.kind == "edit"
+            or typed.accounts_for(change.path, before, after, is_written=change.whose == "written")
         )
         yield Edit(change.path, before if is_claudes else after, after)
