@@ -74,11 +74,11 @@ def answer_to(stake: Stake, config: Guard) -> Decision | None:
 
 def save(event: Event, config: Config, losses: Losses, *, is_asking: bool) -> Step:
     """A snapshot in which the call's targets get room first. What the user is asked about draws no notice later."""
-    from handrail.history import recording
+    from handrail.history import watching
 
     approved = [*losses.paths, *losses.refs] if is_asking else []
-    foresight = recording.Foresight([*losses.paths, *losses.backed_up], losses.folders, approved)
-    return recording.checkpoint(event, config, foresight)
+    foresight = watching.Foresight([*losses.paths, *losses.backed_up], losses.folders, approved)
+    return watching.checkpoint(event, config, foresight)
 
 
 def respond(decision: Decision | None, verdict: Verdict, note: str, checkpoint: Step | None) -> Response:

@@ -52,10 +52,10 @@ def may_write(event: Event) -> bool:
 
 def before_call(event: Event, config: Config) -> Response | None:
     """Whatever has changed since the last snapshot is the user's step. What does not fit is said once."""
-    from handrail.history import recording
+    from handrail.history import watching
 
     calls.note_tracking(event)
-    snapshot = recording.begin(event, config)
+    snapshot = watching.begin(event, config)
     if snapshot and snapshot.gaps():
         from handrail.hooks.changes.notices import about_gaps
 
@@ -64,9 +64,9 @@ def before_call(event: Event, config: Config) -> Response | None:
 
 
 def after_call(event: Event, config: Config) -> Response | None:
-    from handrail.history import recording
+    from handrail.history import watching
 
-    call = recording.end(event, config)
+    call = watching.end(event, config)
     return tell_of_losses(call, event, config) if call else None
 
 
@@ -79,9 +79,9 @@ def at_pause(event: Event, config: Config) -> Response:
     if event.kind in ("prompt", "batch_end") and not event.agent_id:
         responses += filter(None, [tell_of_reverts(event)])
     if calls.clear_finished(event) or event.kind == "prompt":
-        from handrail.history import recording
+        from handrail.history import watching
 
-        responses += filter(None, (tell_of_losses(call, event, config) for call in recording.catch_up(event, config)))
+        responses += filter(None, (tell_of_losses(call, event, config) for call in watching.catch_up(event, config)))
     response = merge(responses)
     if response.context and event.kind in ("interrupt", "session_end"):  # nobody listens until the next prompt
         calls.keep_untold(event, response)
@@ -103,14 +103,14 @@ def tell_of_losses(call: OpenCall, event: Event, config: Config) -> Response | N
     step = call.step
     if not any(change.before for change in step.files) and not step.git:
         return None
-    from handrail.history import losses, recording
+    from handrail.history import losses, watching
 
     step.losses = losses.find(call, event, config)
     if not step.losses:
         return None
     from handrail.hooks.changes.notices import about_losses, without
 
-    recording.mark_losses(store_of(event.project), call, step.losses)
+    watching.mark_losses(store_of(event.project), call, step.losses)
     news = without(step.losses, step.approved)
     return about_losses(step, news, event) if news else None
 

@@ -141,6 +141,32 @@ def test_the_file_behind_a_link(box, claude):
     assert (target.read_text(), (box.project / ".env").is_symlink()) == ("KEY=only-written-down-here\n", True)
 
 
+@needs_links
+def test_the_folder_behind_a_link(box, claude):
+    notes = box.write("../shared/deep/notes", WORDS)
+    (box.project / "data").symlink_to("../shared")
+    claude.run("rm -r data/deep")
+    undo(box)
+    assert notes.read_text() == WORDS
+
+
+def test_a_session_above_several_repositories_is_undone_from_inside_one(box, claude):
+    shell(box, "git init -q api")
+    notes = box.write("api/notes", WORDS)
+    claude.run("rm api/notes")
+    assert box.cli("rewind", "--yes", cwd=notes.parent).returncode == 0
+    assert notes.read_text() == WORDS
+
+
+def test_a_damaged_baseline_is_made_again_at_once(box, claude):
+    commit_old(box, {"clean": WORDS})
+    claude.run("true")
+    next(box.state.rglob("files.jsonl")).write_text("")
+    claude.run("rm clean")
+    undo(box)
+    assert (box.project / "clean").read_text() == WORDS
+
+
 @pytest.mark.parametrize("name", [".zshrc", ".gitconfig", ".ssh/config", ".config/nvim/init.lua"])
 def test_the_users_config_files(box, claude, name):
     path = box.write(box.home / name, content := "".join(f"# setting {number} of mine\n" for number in range(40)))
@@ -151,10 +177,10 @@ def test_the_users_config_files(box, claude, name):
 
 @needs_links
 def test_keys_and_credentials_are_not_copied(box, claude):
-    for name in (".ssh/id_ed25519", ".aws/credentials", ".netrc", ".git-credentials"):
+    for name in (".ssh/id_ed25519", ".aws/credentials", ".netrc", ".git-credentials", ".config/gh/hosts.yml"):
         box.write(box.home / name, WORDS)
     (box.project / "key").symlink_to(box.home / ".ssh/id_ed25519")
-    claude.call("cd ~/.ssh && true; cd ~/.aws; touch credentials; cd; true")
+    claude.call("cd ~/.ssh && true; cd ~/.aws; touch credentials; cd ../.config; cd; true")
     assert not blob_path(box, WORDS.encode()).exists()
 
 

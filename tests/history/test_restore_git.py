@@ -253,6 +253,7 @@ DAMAGE = [
     "rm -rf .git/objects/*",
     "rm .git/HEAD",
     "echo rubbish > .git/index",
+    ": > .git/refs/heads/main",
     "echo '[[' >> .git/config",
     r"find . -type f -exec sed -i 's/[a-m]/x/' {} +",
     "for each in $(find .git/objects -type f); do chmod +w $each; echo x > $each; done",
@@ -289,6 +290,26 @@ def test_so_does_one_in_a_newer_format(box, claude, form, script):
     undo(box, 1)
     assert (files_in(box.project), box.git("log", "--all", "--format=%H %D")) == (before, heads)
     box.git("fsck", "--full")
+
+
+def test_a_branch_in_the_place_of_a_folder_of_branches_survives_too(box, claude):
+    commit(box, {"a": "1"})
+    box.git("branch", "fix/a")
+    claude.run("git branch -d fix/a; git switch -qc fix")
+    before = picture(box.project)
+    claude.run("rm -rf .git")
+    undo(box, 2)
+    assert picture(box.project) == before
+
+
+def test_gits_own_files_are_not_tracked_one_by_one(box, claude):
+    commit(box, {"__init__.py": ""})
+    box.write("__init__.py", "by the user\n")
+    before = picture(box.project)
+    lock = box.write(".git/index.lock")
+    claude.call("rm -f .git/index.lock .git/index && git add -A && git commit -qm Work")
+    handrail(box, "rewind", "-y")
+    assert (picture(box.project), lock.exists()) == (before, False)
 
 
 def test_objects_past_the_budget_are_kept_by_hard_links(box, claude):

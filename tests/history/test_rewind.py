@@ -147,7 +147,14 @@ def test_a_colleagues_pulled_commit_stays(box, claude):
 
 
 @pytest.mark.parametrize(
-    "command", ["npm test", "sed -i 1d old.py && cargo build", "make build", "python3 -m pytest -q"]
+    "command",
+    [
+        "npm test",
+        "sed -i 1d old.py && cargo build",
+        "make",
+        "npm test | cut -c1-80 && git status",
+        "python3 -m pytest -q",
+    ],
 )
 def test_what_the_user_saves_while_tests_run_stays_and_what_is_destroyed_returns(box, claude, command):
     claude.write("bad.py", "bad\n")
@@ -155,6 +162,45 @@ def test_what_the_user_saves_while_tests_run_stays_and_what_is_destroyed_returns
     assert "Keeps app.py, ideas.md" in handrail(box, "rewind", "-y").replace("ideas.md, app.py", "app.py, ideas.md")
     assert sorted(files_in(box.project)) == ["app.py", "ideas.md", "notes.md", "old.py"]
     assert (box.project / "app.py").read_text() == f"{LINES}mine\n"
+
+
+@pytest.mark.parametrize("command", ["npm install -D jest", "ruff format src tests", "black test", "chmod +x app.py"])
+def test_a_program_is_not_taken_for_a_test_by_its_operands(box, claude, command):
+    claude.run("echo 1 >> app.py", shown_as=command)
+    handrail(box, "rewind", "-y")
+    assert (box.project / "app.py").read_text() == LINES
+
+
+def test_a_file_that_was_rewritten_while_tests_ran_stays_and_is_named(box, claude):
+    claude.run("echo all anew by hand > app.py", shown_as="npm test")
+    assert "Keeps app.py" in handrail(box, "rewind", "-y", status=1)
+    assert (box.project / "app.py").read_text() == "all anew by hand\n"
+
+
+@pytest.mark.parametrize("layout", ["git worktree add -q ../other", "mkdir ../other"])
+def test_what_changes_where_a_call_does_not_work_is_not_its_doing(box, claude, layout):
+    shell(box, layout)
+    second = Claude(box, session="session-2")
+    second.call("cd ../other && touch seen")
+    call = claude.begin("npm install")
+    mine = box.write("../other/mine.md", "by the user\n")
+    box.write("installed", "1")
+    second.call("cd ../other && touch again")
+    claude.end(call)
+    handrail(box, "rewind", "-y", "--session", "session-1")
+    assert (mine.exists(), (box.project / "installed").exists()) == (True, False)
+
+
+def test_the_call_of_a_session_that_was_killed_casts_no_doubt_on_the_next(box, claude, monkeypatch):
+    with subprocess.Popen(["true"]) as killed, monkeypatch.context() as patch:
+        patch.setattr(os, "getppid", lambda: killed.pid)
+        claude.send("SessionStart.startup")
+        claude.begin()
+    later = Claude(box, session="next")
+    later.prompt()
+    later.run("echo bad >> app.py")
+    handrail(box, "rewind", "-y")
+    assert (box.project / "app.py").read_text() == LINES
 
 
 def test_what_changes_beside_a_dev_server_is_the_users(box, claude):
@@ -218,7 +264,7 @@ def test_the_command_that_a_preview_gives_takes_back_what_it_showed(box, claude)
     claude.write("app.py", "bad edit\n")
     again = handrail(box, "rewind", "-n").split("handrail_cli.py ")[-1].split()
     claude.prompt()
-    claude.run("echo a row >> dev.db; echo mine > mine.py", shown_as="handrail rewind --dry-run")
+    claude.run("echo a row >> dev.db; echo later > mine.py")
     handrail(box, *again)
     assert (box.project / "app.py").read_text() == LINES
     assert {"earlier.py", "dev.db", "mine.py"} <= set(files_in(box.project))

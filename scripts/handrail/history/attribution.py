@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Container
 
     from handrail.history.calls import OpenCall
-    from handrail.history.records import PathChange, Whose
+    from handrail.history.records import GitChange, PathChange, Whose
     from handrail.history.snapshot import Snapshot
 
 LOCK_FILES = ("-lock.json", "-lock.yaml", ".lock", ".lockb", "go.sum", "npm-shrinkwrap.json", "packages.lock.json")
@@ -71,19 +71,24 @@ class Attribution:
             is_way_there = change.is_folder and any(is_within(each, path) for each in intent.named)
             if is_way_there or intent.names(path, or_a_folder_above=path not in self._output):
                 return call, "named"
-        running, whose = self.of_the_rest(calls)
+        running, whose = self._of_the_rest(calls, path)
         if is_server_data or path.endswith(_LIVE_ENDINGS) or databases.is_database(path):
-            is_mentioned = (
-                running and not is_server_data and os.path.basename(path) in running.heading.get("command", "")
-            )
+            is_mentioned = running and not is_server_data and os.path.basename(path) in running.heading.command
             return running, "named" if is_mentioned and whose == "program" else "live"
         if whose == "program" and (path in self._moved_with_head or _is_operation(path)):
             return running, "git"
         return running, "output" if path in self._output else whose
 
-    def of_the_rest(self, calls: list[OpenCall] | None = None) -> tuple[OpenCall | None, Whose]:
+    def of_git(self, change: GitChange) -> tuple[OpenCall | None, Whose]:
+        """Any worktree can move a branch, but each has a HEAD and an index of its own."""
+        tops = [head.top for head in self._snapshot.heads if head.folder == change.folder]
+        return self._of_the_rest(
+            self._calls, tops[0] if tops and (change.kind == "index" or change.name == "HEAD") else ""
+        )
+
+    def _of_the_rest(self, calls: list[OpenCall], path: str) -> tuple[OpenCall | None, Whose]:
         """For a change that no call names. An edit tool writes nowhere else."""
-        commands = [call for call in (self._calls if calls is None else calls) if call.folders]
+        commands = [call for call in calls if call.folders and self._snapshot.is_in_reach(path, call.folders)]
         foreground = [call for call in commands if call.key in self._intents]
         if programs := [call for call in foreground if self._intents[call.key].runs_programs]:
             return programs[0], "program" if len({call.session for call in programs}) == 1 else "doubt"

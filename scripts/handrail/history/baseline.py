@@ -31,6 +31,13 @@ _MOST_FOLDERS_CACHED = 64
 _EXACT_STAT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false")
 
 
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
+
+
 def signature(status: os.stat_result) -> str:
     """No program can set the first part, the time of the last change."""
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
@@ -39,6 +46,10 @@ def signature(status: os.stat_result) -> str:
 def is_racy(status: os.stat_result, now_ns: int) -> bool:
     """Whether a file is so new that a second write might not show. Some disks keep only every other second."""
     return now_ns - status.st_ctime_ns < (_CLOCK_TICK_NS if status.st_ctime_ns % 10**9 else 2 * 10**9)
+
+
+class BaselineError(Exception):
+    """Its list cannot be read."""
 
 
 class Baseline:
@@ -53,6 +64,8 @@ class Baseline:
         """By folder, where the list has its files."""
         if self._offsets is None:
             self._offsets = files.read_json(os.path.join(self.folder, "folders.json"))
+            if self.about["count"] and not self._offsets:
+                raise BaselineError
         return self._offsets
 
     def files_in(self, folder: str) -> dict[str, Sighting]:
@@ -62,9 +75,12 @@ class Baseline:
                 self._cache.clear()
             self._cache[folder] = {}
             for offset in self.offsets().get(folder, ()):
-                with open(os.path.join(self.folder, "files.jsonl"), "rb") as listing:
-                    listing.seek(offset)
-                    self._cache[folder].update(json.loads(listing.readline()))
+                try:
+                    with open(os.path.join(self.folder, "files.jsonl"), "rb") as listing:
+                        listing.seek(offset)
+                        self._cache[folder].update(json.loads(listing.readline()))
+                except (OSError, ValueError):
+                    raise BaselineError from None
         return self._cache[folder]
 
     def has_files_under(self, folder: str) -> bool:
@@ -82,7 +98,7 @@ class Baseline:
         """A power cut can empty its files."""
         try:
             return sum(1 for _ in self.items()) == int(self.about["count"])
-        except (OSError, ValueError):
+        except BaselineError:
             return False
 
     def suspects(self) -> list[str]:
@@ -93,7 +109,7 @@ class Baseline:
             except git.GitError:
                 pass  # the repository is gone or damaged
         self.about["is_settled"] = time.time() > self.about["newest"] + _SETTLING_SECONDS
-        statuses = ((path, seen, files.lstat(path)) for path, seen in self.items())
+        statuses = ((path, seen, status_of(path)) for path, seen in self.items())
         return [path for path, seen, status in statuses if status is None or signature(status) != seen[3]]
 
 
@@ -164,7 +180,7 @@ def _standing_in(baseline: Baseline, earlier: Baseline | None, deadline: float) 
     for match, size in zip(plain_file.finditer(listing), sizes):
         blob, name = match[1].decode(), os.fsdecode(match[2])
         path = _path(top, name)
-        status = files.lstat(path)
+        status = status_of(path)
         if name in stale or not size.isdigit() or not status or not stat.S_ISREG(status.st_mode):
             continue
         if is_racy(status, started_ns):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from handrail.core import files
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from handrail.core.events import Event, Json
     from handrail.history.store import Store
 
+_LONGEST_CALL_SECONDS = 900
 _MOST_SECONDS_WAITED = 10
 _POLL_SECONDS = 0.01
 _LONGEST_TEXT = 2000
@@ -29,7 +31,8 @@ class OpenCall:
 
     state: Literal["running", "ended"] = "running"
     goes_on = False  # it stands for a job that a call has left running
-    is_overdue = False  # it has been running for longer than any call can. It may still be waiting for permission
+    is_overdue = False  # it has run out, and is given no more changes. It may still be waiting for permission
+    host = 0  # the id of the agent's process, where that is known
     was_asked_about = False  # whether the user was asked to permit it
 
     def __init__(self, key: str) -> None:
@@ -40,15 +43,24 @@ class OpenCall:
         self.intent: Json = {}
         self.folders: list[str] = []
         self.first: list[str] = []
-        self.heading: Json = Step(0, "claude").to_record() | {"id": 0}  # its step, with no changes. 0 is no number yet
+        self.heading = Step(0, "claude")  # its step, with no changes. It has no number until it has something to record
         self.records: list[Json] = []  # what the log has of that step
 
+    def has_run_out(self) -> bool:
+        """Whether it has been running for longer than any call can, or its agent was killed."""
+        if self.host and sys.platform != "win32":  # there, this would end the process
+            try:
+                os.kill(self.host, 0)
+            except OSError:
+                return True
+        return self.started < time.time() - _LONGEST_CALL_SECONDS
+
     def new_record(self) -> Step:
-        return fold([self.heading])[0]
+        return self.heading.only((), ())
 
     @property
     def step(self) -> Step:
-        return fold([self.heading, *self.records])[0]
+        return fold([self.heading.to_record(), *self.records])[0]
 
 
 def key_of(event: Event) -> str:
@@ -62,7 +74,7 @@ def load(store: Store, key: str) -> OpenCall | None:
     if not (stored := files.read_json(store.path("calls", key))):
         return None
     call = OpenCall(key)
-    vars(call).update(stored)
+    vars(call).update(stored, heading=fold([stored["heading"]])[0])
     return call
 
 
@@ -73,7 +85,7 @@ def load_all(store: Store) -> list[OpenCall]:
 
 
 def save(store: Store, call: OpenCall) -> None:
-    files.write_json(store.path("calls", call.key), vars(call))
+    files.write_json(store.path("calls", call.key), {**vars(call), "heading": call.heading.to_record()})
 
 
 def remove(store: Store, call: OpenCall) -> None:
@@ -160,6 +172,13 @@ def changed_paths(event: Event) -> list[str] | None:
 def note_tracking(event: Event) -> None:
     if not is_tracked(event):
         files.write(Session(event.session_id).path("tracked"), b"")
+    if event.kind == "session_start":
+        files.write_json(Session(event.session_id).path("tracked"), {"host": os.getppid()})
+
+
+def host_of(event: Event) -> int:
+    """The process that started this hook is the agent itself, and no shell between, if it also started the first."""
+    return os.getppid() if files.read_json(Session(event.session_id).path("tracked")).get("host") == os.getppid() else 0
 
 
 def is_tracked(event: Event) -> bool:

@@ -7,7 +7,7 @@ import os
 import sys
 
 from handrail.core import worktrees
-from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, state_path
+from handrail.core.paths import ancestors, file_name_for, find_repository, is_repository, is_within, state_path
 from handrail.history.store import MEGABYTE, home_folder, is_too_wide
 from handrail.simulate import zones
 
@@ -44,8 +44,22 @@ def home_files() -> list[str]:
 
 def holds_credentials(path: str) -> bool:
     """Neither a link nor a `cd` brings the user's keys into a snapshot."""
+    return any(is_within(path, each) for each in _credentials())
+
+
+def _credentials() -> list[str]:
     home = home_folder()
-    return any(is_within(path, os.path.join(home, *name.split("/"))) for name in _CREDENTIALS)
+    return [os.path.join(home, *name.split("/")) for name in _CREDENTIALS]
+
+
+def may_be_walked(folder: str) -> bool:
+    """Outside a work tree, only the user's own folders are: not the system's, nor those where programs keep keys."""
+    home = home_folder()
+    has_many_programs = folder in (os.path.join(home, name) for name in (".config", ".local", "Library", "AppData"))
+    if is_too_wide(folder) or has_many_programs or holds_credentials(folder):
+        return False
+    is_the_systems = any(map(zones.is_system, ancestors(folder)[:-1])) and not is_within(folder, home)
+    return not is_the_systems or bool(find_repository(folder))
 
 
 def place_of(path: str, store: Store) -> str:
@@ -78,6 +92,7 @@ class Coverage:
         self._store = store
         self._zones = zones.Zones(store.root, config.guard.rebuildable, config.guard.protected)
         self._state = os.path.realpath(state_path())
+        self._never_entered = {self._state, store.root, *_credentials()}
         self._is_output_folder = functools.cache(self._look_for_output)
         free = _free_bytes(self._state)
         spare = max(free - limits.min_free_mb * MEGABYTE, free / 100)  # a low disk shrinks the budget
@@ -85,7 +100,7 @@ class Coverage:
 
     def skips(self, folder: str) -> bool:
         """Whether a tool provably makes this folder, or it is covered as a place of its own."""
-        if folder in (self._state, self._store.root) or is_linked_worktree(folder):
+        if folder in self._never_entered or is_linked_worktree(folder):
             return True
         is_made = zones.is_tools_folder(folder) or self._zones.is_declared_rebuildable(folder)
         return is_made and not self._zones.is_protected(folder)

@@ -28,9 +28,10 @@ from handrail.core import audit_store, files, git, scratch, worktrees
 from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
 from handrail.history import databases, moves, repositories
+from handrail.history.mirror import with_mirrors
 from handrail.history.objects import PIECE, NotStoredError, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
-from handrail.history.repositories import SYMBOLIC, with_mirrors
+from handrail.history.repositories import SYMBOLIC
 from handrail.history.store import DAY, Store, store_of
 
 if TYPE_CHECKING:

@@ -19,14 +19,20 @@ _SERVING = set("dev serve server start watch runserver preview tail uvicorn guni
 _WAITING = _SERVING | set(
     """
     test tests spec e2e check lint typecheck build compile bench coverage verify sleep wait open pytest unittest tox
-    nox jest vitest mocha playwright cypress rspec phpunit ctest tsc mypy pyright clippy vet ninja webpack handrail
+    nox jest vitest mocha playwright cypress rspec phpunit ctest tsc mypy pyright clippy vet make ninja webpack
+    handrail
+    """.split()
+)
+# After one of these, the next word says what a command is for.
+_RUNNERS = set(
+    """
+    npm pnpm yarn bun npx bunx run exec uv uvx poetry pipenv pdm hatch python python3 node deno go cargo dotnet mvn mvnw
+    gradle gradlew make just task rake rails bundle mix swift zig flutter dart composer php artisan manage.py
+    timeout time env nice sudo ruff vite next nuxt astro flask bash sh docker compose
     """.split()
 )
 # Programs that write nothing but the files that they are given.
-_PLAIN = set(
-    "cat cd chmod cp echo export false find grep head ln ls mkdir mv printf pwd rg rm rmdir sed set sort tail tee test "
-    "touch true wc xargs".split()
-)
+_PLAIN = ("cp", "export", "ln", "mkdir", "mv", "rm", "rmdir", "sed", "set", "tee", "touch")
 _REWRITING_OPTIONS = ("--fix", "--write", "--update", "--snapshot-update", "-u")
 _LONGEST_COMMAND = 20_000
 
@@ -73,6 +79,7 @@ def intent_of(event: Event) -> Intent:
     if tool.kind != "shell":
         return Intent(runs_programs=True)
     from handrail.simulate import effects, git_effects
+    from handrail.simulate.read_only import reads_only
     from handrail.simulate.trace import follow
 
     trace = follow(tool.command, event.cwd if os.path.isdir(event.cwd) else event.project, tool.dialect, during=event)
@@ -91,21 +98,23 @@ def intent_of(event: Event) -> Intent:
     intent.folders = sorted({os.path.realpath(each.cwd) for each in trace.commands if UNKNOWN not in each.cwd})
     typed = [command.argv for command in trace.commands if command.spans] or [[tool.command]]
     is_vague = any(UNKNOWN in path for path in intent.named)
-    programs = [argv for argv in typed if is_vague or argv[0] not in _PLAIN]
-    intent.runs_programs = bool(trace.unreadable) or any(_is_meant_to_write(argv) for argv in programs)
-    intent.is_server = any(not _SERVING.isdisjoint(_words(argv)) for argv in programs)
+    programs = [
+        argv for argv in typed if not reads_only(list(filter(None, argv))) and (is_vague or argv[0] not in _PLAIN)
+    ]
+    intent.runs_programs = bool(trace.unreadable) or any(map(_is_meant_to_write, programs))
+    intent.is_server = any(not _SERVING.isdisjoint(_purpose(argv)) for argv in programs)
     return intent
 
 
 def _is_meant_to_write(argv: list[str]) -> bool:
-    is_asked_to = argv[0] == "git" or any(word.startswith(_REWRITING_OPTIONS) for word in argv)
-    return is_asked_to or _WAITING.isdisjoint(_words(argv))
+    return any(word.startswith(_REWRITING_OPTIONS) for word in argv) or _WAITING.isdisjoint(_purpose(argv))
 
 
-def _words(argv: list[str]) -> list[str]:
-    """Those that say what a command is for, as in `npm run test:unit` or `python3 -m pytest`."""
-    leading = [os.path.basename(word) for word in argv if not word.startswith("-") and " " not in word][:4]
-    return re.findall("[a-z0-9]+", " ".join(leading).lower())
+def _purpose(argv: list[str]) -> list[str]:
+    """The words that say what a command is for, as in `npm run test:unit`, and not what it works on."""
+    words = [os.path.basename(word).lower() for word in argv if word[:1].isalpha() or word.startswith((".", "/"))]
+    purpose = next((word for word in words if word not in _RUNNERS and "=" not in word), words[0] if words else "")
+    return re.findall("[a-z0-9]+", purpose.partition(" ")[0] or "none")
 
 
 def leaves_a_job(command: str) -> bool:

@@ -180,7 +180,8 @@ class Plan:
                 return ""
             if file_status(folder):
                 return f"{os.path.basename(folder)} is now a link or a file"
-        if not os.access(parent := next(filter(os.path.isdir, ancestors(path)[1:])), os.W_OK):
+        parent = next(filter(os.path.isdir, ancestors(path)[1:]))
+        if parent not in self.folders and not os.access(parent, os.W_OK):
             return f"{parent} is read-only"
         if os.path.isdir(path) and not os.path.islink(path):
             inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)

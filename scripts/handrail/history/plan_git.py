@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING
 from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import repositories
+from handrail.history.mirror import with_mirrors
 from handrail.history.records import GitChange, PathChange, Step
-from handrail.history.repositories import SYMBOLIC, Repository, with_mirrors
+from handrail.history.repositories import SYMBOLIC, Repository
 from handrail.history.store import Store
 
 if TYPE_CHECKING:
@@ -116,7 +117,7 @@ class GitPlan:
             self.problems[change.name] = "the repository there has changed since. To replace it anyway, add --force"
         elif change.before and not os.path.isdir(self._store.path("mirrors", change.before)):
             self.problems[change.name] = "its copy has expired"
-        elif not Repository(self._store, change.folder).is_whole:
+        elif Repository(self._store, change.folder).now.lacks:
             self.problems[change.name] = "the repository there is too large to save first"
         else:
             self._wanted[change.key] = change.before
@@ -197,7 +198,7 @@ class GitPlan:
     def _now(self, key: Key) -> str | None:
         kind, folder, name = key
         if kind == "repository":
-            return Repository(self._store, folder).mirror_name if os.path.lexists(folder) else None
+            return Repository(self._store, folder).now.mirror if os.path.lexists(folder) else None
         values = self._index(folder) if kind == "index" else self._state(folder).get(kind, {})
         return values.get(name)
 

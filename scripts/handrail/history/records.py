@@ -170,7 +170,7 @@ class Step:
         return part
 
     def to_record(self) -> Json:
-        record = {name: value for name, value in vars(self).items() if value}
+        record = {name: value for name, value in vars(self).items() if value or name == "id"}
         record["paths"] = [
             [each.path, _fields(each.before), _fields(each.after), each.whose, each.time, each.written_at]
             for each in self.paths

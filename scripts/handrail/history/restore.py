@@ -14,11 +14,12 @@ from handrail.config import Config
 from handrail.core import files, git, scratch
 from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
+from handrail.history.mirror import SUBMODULES, with_mirrors
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
 from handrail.history.recording import Recorder
 from handrail.history.records import GitChange, Step
-from handrail.history.repositories import STASH, SYMBOLIC, with_mirrors
+from handrail.history.repositories import STASH, SYMBOLIC
 from handrail.history.snapshot import Scope
 from handrail.history.store import DAY, HistoryError, Store
 
@@ -68,6 +69,10 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
             with attempt(folder):
                 _replace_repository(folder, changes[0].after and store.path("mirrors", changes[0].after))
 
+    for folder in sorted(plan.folders):
+        if not os.path.islink(folder) and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            with attempt(folder):
+                os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
     for path, outcome in plan.files.items():
         if outcome.wanted is None:
             with attempt(path):
@@ -175,8 +180,8 @@ def _replace_repository(folder: str, mirror: str | None) -> None:
             os.rename(folder, old)
         if mirror:
             os.rename(new, folder)
-        if mirror and os.path.isdir(submodules := os.path.join(old, repositories.SUBMODULES)):
-            os.rename(submodules, os.path.join(folder, repositories.SUBMODULES))
+        if mirror and os.path.isdir(submodules := os.path.join(old, SUBMODULES)):
+            os.rename(submodules, os.path.join(folder, SUBMODULES))
     finally:
         files.remove_tree(new)
     files.remove_tree(old)
@@ -244,8 +249,7 @@ def _set_index(folder: str, top: str, changes: list[GitChange]) -> None:
         name = os.path.relpath(change.name, top).replace(os.sep, "/")
         removals.append(f"0 {no_object}\t{name}")
         for flag, mode, blob, stage in map(str.split, change.after.split("\n") if change.after else ()):
-            # An entry of `git add --intent-to-add` is listed as an empty file.
-            if blob in _EMPTY_BLOBS and os.path.isfile(change.name) and os.path.getsize(change.name):
+            if blob in _EMPTY_BLOBS and _was_only_announced(folder, name, change.name):
                 announced.append(name)
                 continue
             entries.append(f"{mode} {blob} {stage}\t{name}")
@@ -258,3 +262,11 @@ def _set_index(folder: str, top: str, changes: list[GitChange]) -> None:
     # The new entries know no timestamps, and until they do, git's plumbing takes their files for changed.
     with contextlib.suppress(git.RefusedError):
         git.run_in(folder, "update-index", "-q", "--unmerged", "--refresh", top=top, timeout=DAY)
+
+
+def _was_only_announced(folder: str, name: str, path: str) -> bool:
+    """git lists an entry of `git add --intent-to-add` as an empty file."""
+    has_content = os.path.isfile(path) and os.path.getsize(path) > 0
+    return has_content and b" missing" in git.run_in(
+        folder, "cat-file", "--batch-check", stdin=os.fsencode(f"HEAD:{name}\n")
+    )

@@ -10,9 +10,10 @@ from handrail.core import files, git, worktrees
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
 from handrail.history.inventory import inventories
+from handrail.history.mirror import ids_in
 from handrail.history.objects import PIECE, Objects, on_disk
 from handrail.history.records import taken_back
-from handrail.history.repositories import Repository, ids_in
+from handrail.history.repositories import Repository
 from handrail.history.store import MEGABYTE, all_stores
 
 TYPE_CHECKING = False
@@ -145,7 +146,7 @@ def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Itera
     for inventory in inventories(store):
         sightings = filter(None, inventory.files.values())
         yield _Claim(PRESENT, 0, (path for id, _, length, _ in sightings for path in parts(id, length)))
-    running = {call.heading["id"] for call in calls.load_all(store)}
+    running = {call.heading.id for call in calls.load_all(store)}
     undone, turn, started = taken_back(steps), ("", ""), set()
     for step in steps:
         turn = (step.session, step.turn) if step.session else turn

@@ -14,15 +14,16 @@ import time
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
 from handrail.history import baseline, coverage, databases
-from handrail.history.baseline import is_racy, signature
+from handrail.history.baseline import is_racy, signature, status_of
 from handrail.history.inventory import AGAIN, ON_PURPOSE
 from handrail.history.objects import NotStoredError
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
+from handrail.history.store import home_folder
 from handrail.simulate.zones import is_precious
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
+    from collections.abc import Collection, Iterable, Mapping
 
     from handrail.history.baseline import Sighting
     from handrail.history.coverage import Coverage
@@ -42,19 +43,21 @@ _MOST_UNCOPIED = 500  # files that are watched though they have no copy
 
 def file_status(path: str) -> os.stat_result | None:
     """The status of the file or link at a path. A folder, a pipe or a socket counts as nothing."""
-    status = _status(path)
+    status = status_of(path)
     return status if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)) else None
 
 
-def _status(path: str) -> os.stat_result | None:
+def _is_shut_off(path: str) -> bool:
+    """Whether a folder on the way forbids looking. What lies behind it stays as it was last seen."""
     try:
-        return os.lstat(path)
-    except OSError:
-        return None
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
 
 
 def _folder_status(path: str) -> os.stat_result | None:
-    status = _status(path)
+    status = status_of(path)
     return status if status and stat.S_ISDIR(status.st_mode) else None
 
 
@@ -96,7 +99,7 @@ class Scan:
                 is_new = folder not in self.inventory.folders and self.inventory.knew_absent(folder)
                 if is_new and (status := _folder_status(folder)):
                     self._note_folder(folder, status, AGAIN)
-        self._look_at_files(self._suspects)
+        self._look_at_files(self._suspects, rivals={})
 
     def look_at_all(self, roots: Iterable[str]) -> None:
         """`roots` are files and folders."""
@@ -112,7 +115,9 @@ class Scan:
                 self._first.add(root)
         self._walk(changed)
         self._suspects.update(self.inventory.files)
-        self._look_at_files(self._suspects | set(self._link_targets()))
+        targets = set(self._link_targets())
+        self._walk([each for each in targets if os.path.isdir(each) and each not in self.inventory.folders])
+        self._look_at_files(self._suspects | set(filter(file_status, targets)), rivals=self.inventory.files)
 
     def distrust(self) -> None:
         """Make the scan try the gaps again, and renew the copies and baselines that a power cut has damaged."""
@@ -130,7 +135,7 @@ class Scan:
         for path, seen in inventory.files.items():
             if seen is None:
                 continue
-            version, copy = FileVersion(*seen[:3]), _status(self._objects.path(seen[0]))
+            version, copy = FileVersion(*seen[:3]), status_of(self._objects.path(seen[0]))
             is_new_copy = copy is not None and copy.st_mtime > copied_since
             if copy is None or (is_new_copy and self._objects.is_damaged(version)):
                 inventory.files[path] = (*seen[:3], AGAIN)
@@ -176,7 +181,7 @@ class Scan:
                 continue
             if status and as_on_disk(folder) == folder:
                 changed.append(folder)
-            else:
+            elif status or not _is_shut_off(folder):
                 self._gone.add(folder)
                 self._suspect_respelt(folder)
                 self.changes.append(PathChange(folder, folder_version(mode), None))
@@ -201,75 +206,86 @@ class Scan:
 
     def _walk(self, folders: list[str]) -> None:
         """Entries take their turn by how many rivals they have: those beside them, times those of their folder."""
-        queue: list[tuple[int, str, list[str]]] = [(1, folder, []) for folder in sorted(folders)]
-        while queue:
-            rivals, folder, found = heapq.heappop(queue)
-            if found:
-                if len(found) > self._new_left:
-                    self.inventory.gaps[folder] = NO_ROOM
-                    found = sorted(found, key=lambda path: not is_precious(path))[: self._new_left]
-                self._suspects.update(found)
-                self._new_left -= len(found)
+        unlisted = [(1, folder) for folder in sorted(folders)]
+        unclaimed: list[tuple[int, str, list[str]]] = []  # new files, by folder
+        while unlisted or unclaimed:
+            if unclaimed and (not unlisted or unclaimed[0][0] <= unlisted[0][0]):
+                self._claim(*heapq.heappop(unclaimed)[1:])
                 continue
-            found, subfolders = self._list(folder)
+            rivals, folder = heapq.heappop(unlisted)
+            found, subfolders = self._list(folder) if self._enter(folder) else ([], [])
             rivals *= len(found) + len(subfolders)
-            for entry in [(rivals, folder, found)] * bool(found) + [(rivals, each, []) for each in subfolders]:
-                heapq.heappush(queue, entry)
+            heapq.heappush(unclaimed, (rivals, folder, found))
+            for subfolder in subfolders:
+                heapq.heappush(unlisted, (rivals, subfolder))
 
-    def _list(self, folder: str) -> tuple[list[str], list[str]]:
-        """The files and the folders in a folder that are not known yet."""
+    def _claim(self, folder: str, found: list[str]) -> None:
+        if len(found) > self._new_left:
+            self.inventory.gaps[folder] = NO_ROOM
+            found = sorted(found, key=lambda path: not is_precious(path))[: self._new_left]
+        self._suspects.update(found)
+        self._new_left -= len(found)
+
+    def _enter(self, folder: str) -> bool:
+        """Note a folder, and the repository in it. Returns whether its entries are to be listed."""
         inventory = self.inventory
         if not (status := _folder_status(folder)):
-            return [], []
+            return False
         if folder != inventory.place and self._limits.skips(folder):
             if folder in inventory.folders:
                 inventory.drop(folder)
             inventory.gaps[folder] = ON_PURPOSE
-            return [], []
-        self._note_folder(folder, status, AGAIN if is_racy(status, self._now_ns) else signature(status))
-        if files.is_evicted(folder):
-            inventory.gaps[folder] = EVICTED
-            return [], []
-        inventory.gaps.pop(folder, None)
-        if is_repository(folder):
+            return False
+        is_evicted, is_late = files.is_evicted(folder), time.monotonic() > self._objects.deadline
+        self._note_folder(folder, status, AGAIN if is_late or is_racy(status, self._now_ns) else signature(status))
+        if not is_evicted and is_repository(folder):
             inventory.git_folders[folder] = worktrees.git_folder(folder)
             if folder not in inventory.baselines:
                 self._rebuild(folder)
-        self._suspect_respelt(folder)
+        around = inventory.baseline_at(folder)
+        is_full = self._new_left <= 0 and not (around and around.has_files_under(folder))
+        inventory.gaps.pop(folder, None)
+        if is_evicted or is_late or is_full:
+            inventory.gaps[folder] = EVICTED if is_evicted else NO_TIME if is_late else NO_ROOM
+        return folder not in inventory.gaps
+
+    def _list(self, folder: str) -> tuple[list[str], list[str]]:
+        """The files and the folders in a folder that are not known yet."""
+        inventory = self.inventory
         tracked = around.files_in(folder) if (around := inventory.baseline_at(folder)) else {}
-        if time.monotonic() > self._objects.deadline:
-            inventory.folders[folder], inventory.gaps[folder] = (status.st_mode, AGAIN), NO_TIME
-            return [], []
-        if self._new_left <= 0 and not (around and around.has_files_under(folder)):
-            inventory.gaps[folder] = NO_ROOM
-            return [], []
+
+        def is_new(entry: os.DirEntry[str]) -> bool:
+            if entry.is_dir(follow_symlinks=False):
+                return entry.path not in inventory.folders and entry.name != ".git"
+            return entry.name not in tracked and not inventory.files.get(entry.path)
+
         try:
+            self._suspect_respelt(folder)
             with os.scandir(folder) as listing:
-                others = (
-                    entry for entry in listing if entry.name not in tracked or entry.is_dir(follow_symlinks=False)
-                )
-                unknown = (each for each in others if not inventory.files.get(each.path) or each.is_dir())
-                entries = list(itertools.islice(unknown, self._most_new))
+                entries = list(itertools.islice(filter(is_new, listing), self._most_new))
         except OSError:
             inventory.gaps[folder] = UNREADABLE
             return [], []
         if len(entries) == self._most_new:
             inventory.gaps[folder] = NO_ROOM
         folders = {entry.path for entry in entries if entry.is_dir(follow_symlinks=False)}
-        found = [entry.path for entry in entries if entry.path not in folders]
-        return found, [each for each in folders if each not in inventory.folders and os.path.basename(each) != ".git"]
+        return [entry.path for entry in entries if entry.path not in folders], list(folders)
 
     # Files
 
     def _link_targets(self) -> Iterable[str]:
-        """A program that writes to a link writes to the file behind it."""
+        """A program that writes to a link writes to what is behind it."""
         plain = {path for path, seen in self.inventory.files.items() if seen and stat.S_ISREG(seen[1])}
         for target in map(os.path.realpath, filter(os.path.islink, self._suspects - plain)):
             is_covered = is_within(target, self.inventory.place or self._store.root)
-            if not is_covered and not coverage.holds_credentials(target) and file_status(target):
+            is_users_folder = is_within(target, home_folder()) and coverage.may_be_walked(target)
+            if not is_covered and (
+                is_users_folder if os.path.isdir(target) else not coverage.holds_credentials(target)
+            ):
                 yield target
 
-    def _look_at_files(self, paths: Iterable[str]) -> None:
+    def _look_at_files(self, paths: Iterable[str], rivals: Mapping[str, Sighting | None]) -> None:
+        """`rivals` share the budget with them."""
         known = self.inventory.files
         changed: dict[str, os.stat_result] = {}
         for path in {databases.owner_of(path) or path for path in paths}:
@@ -280,11 +296,11 @@ class Scan:
                 continue
             if status and is_really_at(path):
                 changed[path] = status
-            else:
+            elif status or not _is_shut_off(path):
                 self._note_absent(path)
         if not changed:
             return
-        sizes = {path: seen[2] for path, seen in known.items() if seen}
+        sizes = {path: seen[2] for path, seen in rivals.items() if seen}
         sizes.update((path, status.st_size) for path, status in changed.items())
         fitting = self._limits.fitting(sizes, self._first)
         watchable = _MOST_UNCOPIED - sum(path in known for path in self.inventory.gaps)

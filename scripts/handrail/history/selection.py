@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import enum
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +15,20 @@ from handrail.core.text import count, printable
 from handrail.history import losses, remains
 from handrail.history.attribution import data_folder_of
 from handrail.history.objects import Objects
-from handrail.history.records import GitChange, PathChange, Step, runs, taken_back
+from handrail.history.records import FileVersion, GitChange, PathChange, Step, runs, taken_back
 from handrail.history.store import HistoryError
 
-IN_DOUBT = "it may not be Claude's change. To take it back too, add --force"
-IS_LIVE = "its own program writes to it. To take it back too, name it"
+
+class Choice(enum.Enum):
+    """What becomes of a change. The value is what the user is told."""
+
+    TAKEN_BACK = None
+    IN_DOUBT = "it may not be Claude's change. To take it back too, add --force"
+    LIVE = "its own program writes to it. To take it back too, name it"
+    OUTPUT = ""
+
+
+Policy = Callable[[PathChange, Step], Choice]
 
 
 @dataclass
@@ -61,16 +72,19 @@ class Selector:
         if self._paths and not (part.paths or part.git):
             raise HistoryError(f"step {number} changed nothing at {printable(self._paths[0])}.")
         # Beside what a command names, a row in a database is the work of an app that was running.
-        own = {change.whose for change in step.files} - {"live"}
-        takes_live = not own or not own <= {"named", "written", "doubt"}
+        others = {change.whose for change in step.files} - {"live"}
+        keeps_live = bool(others) and others <= {"named", "written", "doubt"}
 
-        def reason_to_keep(change: PathChange) -> str:
-            if self._paths or self._force or self._destroyed(change, step):
-                return ""
+        def policy(change: PathChange, step: Step) -> Choice:
             whose = step.whose(change)
-            return IN_DOUBT if whose == "doubt" else IS_LIVE if whose == "live" and not takes_live else ""
+            if self._paths or self._force or change.path in step.losses:
+                return Choice.TAKEN_BACK
+            if whose == "doubt" and not self._destroyed(change, step):
+                return Choice.IN_DOUBT
+            is_kept = whose == "live" and keeps_live and not self._destroyed(change, step)
+            return Choice.LIVE if is_kept else Choice.TAKEN_BACK
 
-        return self._select(_title(step), [part], reason_to_keep, [str(number), *self._paths])
+        return self._select(_title(step), [part], policy, [str(number), *self._paths])
 
     def candidates_for_undo(self, checkout: str) -> Iterator[tuple[Selection, list[str]]]:
         """What a plain `undo` may mean, likeliest first, each with the paths and git names that it would mend.
@@ -87,7 +101,8 @@ class Selector:
                 if step.actor == "user":  # their other changes of that time have nothing to do with it
                     gone = [each for each in step.paths if each.path in names or (each.is_folder and not each.after)]
                     part = step.only(gone, [each for each in step.git if each.name in names or each.kind == "index"])
-                    yield self._select(_title(step), [part], lambda _: "", [str(step.id), *names]), names
+                    again = [str(step.id), *names] if all(map(os.path.isabs, names)) else []
+                    yield Selection(_title(step), [part], again=again), names
                 else:
                     yield self.undoing(step.id), names
 
@@ -118,74 +133,74 @@ class Selector:
         """Whether a command of Claude's replaced some of a file. When the user does that, it is an edit."""
         if step.whose(change) not in ("written", "named", "program") and not (self._paths and step.actor == "claude"):
             return False
-        old, new = self._objects.read(change.before), self._objects.read(change.after)
-        return old is None or new is None or not remains.lines(old) <= remains.lines(new)
+        return not self._has_all_lines(change.after, of=change.before)
+
+    def _has_all_lines(self, version: FileVersion | None, *, of: FileVersion | None) -> bool:
+        if of is None or not of.size:
+            return True
+        whole, part = self._objects.read(version), self._objects.read(of)
+        return whole is not None and part is not None and remains.lines(part) <= remains.lines(whole)
 
     def _destroyed(self, change: PathChange, step: Step) -> bool:
         if change.is_folder:
             return change.after is None
         return change.path in step.losses or bool(losses.fate(change, step, self._objects))
 
-    def rewinding(self, checkout: str, session: str, turns: int, after: float | None) -> Selection:
-        """Claude's last turns that have something to take back or, with `after`, all that it did since that time."""
+    def rewinding(self, checkout: str, session: str, turns: int | None, after: float, until: float) -> Selection:
+        """Of Claude's steps in a span of time, the last turns that have something to take back, or all."""
         by_turn: dict[tuple[str, str], list[Step]] = {}
         for step in self._steps:
-            is_here = session or self._paths or is_within(step.checkout, checkout)
-            if step.session and is_here and step.session.startswith(session) and (after is None or step.time > after):
-                by_turn.setdefault((step.session, step.turn), []).append(step)
+            is_here = session or self._paths or is_within(step.checkout, checkout) or _touches(step, checkout)
+            if step.session and is_here and step.session.startswith(session) and after < step.time <= until:
+                by_turn.setdefault((step.session, step.turn), []).append(self._remaining(step))
         chosen: list[list[Step]] = []
+        passed_over: dict[str, str] = {}
         for steps in sorted(by_turn.values(), key=lambda steps: -steps[-1].time):
-            steps = [self._remaining(step) for step in steps]
-            own = self._select("", steps, self._reason_to_keep_in_rewind(steps), []).steps
-            if runs(change for step in own for change in step.files) or any(step.git for step in own):
+            turn = self._select("", steps, self._in_rewind, [])
+            if runs(change for step in turn.steps for change in step.files) or any(step.git for step in turn.steps):
                 chosen.append(steps)
-                if after is None and len(chosen) == turns:
+                if len(chosen) == turns:
                     break
+            else:
+                passed_over.update((path, why) for path, why in turn.kept.items() if why == Choice.IN_DOUBT.value)
         steps = sorted((step for turn in chosen for step in turn), key=lambda step: step.time)
         if not steps:
-            return Selection("", [])
+            return Selection("", [], passed_over)
         extent = "turn of" if len(chosen) == 1 else f"{count(len(chosen), 'turn')} up to"
         prompt = f": {printable(steps[-1].prompt, 80)}" if len(chosen) == 1 and steps[-1].prompt else ""
-        earlier = max(
-            (step for step in self._steps if step.time < steps[0].time), key=lambda step: step.time, default=None
+        selection = self._select(
+            f"Claude's {extent} {when(steps[-1].time)}{prompt}", steps, self._in_rewind, self._span_of(steps)
         )
+        selection.kept.update(passed_over)
+        return selection
+
+    def _span_of(self, steps: list[Step]) -> list[str]:
+        earlier = [0, *(step.id for step in self._steps if step.time < steps[0].time)]
         sessions = {step.session for step in steps}
-        again = ["--to", str(earlier.id if earlier else 0), *(["--session", *sessions] if len(sessions) == 1 else [])]
-        title = f"Claude's {extent} {when(steps[-1].time)}{prompt}"
-        return self._select(title, steps, self._reason_to_keep_in_rewind(steps), [*again, *self._paths])
+        only = ["--session", *sessions] if len(sessions) == 1 else []
+        return ["--to", str(earlier[-1]), "--until", str(steps[-1].id), *only, *self._paths]
 
-    def _reason_to_keep_in_rewind(self, steps: list[Step]) -> Callable[[PathChange], str | None]:
-        """Doubt does no harm: it brings back what was destroyed, and removes nothing."""
-        step_of = {change: step for step in steps for change in step.paths}
+    def _in_rewind(self, change: PathChange, step: Step) -> Choice:
+        """The table of docs/history.md. Doubt does no harm: it brings back what was destroyed, and removes nothing."""
+        whose = step.whose(change)
+        if whose == "doubt" and not self._force:
+            has_new_text = not self._has_all_lines(change.before, of=change.after)
+            return Choice.TAKEN_BACK if self._destroyed(change, step) and not has_new_text else Choice.IN_DOUBT
+        if whose not in ("live", "output") or change.path in step.losses:
+            return Choice.TAKEN_BACK
+        is_named = change.path in self._paths or data_folder_of(change.path, ()) in self._paths  # `.` names neither
+        return Choice.TAKEN_BACK if is_named else Choice.LIVE if whose == "live" else Choice.OUTPUT
 
-        def reason_to_keep(change: PathChange) -> str | None:
-            step = step_of[change]
-            whose = step.whose(change)
-            if whose in ("live", "output") and (self._is_named(change.path) or change.path in step.losses):
-                return ""
-            if whose == "doubt" and not self._force and not self._destroyed(change, step):
-                return IN_DOUBT
-            return None if whose == "output" else IS_LIVE if whose == "live" else ""
-
-        return reason_to_keep
-
-    def _is_named(self, path: str) -> bool:
-        """`rewind .` does not name the database."""
-        return path in self._paths or any(each in self._paths for each in [data_folder_of(path, ())] if each)
-
-    def _select(
-        self, title: str, steps: list[Step], reason_to_keep: Callable[[PathChange], str | None], again: list[str]
-    ) -> Selection:
-        """`reason_to_keep` is "" for a change that is taken back, and None for one that stays without a word."""
+    def _select(self, title: str, steps: list[Step], policy: Policy, again: list[str]) -> Selection:
         selection = Selection(title, [], again=again)
         changed = {change.path for step in steps for change in step.paths}
         for step in steps:
-            reasons = {change: reason_to_keep(change) for change in step.paths}
-            for change, reason in reasons.items():
-                if reason and not change.is_folder:
-                    selection.kept[data_folder_of(change.path, changed) or change.path] = reason
-            in_git = [change for change in step.git if self._takes(change, step)]
-            selection.steps.append(step.only((change for change, reason in reasons.items() if reason == ""), in_git))
+            choices = {change: policy(change, step) for change in step.paths}
+            for change, choice in choices.items():
+                if choice.value and not change.is_folder:
+                    selection.kept[data_folder_of(change.path, changed) or change.path] = choice.value
+            taken = (change for change, choice in choices.items() if choice is Choice.TAKEN_BACK)
+            selection.steps.append(step.only(taken, (change for change in step.git if self._takes(change, step))))
         return selection
 
     def _takes(self, change: GitChange, step: Step) -> bool:
@@ -238,6 +253,11 @@ def _as_foreseen(step: Step) -> Step:
     for git_change in part.git if is_later else ():
         git_change.whose = "doubt"
     return part
+
+
+def _touches(step: Step, checkout: str) -> bool:
+    """Whether a session in a folder above a work tree changed files in it."""
+    return any(is_within(change.path, checkout) for change in step.paths)
 
 
 def _title(step: Step) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import time
 
-from handrail.core import git
+from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import coverage
+from handrail.history.baseline import BaselineError
 from handrail.history.coverage import ELSEWHERE, Coverage
 from handrail.history.inventory import Inventory
 from handrail.history.objects import Objects
@@ -58,6 +60,8 @@ class Snapshot:
         self.paths: list[PathChange] = []
         self.git: list[GitChange] = []
         self.heads: list[HeadPosition] = []
+        self._areas: dict[str, str] = {}  # by changed path, the place or the folder elsewhere that it was found in
+        self._place_of = functools.cache(lambda path: coverage.place_of(path, store))
         self.limits = Coverage(store, config)
         self._store = store
         self._scope = scope
@@ -68,13 +72,16 @@ class Snapshot:
         self._repositories: dict[str, Repository] = {}
 
         folders = [folder for folder in scope.folders if not is_too_wide(folder)]
-        places = {path: coverage.place_of(path, store) for path in (*folders, *scope.first)}
+        places = {path: self._place_of(path) for path in (*folders, *scope.first)}
         whole = {places[folder] for folder in folders} | ({ELSEWHERE} if scope.folders else set())
         for place in sorted(whole.union(places.values()), reverse=True):
             first = [path for path in scope.first if places[path] == place]
-            self._scan(
-                place, first, [folder for folder in folders if places[folder] == place] if place in whole else None
-            )
+            whole_folders = [folder for folder in folders if places[folder] == place] if place in whole else None
+            try:
+                self._scan(place, first, whole_folders)
+            except BaselineError:  # as after a power cut. What has changed since the last snapshot is not known
+                files.remove(coverage.inventory_path(place, store))
+                self._scan(place, first, whole_folders)
         for own in list(self._repositories):  # a linked worktree's refs are in its main checkout
             self._look_at(git.common_folder(own), "", is_new=False)
         # A file behind a link may be in two inventories.
@@ -84,7 +91,6 @@ class Snapshot:
 
     def _scan(self, place: str, first: list[str], folders: list[str] | None) -> None:
         inventory = Inventory(self._store, place)
-        self._inventories.append(inventory)
         scan = Scan(self._store, inventory, self._objects, self.limits, first, at_any_size=self._scope.at_any_size)
         if place == ELSEWHERE:
             self._renew_roots(inventory, [*first, *(folders or ())])
@@ -95,7 +101,17 @@ class Snapshot:
                 scan.distrust()
             scan.look_at_all([place] if place else [*inventory.roots, *coverage.home_files()])
             self._look_at_repositories(inventory)
+        self._inventories.append(inventory)
         self.paths += scan.changes
+        for change in scan.changes:
+            self._areas[change.path] = place or next(
+                (each for each in inventory.roots if is_within(change.path, each)), ""
+            )
+
+    def is_in_reach(self, path: str, folders: Collection[str]) -> bool:
+        """Whether a call that works in these folders is watched where a changed path lies. Any is at the home files."""
+        area = self._areas.get(path)
+        return not area or any(area in (folder, self._place_of(folder)) for folder in folders)
 
     def _renew_roots(self, inventory: Inventory, needed: list[str]) -> None:
         inventory.roots.update(dict.fromkeys(needed, self.time))
@@ -110,21 +126,22 @@ class Snapshot:
         for top, own in sorted(inventory.git_folders.items()):
             is_new = top not in inventory.known_work_trees and inventory.knew_absent(os.path.join(top, ".git"))
             self._look_at(own, top, is_new=is_new)
+            self._areas[top] = inventory.place
             if not os.path.lexists(own) and not os.path.lexists(top):
                 del inventory.git_folders[top]
 
     def _look_at(self, folder: str, top: str, *, is_new: bool) -> None:
         if folder in self._repositories:
             return
-        repository = Repository(self._store, folder, top)
+        repository = Repository(self._store, folder)
         try:
-            repository.look(self._objects, is_new=is_new, was_replaced=folder in self._scope.replaced)
+            repository.look(top, self._objects, is_new=is_new, was_replaced=folder in self._scope.replaced)
         except git.GitError:
             return  # git was too slow. The next snapshot finds the same changes
         self._repositories[folder] = repository
         self.git += repository.changes
         self.paths += repository.file_changes
-        if repository.top:
+        if repository.now.top:
             self.heads.append(repository.head)
 
     def save(self) -> None:
@@ -142,5 +159,5 @@ class Snapshot:
     def gaps(self) -> dict[str, str]:
         """What has no copy, and why."""
         gaps = {path: why for inventory in self._inventories for path, why in inventory.gaps.items() if why}
-        gaps.update({folder: TOO_LARGE for folder, each in self._repositories.items() if not each.is_whole})
+        gaps.update({folder: TOO_LARGE for folder, each in self._repositories.items() if each.now.lacks})
         return gaps | {folder: TOO_WIDE for folder in self._scope.folders if is_too_wide(folder)}

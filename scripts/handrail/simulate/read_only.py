@@ -73,8 +73,8 @@ def is_read_only(command: str, dialect: str = "bash") -> bool:
     if commands is None:
         return False
     if dialect == "powershell":
-        return all(words[0].lower() in _CMDLETS or (words[0] == "git" and _reads(words)) for words in commands)
-    return all(map(_reads, commands))
+        return all(words[0].lower() in _CMDLETS or (words[0] == "git" and reads_only(words)) for words in commands)
+    return all(map(reads_only, commands))
 
 
 def _split(text: str) -> list[list[str]] | None:
@@ -132,7 +132,8 @@ def _end_of_word(text: str, place: int) -> int:
     return 0
 
 
-def _reads(words: list[str]) -> bool:
+def reads_only(words: list[str]) -> bool:
+    """Whether one simple command is known to write nothing."""
     while words and (words[0] in _KEYWORDS or words[0].startswith(_HARMLESS_VARIABLES)):
         words = words[1:]
     if not words:

@@ -11,7 +11,7 @@ import pytest
 
 from handrail.core import runner
 from handrail.core.registry import GUARD, HOOKS
-from handrail.history import calls, edits, recording
+from handrail.history import calls, edits, watching
 from handrail.history.ownership import Ownership
 from handrail.history.store import Store
 from handrail.host.claude_code import read_event
@@ -128,7 +128,7 @@ def test_an_ampersand_need_not_leave_a_job(box, claude, command):
 
 
 def test_what_the_user_saves_during_a_permission_prompt_is_not_taken_back(box, claude, monkeypatch):
-    monkeypatch.setattr(recording, "_SLACK_SECONDS", 0)
+    monkeypatch.setattr(watching, "_SLACK_SECONDS", 0)
     call = claude.begin()
     claude.send("PermissionRequest.Bash")
     box.write("mine.md", "saved meanwhile\n")

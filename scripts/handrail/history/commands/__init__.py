@@ -59,6 +59,7 @@ def parser() -> argparse.ArgumentParser:
         help="The last N turns that changed something.",
     )
     add("diff rewind", "--to", metavar="ID|TIME", help=f"All that Claude did after {_MOMENT}.")
+    add("diff rewind", "--until", metavar="ID|TIME", help="Nothing later than that.")
     add("diff rewind", "--session", default="", metavar="ID", help="Only this session: the start of its id, or `last`.")
     add("history checkpoints", "--json", action="store_true", help="Print one JSON object a line.")
     add("undo rewind", "-n", "--dry-run", action="store_true", help="Show what would be done, and change nothing.")

@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 from handrail import config
 from handrail.core import worktrees
 from handrail.core.advice import cli_command
-from handrail.core.paths import as_on_disk, display_path, is_within
+from handrail.core.paths import ancestors, as_on_disk, display_path, is_within
 from handrail.core.text import printable
 from handrail.history import importer, moves
 from handrail.history.coverage import home_files
@@ -24,7 +24,7 @@ from handrail.history.private_files import private_files
 from handrail.history.recording import Recorder
 from handrail.history.records import Step, is_in_git_folder
 from handrail.history.snapshot import Scope
-from handrail.history.store import HistoryError, home_folder, store_of, work_tree
+from handrail.history.store import HistoryError, Store, home_folder, is_too_wide, store_of, work_tree
 from handrail.host.environment import find_project, output_reaches_a_model
 from handrail.host.hidden_files import is_hidden
 
@@ -42,7 +42,9 @@ class Context:
         self.project = find_project(cwd)
         self.checkout = work_tree(worktrees.project_at(cwd, self.project))
         self.config = config.load(self.project)
-        self.store = store_of(self.project)
+        # A session that starts in a folder of several repositories keeps one history for all of them.
+        stores = [store_of(self.project), *(Store(each) for each in ancestors(self.checkout) if not is_too_wide(each))]
+        self.store = next((each for each in stores if os.path.exists(each.log)), stores[0])
         self.objects = Objects(self.store, is_dry=True)
 
     @functools.cached_property

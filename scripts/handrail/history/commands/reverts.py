@@ -72,13 +72,16 @@ def rewind(context: Context, arguments: Namespace) -> int:
     paths = context.paths(arguments.paths)
     selection = turns_of(Selector(context.steps, context.objects, paths, force=arguments.force), context, arguments)
     if not selection.steps:
-        raise HistoryError(f"nothing to rewind: no turn has changed anything {'there' if paths else 'here'}.")
+        _print_reasons("Keeps", selection.kept, context)
+        raise HistoryError(f"nothing to rewind: no turn has anything to take back {'there' if paths else 'here'}.")
     return _revert(selection, context, arguments)
 
 
 def turns_of(selector: Selector, context: Context, arguments: Namespace) -> Selection:
-    after = None if arguments.to is None else context.moment(arguments.to)
-    return selector.rewinding(context.checkout, context.session(arguments.session), arguments.turns, after)
+    after = context.moment(arguments.to) if arguments.to else 0
+    until = context.moment(arguments.until) if arguments.until else float("inf")
+    turns = None if arguments.to else arguments.turns
+    return selector.rewinding(context.checkout, context.session(arguments.session), turns, after, until)
 
 
 def _revert(selection: Selection, context: Context, arguments: Namespace) -> int:

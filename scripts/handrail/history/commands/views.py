@@ -14,12 +14,13 @@ from handrail.core.text import count, listing, printable
 from handrail.history import patches
 from handrail.history.commands import reverts
 from handrail.history.commands.context import Context, coloured, print_diff
+from handrail.history.inventory import inventories
 from handrail.history.plan import Plan
 from handrail.history.plan_git import ref_name
 from handrail.history.records import Step, taken_back
 from handrail.history.scanner import file_status
 from handrail.history.selection import Selector, when
-from handrail.history.store import HistoryError
+from handrail.history.store import DAY, HistoryError
 from handrail.host.environment import output_reaches_a_model
 
 _COMMAND_WIDTH = 60
@@ -93,10 +94,12 @@ def show(context: Context, arguments: Namespace) -> int:
     known = next((path for path in reversed(paths) if any(change.path == path for change, _ in changes)), "")
     changes = sorted((each for each in changes if each[0].path == known), key=lambda each: each[0].time)
     if not changes:
-        if not file_status(paths[-1]):
+        if not file_status(paths[-1]) or not any(each.get(paths[-1]) for each in inventories(context.store)):
             raise HistoryError(f"the history has no file {name}.")
         _print_bytes([files.read(paths[-1])])  # it has not changed since snapshots began
         return 0
+    if moment and moment < context.steps[0].time - DAY:
+        print(f"The history begins at {when(context.steps[0].time)}.", file=sys.stderr, flush=True)
     is_step = arguments.at.isdecimal()
     earlier = [each for each in changes if (each[0].time if is_step else each[0].written_at or each[0].time) <= moment]
     version = earlier[-1][0].after if earlier else changes[0][0].before
