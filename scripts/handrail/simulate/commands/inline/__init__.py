@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SIGNS = (
     *("remove", "unlink", "rmtree", "rmdir", "rm(", "rm_", ".rm", "rmsync", "rimraf", "emptydir", "delete"),
     *("rename", "move", ".mv", "copy", ".cp", "replace", "write", "truncate", "'w", '"w', "put_contents"),
-    *("system", "subprocess", "popen", "exec", "spawn", "passthru", "`"),
+    *("system", "subprocess", "popen", "exec", "spawn", "passthru", "`", "'>", '">'),
 )
 _NODE = "e|p|print|eval= r|require= import= loader= input-type= env-file= run= c|check"
 _LANGUAGES = {
