@@ -98,18 +98,6 @@ def test_a_trust_record_of_the_first_release_still_counts(box):
     assert config(box).tests.command == ""
 
 
-def test_the_first_release_can_read_and_revoke_an_approval(box):
-    path = box.write(".claude/handrail.yaml", "tests: {command: one}")
-    box.cli("trust")
-    record = box.state / "trust" / file_name_for(str(path))
-    assert json.loads(record.read_text()) == {
-        "path": str(path),
-        "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
-    }
-    record.unlink()
-    assert config(box).tests.command == ""
-
-
 def test_the_last_good_version_applies_while_a_file_is_broken(box):
     box.configure("guard: {level: strict}")
     config(box)

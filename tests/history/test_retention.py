@@ -113,6 +113,22 @@ def test_a_mirror_keeps_of_what_git_has_dropped_only_what_a_step_needs(box):
     assert box.git("show", "topic:file") == "work"
 
 
+def test_a_file_that_git_stood_in_for_can_come_back_after_git_has_dropped_it(box):
+    box.commit({"file": "work"})
+    time.sleep(0.05)  # a newer file is copied
+    claude = Claude(box)
+    claude.run("touch other")
+    shell(box, "git rm -q --cached file; git commit -q --amend --allow-empty -m Without; git reflog expire --all")
+    claude.prompt()
+    collect_garbage(box)
+    claude.prompt()
+    store(box).rewrite([])
+    collect(store(box), 1e9)
+    claude.run("rm file")
+    undo(box)
+    assert (box.project / "file").read_text() == "work"
+
+
 def test_a_mirror_is_left_alone_if_the_repository_has_changed_since_the_last_snapshot(box):
     box.commit({"file": "work"})
     Claude(box).run("touch other")

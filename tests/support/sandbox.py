@@ -10,7 +10,9 @@ from pathlib import Path
 
 from git import Repo
 
-from handrail.config import installer, layers, trust
+from handrail.config import installer, layers
+from handrail.core import files
+from handrail.core.paths import file_name_for
 from handrail.host.environment import CONFIG_NAME
 from tests.support import ROOT, posix_only, require
 
@@ -127,7 +129,8 @@ class Sandbox:
             (self.state / "libraries").mkdir()  # where a bare interpreter finds PyYAML
             (self.state / "libraries" / Path(installer.folder()).name).symlink_to(sysconfig.get_path("purelib"))
         if where == "trusted":
-            trust.grant(str(path), layers.load(str(path)).digest)
+            record = {"path": str(path), "sha256": layers.load(str(path)).digest}
+            files.write_json(str(self.state / "trust" / file_name_for(str(path))), record)
         return path
 
     def stored(self):

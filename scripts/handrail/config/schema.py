@@ -65,10 +65,10 @@ class Guard(Section):
 class Checkpoints(Section):
     enabled: bool = key(True, "Save what a command would lose.", untrusted=only_on)
     max_mb: float = key(100, "Size limit of one checkpoint or snapshot.")
-    total_mb: float = key(1000, "Size limit of a project's checkpoints and snapshots. The oldest are removed first.")
+    total_mb: float = key(1000, "Size limit of a project's history. Old routine copies are removed first.")
     all_projects_mb: float = key(5000, "Size limit for all projects together.", untrusted=user_only)
-    min_free_mb: float = key(500, "Nothing is saved that would leave less free disk space than this.")
-    keep_days: float = key(14, "How long a checkpoint is kept.")
+    min_free_mb: float = key(500, "With less free disk space than this, snapshots copy less.")
+    keep_days: float = key(14, "How long a step is kept.")
 
 
 class Changes(Section):

@@ -1,7 +1,6 @@
 """What the user has approved of a project's config, and whether a local config is their own.
 
-An approval is two records. One lists the approved settings. The other has the SHA-256 of the whole file: it is all
-that version 0.1.0 wrote, and all that its copied hooks read.
+An approval lists the approved settings. One from 0.1.0 has the SHA-256 of the whole file, and is still honoured.
 """
 
 from __future__ import annotations
@@ -47,7 +46,8 @@ def approve(file: ConfigFile, digest: str, privileged: list[Setting]) -> None:
     others = {path: each for path, each in _read(file).items() if os.path.exists(path)}
     record = {"path": file.main_path, "approved": {**others, file.path: _describe(privileged)}}
     files.write_json(_settings_record(file.main_path), record)
-    grant(file.path, digest)
+    if not _is_granted(file.path, digest):
+        files.remove(_digest_record(file.path))  # it vouches for an earlier text
 
 
 def revoke(folder: str) -> None:
@@ -60,11 +60,6 @@ def revoke(folder: str) -> None:
             files.remove(_settings_record(path))
 
 
-def grant(path: str, digest: str) -> None:
-    """Approve exactly this text of the file."""
-    files.write_json(_digest_record(path), {"path": path, "sha256": digest})
-
-
 def _is_granted(path: str, digest: str) -> bool:
     """Whether exactly this text of the file is approved."""
     return files.read_json(_digest_record(path)) == {"path": path, "sha256": digest}
@@ -73,10 +68,7 @@ def _is_granted(path: str, digest: str) -> bool:
 def _read(file: ConfigFile) -> dict[str, Approved]:
     """Each checkout has its own list, so that approving one branch's config does not withdraw another's."""
     record = files.read_json(_settings_record(file.main_path))
-    if record.get("path") != file.main_path:
-        return {}
-    # Version 0.1.0 revokes an approval by removing only the record that it knows.
-    return {path: each for path, each in record["approved"].items() if os.path.exists(_digest_record(path))}
+    return record["approved"] if record.get("path") == file.main_path else {}
 
 
 def _describe(settings: list[Setting]) -> Approved:

@@ -168,7 +168,7 @@ def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Ite
     notes = map(files.read_json, paths_in(store.path("repositories")))
     repositories = [Repository(store, note["folder"]) for note in notes if "folder" in note]
     unclaimed = set(paths_in(store.path("mirrors"))) - {each.mirror for each in repositories}
-    wanted = _ids_left_to_git(steps, objects)
+    wanted = _ids_left_to_git(store, steps, objects)
     for repository in repositories:
         repository.compact(wanted)
         yield _Claim(PRESENT, 0, [repository.mirror])
@@ -181,17 +181,18 @@ def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Ite
                 is_own = is_lost and change.folder in (own, os.path.join(store.root, ".git"))
                 yield _Claim(LOST_WORK if is_lost else ROUTINE, step.time, [mirror], always_stays=is_own)
     if unclaimed:
-        baselines = (each for inventory in inventories(store) for each in inventory.baselines.values())
-        wanted.update(seen[0].rpartition(":")[2] for each in baselines if each.is_intact() for _, seen in each.items())
         for folder in (own, *(each.mirror for each in repositories)):
             wanted -= ids_in(folder, wanted)
         yield from (_Claim(LOST_WORK, modified(mirror), [mirror]) for mirror in unclaimed if ids_in(mirror, wanted))
 
 
-def _ids_left_to_git(steps: list[Step], objects: Objects) -> set[str]:
-    """The commits, blobs and LFS objects that these steps name and that only a git folder has."""
+def _ids_left_to_git(store: Store, steps: list[Step], objects: Objects) -> set[str]:
+    """The commits, blobs and LFS objects that the steps and the last snapshot name, and that only a git folder has."""
     versions = (version for step in steps for change in step.files for version in (change.before, change.after))
-    ids = {each.id.rpartition(":")[2] for each in versions if each and each.is_copied and not objects.has(each)}
+    ids = {each.id for each in versions if each and each.is_copied and not objects.has(each)}
+    for inventory in inventories(store):
+        ids.update(seen[0] for each in inventory.baselines.values() if each.is_intact() for _, seen in each.items())
+    ids = {id.rpartition(":")[2] for id in ids}
     for change in (change for step in steps for change in step.git):
         words = f"{change.name} {change.before} {change.after}".split()
         ids.update(word for word in words if len(word) in (40, 64) and word.isalnum())

@@ -82,17 +82,14 @@ def _confirm(argv: list[str], event: Event) -> bool:
     files.remove(record)
     if "again" not in offer or argv not in (offer["typed"], offer["typed"][:1]):
         return False
-    # The words that were typed may have come to mean a later step, and no arguments name some parts of a step exactly.
-    for again in ([*offer["typed"], "--yes"], offer["again"]):
-        check, output = _TypedContext(again, event), io.StringIO()
-        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-            commands.run(commands.parse([*again, "--dry-run"]), check)
-        is_same_step = again is offer["again"] or check.offered.get("again") == offer["again"]
-        if is_same_step and check.offered.get("actions") == offer["actions"]:
-            commands.run(commands.parse(again), check)
-            return True
-    print(f"Something has changed since the preview. This is how it stands now.\n{output.getvalue()}", end="")
-    files.write_json(record, {"typed": offer["typed"], **check.offered})
+    check, output = _TypedContext(offer["again"], event), io.StringIO()
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+        commands.run(commands.parse([*offer["again"], "--dry-run"]), check)
+    if check.offered.get("actions") == offer["actions"]:
+        commands.run(commands.parse(offer["again"]), check)
+    else:
+        print(f"Something has changed since the preview. This is how it stands now.\n{output.getvalue()}", end="")
+        files.write_json(record, {"typed": offer["typed"], **check.offered})
     return True
 
 
