@@ -7,7 +7,7 @@ import os
 import sys
 
 from handrail.core import worktrees
-from handrail.core.paths import ancestors, file_name_for, find_repository, is_repository, is_within, state_path
+from handrail.core.paths import ancestors, find_repository, is_repository, is_within, state_path
 from handrail.history.store import MEGABYTE, home_folder, is_too_wide
 from handrail.simulate import zones
 
@@ -68,15 +68,11 @@ def place_of(path: str, store: Store) -> str:
     for folder in ancestors(path):
         if is_too_wide(folder):
             break
-        if folder == store.root or is_linked_worktree(folder) or os.path.exists(inventory_path(folder, store)):
+        if folder == store.root or is_linked_worktree(folder) or os.path.exists(store.inventory_path(folder)):
             return folder
         if is_repository(folder):
             outermost = folder
     return outermost
-
-
-def inventory_path(place: str, store: Store) -> str:
-    return store.path("inventories", f"{file_name_for(place)}.json")
 
 
 def is_linked_worktree(folder: str) -> bool:

@@ -300,12 +300,8 @@ class _Checkpoint:
         self._ended: str = end.get("time") or audit_store.timestamp(about["time"] + _LONGEST_CALL_SECONDS)
         self._step = step = Step(int(os.path.basename(folder)), "handrail" if about["decision"] == "undo" else "claude")
         step.time = step.started = about["time"]
-        step.session, step.call, step.turn, step.command = (
-            about["session"],
-            about["call"],
-            about["call"],
-            about["command"],
-        )
+        step.session, step.command = about["session"], about["command"]
+        step.call = step.turn = about["call"]
         step.checkout, step.left_out = about.get("checkout") or source.store.root, about["left_out"]
         step.is_finished, step.is_checkpoint, step.was_refused = True, True, end.get("outcome") == "stopped"
         step.reverts = [about.get("undoes") or 0] if step.actor == "handrail" else []
@@ -400,14 +396,11 @@ class _Checkpoint:
         git.run_in(files.make_folder(mirror), "config", "--file", "config", "extensions.objectFormat", algorithm)
         git.run_in(mirror, "config", "--file", "config", "core.repositoryFormatVersion", "1")
         files.write(os.path.join(mirror, "HEAD"), b"ref: refs/heads/none\n")
-        for name in ("refs", "objects"):
+        for name in ("refs", os.path.join("objects", "pack")):
             files.make_folder(os.path.join(mirror, name))
         for packs in paths_in(os.path.join(self._folder, "commits")):
             for pack in paths_in(os.path.join(packs, "pack")):
-                target = os.path.join(
-                    files.make_folder(os.path.join(mirror, "objects", "pack")), os.path.basename(pack)
-                )
-                with files.Replacement(target) as temporary:
+                with files.Replacement(os.path.join(mirror, "objects", "pack", os.path.basename(pack))) as temporary:
                     shutil.copyfile(pack, temporary)
         for blob in record["blobs"].values():
             with contextlib.suppress(FileNotFoundError, zlib.error):
@@ -447,7 +440,10 @@ class _Checkpoint:
         """Whether work simply went on from where a branch was."""
         if not (before and now and name.startswith("refs/heads/")) or self._step.reverts:
             return False
-        return not git.run_in(folder, "rev-list", "-1", before, "--not", now, "--", env=with_mirrors(self._store))
+        try:
+            return not git.run_in(folder, "rev-list", "-1", before, "--not", now, "--")
+        except git.RefusedError:
+            return False  # git has pruned the old commit
 
     def _add_tracked(self, record: Json, empty_blob: str, *, is_pruned: bool, is_at_head: bool) -> None:
         """The index, and the clean files that the command acted on, of which the checkpoint has only the commit."""
@@ -456,8 +452,10 @@ class _Checkpoint:
         def path_of(name: str) -> str:
             return os.path.normpath(os.path.join(top, name))
 
-        env = with_mirrors(self._store)
-        listing = git.run_in(common, "ls-tree", "-r", "-z", record["head"], env=env) if record["head"] else b""
+        try:
+            listing = git.run_in(common, "ls-tree", "-r", "-z", record["head"] or "", env=with_mirrors(self._store))
+        except git.RefusedError:
+            listing = b""  # there was no commit, or git has pruned it
         rows = (line.partition("\t") for line in git.split(listing))
         committed = {path_of(name): "H {0} {2} 0".format(*fields.split()) for fields, _, name in rows}
         staged = {path_of(name): _index_value(lines, empty_blob) for name, lines in record["index"].items()}
@@ -466,15 +464,14 @@ class _Checkpoint:
             self._add_worktree(record, then)
         now = then if is_pruned else repositories.read_index(own, top)
         named = set(map(path_of, record["touched"]))
-        unclean, deleted = (
-            {*map(path_of, record["changed"]), *self._saved["files"]},
-            set(map(path_of, record["deleted"])),
-        )
+        unclean = {*map(path_of, record["changed"]), *self._saved["files"]}
+        deleted = set(map(path_of, record["deleted"]))
         for path in sorted(then.keys() | now.keys()):
             was, is_now = then.get(path), now.get(path)
             is_skipped = (is_now or "").startswith("S")
             if path not in staged and (is_skipped or named.isdisjoint(ancestors(path))):
                 continue
+            # Without a copy, only what cannot be later work goes back: what is missing, or was the command's doing.
             is_there = os.path.lexists(path)
             is_commands = not is_there or self._is_commands_work(path)
             is_reset = was != is_now and (path in staged or (is_at_head and is_commands))

@@ -7,7 +7,6 @@ import os
 from handrail.core import files
 from handrail.core.paths import ancestors, is_within
 from handrail.history.baseline import Baseline
-from handrail.history.coverage import inventory_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ class Inventory:
     def __init__(self, store: Store, place: str) -> None:
         self.place = place
         self._store = store
-        self._path = inventory_path(place, store)
+        self._path = store.inventory_path(place)
         self._stored = stored = files.read_json(self._path)
         # The files that no baseline has as they are. None is a path that is known to hold no file.
         self.files: dict[str, Sighting | None] = dict(stored.get("files", {}))

@@ -80,7 +80,7 @@ class Snapshot:
             try:
                 self._scan(place, first, whole_folders)
             except BaselineError:  # as after a power cut. What has changed since the last snapshot is not known
-                files.remove(coverage.inventory_path(place, store))
+                files.remove(store.inventory_path(place))
                 self._scan(place, first, whole_folders)
         for own in list(self._repositories):  # a linked worktree's refs are in its main checkout
             self._look_at(git.common_folder(own), "", is_new=False)

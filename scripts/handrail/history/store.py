@@ -10,7 +10,7 @@ import json
 import os
 
 from handrail.core import files, worktrees
-from handrail.core.paths import ancestors, history_path, is_repository, is_within, state_path
+from handrail.core.paths import ancestors, file_name_for, history_path, is_repository, is_within, state_path
 from handrail.history.records import Step, fold
 
 TYPE_CHECKING = False
@@ -40,6 +40,9 @@ class Store:
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.folder, *parts)
+
+    def inventory_path(self, place: str) -> str:
+        return self.path("inventories", f"{file_name_for(place)}.json")
 
     def lock(self, *, wait: bool = True) -> files.Lock:
         return files.Lock(self.path("lock"), wait=wait)
