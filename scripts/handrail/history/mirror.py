@@ -89,7 +89,7 @@ class Mirror:
         pack = os.path.join(files.make_folder(os.path.join(self.path, "objects", "pack")), "kept")
         try:
             refs = git.run_in(self.path, "for-each-ref", "--format=^%(objectname)")
-            only_here = ids_in(self.path, wanted - ids_in(self.folder, wanted))
+            only_here = ids_in(self.path, wanted - ids_in(self.source, wanted))
             asked = "".join(f"{id}\n" for id in only_here).encode() + refs
             kept = git.run_in(self.path, "pack-objects", "--revs", "--non-empty", "-q", pack, stdin=asked).split()
         except git.GitError:
