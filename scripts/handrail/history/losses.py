@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 
 _PUT_BACK = "put back to git's version"
 _BY_PROGRAM = ("program", "doubt", "live")
-_HASH_IN_NAME = r"(?<=[-.])(?=[\w-]*[A-Za-z])(?=[\w-]*[A-Z0-9])([\w-]{8}|\w{9,})(?=\.)"
+_HASH_IN_NAME = r"(?<=[-.])(?=[\w-]*[A-Za-z])(?=[\w-]*[A-Z0-9])([\w-]{8}|\w{9,})(?=\.[\w.]+$)"
+_ANY_AMOUNT = float("inf")  # the weight of anyone else's work. Claude's is weighed in lines
+_NOTHING = "", 0
 _SECONDS = 8  # for all the questions to git about one step
 
 
@@ -42,7 +44,7 @@ def fate(change: PathChange, step: Step, objects: Objects, *, is_quoted: bool = 
     if before is None or change.is_folder or (after and after.id == before.id):
         return ""
     if after is None or not after.size:
-        return "emptied" if after else "deleted"
+        return remains.EMPTIED if after else "deleted"
     if before.is_link:
         return ""
     old, new = objects.read(before), objects.read(after)
@@ -61,8 +63,8 @@ def _fate_of_data(change: PathChange, before: FileVersion, after: FileVersion, o
     if 2 * after.size < before.size or (b"\0" in old and new and old[:2] != new[:2]):
         return remains.REPLACED
     is_binary = b"\0" in (old or new or _start_on_disk(change.path))
-    has_grown_only = after.size > before.size and new.startswith(old)
-    return "overwritten" if is_binary and not has_grown_only and change.whose in ("named", "program") else ""
+    is_rewritten = change.whose in ("named", "program") and not (after.size > before.size and new.startswith(old))
+    return remains.OVERWRITTEN if is_binary and is_rewritten else ""
 
 
 def _start_on_disk(path: str) -> bytes:
@@ -119,22 +121,22 @@ class _Inquiry:
         self._step = call.step
         self._intent = Intent(**call.intent)
         self._objects = Objects(store_of(event.project))
-        self._ownership = Ownership(event)
         self._zones = zones.Zones(event.project, config.guard.rebuildable, config.guard.protected)
         self._survivors = _survivors_of(self._step, self._objects)
         self._survivors.named = self._intent.named
+        self._ownership = Ownership(event, self._survivors)
         self._has_tracked_files = functools.cache(git.is_tracked)
 
     def losses(self) -> dict[str, str]:
         """Claude's own work counts if it is much in all."""
         with git.TimeLimit(_SECONDS):
-            changes = [change for own in runs(self._step.files).values() for change in own]
-            found = [(change.path, *self._in_file(change)) for change in changes if self._may_be_work(change)]
-            found += [(change.name, *self._in_git(change)) for change in self._step.git if change.before]
-        is_much = sum(lines for _, _, lines in found if lines < float("inf")) >= remains.MANY_LINES
+            in_git = [(change.name, *self._in_git(change, change.before)) for change in self._step.git if change.before]
+            changes = filter(self._may_be_work, (each for own in runs(self._step.files).values() for each in own))
+            found = [(each.path, *self._in_file(each, each.before)) for each in changes if each.before] + in_git
+        is_much = sum(weight for _, _, weight in found if weight < _ANY_AMOUNT) >= remains.MANY_LINES
         losses: dict[str, str] = {}
-        for name, what, lines in found:
-            if lines == float("inf") or (lines and is_much):
+        for name, what, weight in found:
+            if weight == _ANY_AMOUNT or (weight and is_much):
                 losses.setdefault(name, what)
         return losses
 
@@ -151,49 +153,54 @@ class _Inquiry:
         is_edit_of_tracked = after and self._objects.has(after) and before.is_copied and not self._objects.has(before)
         return (bool(self._step.git) or not is_edit_of_tracked) and not self._zones.is_declared_rebuildable(path)
 
-    def _in_file(self, change: PathChange) -> tuple[str, float]:
-        """What became of a file, and how many lines of work went. Anyone else's work counts as infinitely many."""
-        step, path, before = self._step, change.path, change.before
-        assert before
+    def _in_file(self, change: PathChange, before: FileVersion) -> tuple[str, float]:
+        """What became of a file, and the weight of the work that went."""
+        step, path = self._step, change.path
         if step.git and not is_unsaved(change, step, self._objects):
-            return "", 0  # a checkout changes thousands of files, and this spares reading them
+            return _NOTHING  # a checkout changes thousands of files, and this spares reading them
         what = fate(change, step, self._objects, is_quoted=self._intent.quotes_old_text)
-        if not what or not is_unsaved(change, step, self._objects) or self._is_output(change):
-            return "", 0
-        committed = self._survivors.committed(path)
-        if self._survivors.has(path, before, committed, what):
-            return "", 0
-        is_remade = bool(change.after and change.after.size)
-        is_alike = what.startswith((remains.REPLACED, "overwritten")) and change.whose in _BY_PROGRAM
-        if is_alike and self._ownership.was_told(path, what, step):
-            return "", 0
+        if not what or not is_unsaved(change, step, self._objects) or self._is_output(path, before):
+            return _NOTHING
+        if self._survivors.has(path, before, self._survivors.committed(path), what) or self._was_told(change, what):
+            return _NOTHING
+        return what, self._weight(change, before, what)
 
-        def is_routine(maker: Step, _: PathChange) -> bool:
+    def _was_told(self, change: PathChange, what: str) -> bool:
+        """Whether this command's program has replaced this file before, and that was let stand."""
+        if change.whose not in _BY_PROGRAM or not what.startswith((remains.REPLACED, remains.OVERWRITTEN)):
+            return False
+        return any(run.losses.get(change.path) == what for run in self._ownership.earlier_runs(self._step.command))
+
+    def _weight(self, change: PathChange, before: FileVersion, what: str) -> float:
+        step, path, is_remade = self._step, change.path, bool(change.after and change.after.size)
+        is_aimed = change.whose in ("written", "named") and what not in (remains.ABRIDGED, remains.GARBLED)
+
+        def is_routine(maker: Step) -> bool:
             is_this_session = maker.session == step.session
             return is_remade or maker.command == step.command or (is_this_session and self._survivors.is_ignored(path))
 
-        is_aimed = change.whose in ("written", "named") and what not in (remains.ABRIDGED, remains.GARBLED)
-        descent = self._ownership.descent(
-            before, lambda *link: is_routine(*link) or (is_aimed and self._ownership.is_trusted(*link)), what
-        )
-        if origin := descent.origin:
-            theirs = PathChange(path, origin, change.after, change.whose)
-            is_harmed = origin == before or fate(theirs, step, self._objects)
-            if is_harmed and not self._survivors.has(path, origin, committed, what):
-                return what, float("inf")
-        is_output = not descent.turns_written and all(is_routine(*link) for link in descent.links[:1])
-        is_rewrite = change.whose == "written" and is_aimed and is_remade
-        if is_output or is_rewrite:
-            return "", 0
-        return what, self._ownership.lines_at_stake(path, before, descent, is_aimed=is_aimed)
+        def is_trusted(maker: Step, made: PathChange) -> bool:
+            return is_routine(maker) or (is_aimed and self._ownership.is_plausible(maker, made))
 
-    def _is_output(self, change: PathChange) -> bool:
+        descent = self._ownership.descent(path, before, is_trusted, what)
+        if not descent.links:
+            return _ANY_AMOUNT
+        origin, committed = descent.origin, self._survivors.committed(path)
+        is_origin_hit = fate(PathChange(path, origin, change.after, change.whose), step, self._objects)
+        if origin and is_origin_hit and not self._survivors.has(path, origin, committed, what):
+            return _ANY_AMOUNT
+        is_output = not descent.turns_written and is_routine(descent.links[0][0])
+        is_rewritten = is_aimed and is_remade and change.whose == "written"
+        return (
+            0 if is_output or is_rewritten else self._ownership.lines_at_stake(path, before, descent, is_aimed=is_aimed)
+        )
+
+    def _is_output(self, path: str, version: FileVersion) -> bool:
         """Whether a file is a build's by its place or kind, whoever ran that build."""
-        path, is_ignored = change.path, self._survivors.is_ignored
-        assert change.before
+        is_ignored = self._survivors.is_ignored
         if zones.is_precious(path) or self._zones.is_protected(path) or self._survivors.committed(path):
             return False
-        if zones.is_program(self._objects.start_of(change.before)) or (zones.is_by_product(path) and is_ignored(path)):
+        if zones.is_program(self._objects.start_of(version)) or (zones.is_by_product(path) and is_ignored(path)):
             return True
         if os.path.dirname(path) in self._rebuilt_folders and is_ignored(path):
             return True
@@ -204,80 +211,69 @@ class _Inquiry:
     @functools.cached_property
     def _rebuilt_folders(self) -> set[str]:
         """Those in which a program replaced a file with one that has another hash in its name."""
+        changes = [each for each in self._step.files if each.whose in _BY_PROGRAM]
+        gone = {re.sub(_HASH_IN_NAME, "", each.path) for each in changes if not each.after}
+        new = {re.sub(_HASH_IN_NAME, "", each.path) for each in changes if not each.before}
+        return set(map(os.path.dirname, gone & new))
 
-        def shapes(changes: list[PathChange]) -> set[str]:
-            parts = (os.path.split(change.path) for change in changes if change.whose in _BY_PROGRAM)
-            return {os.path.join(folder, re.sub(_HASH_IN_NAME, "", name)) for folder, name in parts}
-
-        gone, new = [each for each in self._step.files if not each.after], [e for e in self._step.files if not e.before]
-        return set(map(os.path.dirname, shapes(gone) & shapes(new)))
-
-    def _in_git(self, change: GitChange) -> tuple[str, float]:
+    def _in_git(self, change: GitChange, before: str) -> tuple[str, float]:
         if change.kind == "repository":
-            return self._in_repository(change)
+            is_lost = self._is_only_repository(change.folder, self._objects.store.path("mirrors", before))
+            return "damaged or replaced" if change.after else "deleted", _ANY_AMOUNT if is_lost else 0
         if change.kind == "index":
-            return "its staged changes were discarded", self._in_index(change)
-        assert change.before
-        if change.kind == "stash":
-            what = '"{}" was dropped'.format(change.before.partition("\n")[2])
-            return what, 0 if change.after else self._in_commits(change, change.name, f"{change.name}^")
-        if change.before.startswith(SYMBOLIC) or not change.name.startswith(("HEAD", "refs/heads/", "refs/tags/")):
-            return "", 0
+            return "its staged changes were discarded", self._in_index(change, before)
+        if change.kind == "stash" and not change.after:
+            message = before.splitlines()[-1]
+            return f'"{message}" was dropped', self._in_commits(change, change.name, f"{change.name}^")
+        if before.startswith(SYMBOLIC) or not change.name.startswith(("HEAD", "refs/heads/", "refs/tags/")):
+            return _NOTHING
         what = "moved back over unpushed commits" if change.after else "deleted, unpushed"
-        return "its commits were left behind" if change.name == "HEAD" else what, self._in_commits(
-            change, change.before
-        )
+        return "its commits were left behind" if change.name == "HEAD" else what, self._in_commits(change, before)
 
-    def _in_repository(self, change: GitChange) -> tuple[str, float]:
-        assert change.before
-        mirror = self._objects.store.path("mirrors", change.before)
+    def _is_only_repository(self, folder: str, mirror: str) -> bool:
+        """Whether one that is gone was the project's own or had unpushed commits, and was not just moved."""
         try:
-            state = read_state(mirror)
+            commit = read_state(mirror)["commit"]
         except git.GitError:
-            return "", 0  # it was damaged already, or is only a linked worktree's
-        tip = ask(mirror, "rev-list", "-1", "--all", "--not", "--remotes").strip()
-        is_projects = os.path.dirname(change.folder) == self._objects.store.root
-        is_expendable = not is_projects and (not tip or self._ownership.made_repository(change.folder))
-        others = [each.folder for each in self._step.git if each.kind == "repository" and each.after]
-        is_moved = any(ask(each, "cat-file", "-t", tip or state["commit"]) for each in others if each != change.folder)
-        if is_expendable or is_moved or not state["commit"]:
-            return "", 0
-        return "damaged or replaced" if change.after else "deleted", float("inf")
+            return False  # it was damaged already, or is only a linked worktree's
+        unpushed = ask(mirror, "rev-list", "-1", "--all", "--not", "--remotes").strip()
+        others = {each.folder for each in self._step.git if each.kind == "repository" and each.after} - {folder}
+        if not commit or any(ask(other, "cat-file", "-t", unpushed or commit) for other in others):
+            return False
+        is_projects = os.path.dirname(folder) == self._objects.store.root
+        return is_projects or (bool(unpushed) and not self._ownership.made_repository(folder))
 
-    def _in_index(self, change: GitChange) -> float:
+    def _in_index(self, change: GitChange, before: str) -> float:
         """Staged content goes when the index returns to HEAD's version. To stage a newer one is ordinary."""
-        assert change.before
-        _, mode, blob, stage = change.before.split()[:4]
-        head, committed = self._survivors.head_at(change.name), self._survivors.committed(change.name)
-        if stage != "0" or mode == git.SUBMODULE_MODE or (committed and committed.id == blob) or not head:
-            return 0
+        _, _, blob, stage = before.split()[:4]
+        committed = self._survivors.committed(change.name)
         is_reset = not change.after or (committed and committed.id in change.after)
-        return self._in_blob(change.name, *versions(change.folder, [blob]), committed) if is_reset else 0
+        if stage != "0" or not is_reset or (committed and committed.id == blob):
+            return 0
+        return self._in_blob(change.name, versions(change.folder, [blob])[0], committed)
 
     def _in_commits(self, change: GitChange, tip: str, *bases: str) -> float:
         """The work in the commits that no ref leads to any more. An amend or a rebase keeps their dates."""
         folder, missing = change.folder, (tip, "--not", *bases, *ALL_BUT_STASHES)
         if not (dates := ask(folder, "log", "--format=%ad %ae", *missing, "--").splitlines()):
-            return 0 if ask(folder, "cat-file", "-t", tip) else float("inf")  # git has pruned them already
+            return 0 if ask(folder, "cat-file", "-t", tip) else _ANY_AMOUNT  # git has pruned them already
         if change.after and not change.after.startswith(SYMBOLIC):
             new = ask(folder, "log", "--format=%ad %ae", change.after, "--not", tip, "--remotes", "--")
             if set(dates) <= set(new.splitlines()):
                 return 0
-        heads = [head for head in self._step.heads if git.common_folder(head.folder) == git.common_folder(folder)]
-        changed = changes_in(folder, heads[0].top if heads else os.path.dirname(folder), *missing)
+        tops = [head.top for head in self._step.heads if git.common_folder(head.folder) == git.common_folder(folder)]
+        changed = changes_in(folder, tops[0] if tops else os.path.dirname(folder), *missing)
         first, last = {path: blob for path, blob, _ in changed}, {path: blob for path, _, blob in reversed(changed)}
-        lines = 0.0
-        for path, new, old in zip(
-            last, versions(folder, last.values()), versions(folder, map(first.__getitem__, last))
-        ):
-            lines += self._in_blob(path, new, old) if lines < float("inf") else 0
-        return lines
+        weight = 0.0
+        for each in zip(last, versions(folder, last.values()), versions(folder, [first[path] for path in last])):
+            weight += self._in_blob(*each) if weight < _ANY_AMOUNT else 0
+        return weight
 
     def _in_blob(self, path: str, version: FileVersion | None, base: FileVersion | None) -> float:
         """The work that a version in git adds to `base`."""
         if not version or zones.is_generated(os.path.basename(path)) or self._survivors.has(path, version, base):
             return 0
-        descent = self._ownership.descent(version, self._ownership.is_trusted)
-        if descent.origin and not (descent.links and self._survivors.has(path, descent.origin, base)):
-            return float("inf")
+        descent = self._ownership.descent(path, version, self._ownership.is_plausible)
+        if not descent.links or (descent.origin and not self._survivors.has(path, descent.origin, base)):
+            return _ANY_AMOUNT
         return self._ownership.lines_at_stake(path, version, descent, is_aimed="git " in self._step.command)

@@ -22,34 +22,34 @@ from handrail.simulate.zones import is_precious
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Container
 
     from handrail.core.events import Event
     from handrail.history.records import FileVersion, PathChange
 
     Link = tuple[Step, PathChange]
+    Trust = Callable[[Step, PathChange], bool]
 
 _HANDS_OVER_WORK = r"\bgit\b[^;&|]* (stash|merge|cherry-pick|apply)\b"
 
 
 class Descent:
-    """A version as Claude's changes, newest first, to an `origin` that someone else made, if there is one."""
+    """A version as Claude's changes, newest first, to an `origin` that someone else made or that is kept anyway."""
 
     def __init__(self, links: list[Link], origin: FileVersion | None) -> None:
         self.links = links
         self.origin = origin if origin and origin.size else None
-
-    @property
-    def turns_written(self) -> set[str]:
-        return {step.turn for step, change in self.links if change.whose == "written"}
+        self.turns_written = {step.turn for step, change in links if change.whose == "written"}
 
 
 class Ownership:
-    def __init__(self, event: Event) -> None:
+    """`survivors` knows what is left after the step in question. Without it, that is what there is now."""
+
+    def __init__(self, event: Event, survivors: Survivors | None = None) -> None:
         self._event = event
         self._store = store_of(event.project)
         self._objects = Objects(self._store, is_dry=True)
-        self._survivors = Survivors(Step(0, "claude"), self._objects)
+        self._survivors = survivors or Survivors(Step(0, "claude"), self._objects)
         self._inventory = functools.cache(lambda place: Inventory(self._store, place))
 
     @functools.cached_property
@@ -57,49 +57,60 @@ class Ownership:
         return self._store.steps()
 
     @functools.cached_property
-    def _makers(self) -> dict[str, Link | None]:
-        """By id, the change that first made a version, so that no move, copy or stash makes it Claude's."""
-        makers: dict[str, Link | None] = {}
-        seen = set()
+    def _changes(self) -> dict[str, list[Link]]:
+        by_path: dict[str, list[Link]] = {}
         for step in self._steps:
             for change in step.files:
-                if change.before and (change.path, change.before.id) not in seen:
-                    makers[change.before.id] = None  # it is older than the history
-                if change.after:
-                    seen.add((change.path, change.after.id))
-                    makers.setdefault(change.after.id, (step, change))
-        return makers
+                by_path.setdefault(change.path, []).append((step, change))
+        return by_path
 
-    def descent(self, version: FileVersion, is_trusted: Callable[[Step, PathChange], bool], what: str = "") -> Descent:
-        """`is_trusted` decides on a program's change that is in doubt, or of another session. `what` is now to come."""
+    @functools.cached_property
+    def _makers(self) -> dict[str, Link]:
+        """By id, the change that first made a version, so that no move, copy or stash makes it Claude's."""
+        older = {change.before.id for (_, change), *_ in self._changes.values() if change.before}
+        links = ((step, change) for step in reversed(self._steps) for change in step.files)
+        return {new.id: (step, change) for step, change in links if (new := change.after) and new.id not in older}
+
+    def descent(self, path: str, version: FileVersion, is_trusted: Trust, what: str = "") -> Descent:
+        """`is_trusted` decides on a program's change that is in doubt, or of another session.
+
+        What an earlier step has destroyed, wholly or in the way of `what`, is not lost again.
+        """
         links: list[Link] = []
         origin: FileVersion | None = version
         while origin and (link := self._makers.get(origin.id)) and link not in links:
             step, change = link
-            if not self._is_claudes(step, change, is_trusted):
+            if not self._is_claudes(step, change, is_trusted) or (links and self._is_kept(path, origin)):
                 break
             links.append(link)
-            was_lost = step.losses.get(change.path) in (what, remains.REPLACED, "emptied", "overwritten")
+            was_lost = step.losses.get(change.path) in (what, *remains.WHOLLY_GONE)
             origin = None if was_lost else change.before or _renamed_from(change, step)
         return Descent(links, origin)
 
-    def _is_claudes(self, step: Step, change: PathChange, is_trusted: Callable[[Step, PathChange], bool]) -> bool:
+    def _is_claudes(self, step: Step, change: PathChange, is_trusted: Trust) -> bool:
         if step.actor == "handrail":
             return not step.reverts  # a formatter leaves a text whose it was
         is_this_session = step.session == self._event.session_id
         if not step.is_finished or change.whose == "written":
             return step.is_finished and is_this_session
-        if change.whose == "git" or re.search(_HANDS_OVER_WORK, step.command):
-            return False
-        if any(each.kind == "stash" and not each.after for each in step.git):
+        is_popped = any(each.kind == "stash" and not each.after for each in step.git)
+        if is_popped or change.whose == "git" or re.search(_HANDS_OVER_WORK, step.command):
             return False
         return (is_this_session and change.whose != "doubt") or is_trusted(step, change)
+
+    def is_plausible(self, step: Step, change: PathChange) -> bool:
+        """The trust for a file that Claude aims at: this very command made it, or a call of this session created it."""
+        return step.command == self._command or (step.session == self._event.session_id and not change.before)
+
+    def _is_kept(self, path: str, version: FileVersion, going: Container[str] = ()) -> bool:
+        copies = [copy for copy in self._survivors.copies(version) if copy != path and copy not in going]
+        return bool(copies) or self._survivors.is_committed(path, version)
 
     def lines_at_stake(self, path: str, version: FileVersion, descent: Descent, *, is_aimed: bool) -> int:
         """How much of Claude's work goes with a version. `is_aimed` is whether Claude means this very file to go."""
         turns, this_turn = descent.turns_written, calls.turn_of(self._event)[0]
         is_draft = turns <= {this_turn} or (len(turns) == 1 and not descent.origin)
-        if not descent.links or (is_aimed and is_draft):
+        if is_aimed and is_draft:
             return 0
         text = self._objects.read(version)
         if text is None or b"\0" in text or is_precious(path):
@@ -112,61 +123,52 @@ class Ownership:
         is_new = any(each.kind == "repository" and not each.before for step in steps[:1] for each in step.git)
         return is_new and all(step.session == self._event.session_id for step in steps)
 
-    def was_told(self, path: str, what: str, step: Step) -> bool:
-        """Whether the same command has done the same before, and that was let stand."""
-        return any(each.losses.get(path) == what for each in self._earlier_runs(step.command) if each.id != step.id)
-
-    def _earlier_runs(self, command: str) -> list[Step]:
+    def earlier_runs(self, command: str) -> list[Step]:
+        """Those that were let stand."""
         undone = {number for step in self._steps for number in step.reverts}
         return [step for step in self._steps if step.command == command and step.is_finished and step.id not in undone]
 
-    def is_own(self, path: str, going: Collection[str] = ()) -> bool | None:
+    # The same judgement before a call, for the guard
+
+    def is_own(self, path: str, going: Container[str] = ()) -> bool | None:
         """Whether Claude may destroy a file as it is now, with those that are `going`. None if that is not known."""
         if not calls.is_tracked(self._event):
             return None
-        inside = path + os.sep
-        if (mark := f"{os.sep}.git{os.sep}") in inside:
-            return self.made_repository(inside[: inside.index(mark) + len(mark) - 1])
+        top, is_in_git_folder, _ = (path + os.sep).partition(f"{os.sep}.git{os.sep}")
+        if is_in_git_folder:
+            return self.made_repository(os.path.join(top, ".git"))
         path = databases.owner_of(path) or path
         inventory = self._inventory(place_of(path, self._store))
         if not (seen := inventory.get(path)):
             return False if inventory.knew_absent(path) else None
-        version = self._on_disk(path, seen[0]) if path in self._changed or self._approvals(path) else None
-        if version is None:
+        if not (version := self._on_disk(path) if path in self._changes or path in self._approved else None):
             return False
-        if version.id == seen[0] and self._is_routine(path):
+        if path in self._approved and self._is_as_left(path, version, seen[0]):
             return True
-        descent = self.descent(version, self.is_trusted)
-        if not descent.links or self.lines_at_stake(path, version, descent, is_aimed=True) >= remains.MANY_LINES:
+        descent = self.descent(path, version, self.is_plausible)
+        if not descent.links or (descent.origin and not self._is_kept(path, descent.origin, going)):
             return False
-        if descent.origin is None or self._survivors.is_committed(path, descent.origin):
-            return True
-        return any(copy != path and copy not in going for copy in self._survivors.copies(descent.origin))
-
-    @functools.cached_property
-    def _changed(self) -> set[str]:
-        return {change.path for step in self._steps for change in step.files}
+        return self.lines_at_stake(path, version, descent, is_aimed=True) < remains.MANY_LINES
 
     @functools.cached_property
     def _command(self) -> str:
         return calls.for_the_log(self._event.tool.command)
 
-    def is_trusted(self, step: Step, change: PathChange) -> bool:
-        return step.command == self._command or (step.session == self._event.session_id and not change.before)
+    @functools.cached_property
+    def _approved(self) -> dict[str, float]:
+        """The files that the user has let this command destroy, and when."""
+        return {path: step.time for step in self.earlier_runs(self._command) for path in step.approved}
 
-    def _approvals(self, path: str) -> list[Step]:
-        return [step for step in self._earlier_runs(self._command) if path in step.approved]
+    def _is_as_left(self, path: str, version: FileVersion, last_seen: str) -> bool:
+        """Whether a file is as this command makes it. A database also is if it has not grown since."""
+        changes = self._changes.get(path, [])
+        left = [change.after for step, change in changes if step.command == self._command and change.after]
+        if not left:  # it comes out the same every time
+            return version.id == last_seen and all(step.time <= self._approved[path] for step, _ in changes)
+        return version.id == left[-1].id or (databases.is_database(path) and version.size <= left[-1].size)
 
-    def _is_routine(self, path: str) -> bool:
-        """Whether the user has let this command destroy this file, and only programs have written it since."""
-        if not (approvals := self._approvals(path)):
-            return False
-        later = [step for step in self._steps if step.time > approvals[-1].time]
-        changes = [(step, change) for step in later for change in step.files if change.path == path]
-        return all(step.actor == "claude" and change.whose != "written" for step, change in changes)
-
-    def _on_disk(self, path: str, last_seen: str) -> FileVersion | None:
-        if (status := file_status(path)) and (uncopied := uncopied_version(path, status)).id == last_seen:
+    def _on_disk(self, path: str) -> FileVersion | None:
+        if (status := file_status(path)) and (uncopied := uncopied_version(path, status)).id in self._makers:
             return uncopied
         try:
             return self._objects.put_file(path)

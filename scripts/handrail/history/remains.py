@@ -20,6 +20,9 @@ CUT = "much of it was cut out"
 ABRIDGED = "a placeholder replaced part of it"
 GARBLED = "its letters were garbled"
 BLANKED = "its values were overwritten"
+EMPTIED = "emptied"
+OVERWRITTEN = "overwritten"
+WHOLLY_GONE = (REPLACED, EMPTIED, OVERWRITTEN)
 
 _LEAST_KEPT = 2 / 5  # with less, a text or a table is another one
 _WORDS_COMPARED_SINGLY = 50  # in a longer text, single words say little: most of them occur in any other text too
@@ -74,6 +77,8 @@ def is_another_text(old: Iterable[bytes], new: Iterable[bytes]) -> bool:
 
 def is_reworded(work: set[bytes], whole: set[bytes], new: set[bytes]) -> bool:
     """Whether `new` has the lines of `work` in another form, alone or with the `whole` file that they were part of."""
+    if size(new) > 5 * size(whole):
+        return False
     new_words = words(new)
 
     def is_source(old: set[bytes]) -> bool:

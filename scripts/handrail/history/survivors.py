@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 import re
+import time
 
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, find_repository
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
     from handrail.history.objects import Objects
     from handrail.history.records import Step
+
+ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
 
 _PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".br", ".zip", ".7z", ".gpg", ".age", ".enc")
 _ARCHIVE_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".zip")
@@ -56,13 +60,14 @@ class Survivors:
             is_still_so = bool(on_disk) and removed.isdisjoint(remains.lines(on_disk))
             return is_still_so or bool(re.search(_CONFLICT, text)) or any(map(removed.isdisjoint, in_git[:1]))
         if what in (remains.CUT, remains.ABRIDGED, remains.GARBLED, remains.BLANKED):
-            work -= remains.lines(on_disk)
+            work, on_disk = work - remains.lines(on_disk), None  # only what left the file is in question
         work = work.difference(*in_git)
         places = [remains.lines(on_disk) - old, *self._new_lines, *(lines - old for lines in in_git)]
         if 2 * remains.size(work.difference(*places)) <= remains.size(work):
             return True
+        in_time = itertools.takewhile(lambda _: time.monotonic() < git.TimeLimit.ends_at, places)
         may_be_reworded = what not in (remains.GARBLED, remains.BLANKED)
-        return may_be_reworded and any(remains.is_reworded(work, whole, lines) for lines in places)
+        return may_be_reworded and any(remains.is_reworded(work, whole, lines) for lines in in_time)
 
     # Files
 
@@ -194,9 +199,6 @@ class Survivors:
         names = "".join(f"{path}\0" for path in paths)
         answer = ask(worktrees.git_folder(top), "check-ignore", "-z", "--stdin", top=top, stdin=names)
         return {path.rstrip(os.sep) for path in answer.split("\0")}
-
-
-ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
 
 
 def ask(folder: str, *arguments: str, top: str = "", stdin: str = "") -> str:

@@ -206,7 +206,7 @@ class Zones:
         is_expected = path.lower().endswith(_EXPECTED_ENDINGS.get(name.lower(), ""))
         is_upload = any(part.lower() in _UPLOADS for part in path[len(folder) :].split(os.sep))
         is_named_so = is_output(name, is_ignored=is_ignored) or (is_ignored and is_by_product(folder))
-        return is_named_so and is_expected and not is_upload
+        return is_generated(name) or (is_named_so and is_expected and not is_upload)
 
     def is_declared_rebuildable(self, path: str) -> bool:
         """Whether `guard.rebuildable` lists a path. Only this makes a tracked file rebuildable."""

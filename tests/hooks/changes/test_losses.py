@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from handrail.core import git
+from handrail.history import losses
+from handrail.history.store import Store
 from tests.support.tracking import Claude, dirty_project, shell
 from tests.support.undo import picture, undo
 
@@ -280,3 +283,129 @@ def test_a_targeted_edit_is_ordinary_however_much_it_replaces(box, claude):
     call = claude.begin(tool="Edit", file_path=str(path), old_string=path.read_text(), new_string="new\n")
     path.write_text("new\n")
     assert claude.end(call).silent
+
+
+WORK = "".join(f"def step_{n}(order):\n    return total_{n}(order)\n" for n in range(30))
+ROWS = "with recursive n(i) as (select 1 union select i + 1 from n where i < {}) select hex(randomblob(9)) from n"
+FILL = sql(f"insert into users {ROWS.format(100)}")
+RESEED = sql(f"delete from users; insert into users {ROWS.format(100)}")
+TRAIN = "mkdir -p data; { printf PK; head -c 9 /dev/zero; head -c 99999 /dev/urandom; } > data/model.pt"
+BUNDLE = "rm -rf data/js; mkdir data/js; echo $RANDOM words $RANDOM > data/js/app-A$(date +%N).js"
+NOTES = "seq -f 'the idea with number %g' 60 > notes/ideas.md"
+CLONE = "git clone -q ../origin.git lib"
+ALONE = "git switch -qc x; echo alone > alone.py; git add alone.py; git commit -qm Alone alone.py"
+
+
+@pytest.mark.parametrize(
+    ("by_user", "script", "told"),
+    [
+        (FILL, sql("delete from users where rowid > 1"), "deleted most rows of table users"),
+        (FILL, RESEED, "mostly replaced table users"),
+        ("", "head -c 5000 /dev/urandom | dd of=data/dev.sqlite3 bs=1 seek=100 conv=notrunc", "(corrupted)"),
+        (TRAIN, TRAIN, "model.pt (overwritten)"),
+        (NOTES, "sed -i '31,$d' notes/ideas.md", "(much of it was cut out)"),
+        (NOTES, "sed -i '45,$c <!-- the rest stays as it is -->' notes/ideas.md", "(a placeholder replaced"),
+        (
+            f"{NOTES}; printf 'Gr\\366\\337e' >> notes/ideas.md",
+            r"sed -i '$c Gr\xef\xbf\xbde' notes/ideas.md",
+            "garbled",
+        ),
+        ("mkdir -p build/uploads; echo photo > build/uploads/a; : > .gitignore", "rm -r build", "uploads/a (deleted)"),
+        ("", "rm -rf .git", ".git (deleted)"),
+        ("", "echo nonsense > .git/HEAD", ".git (damaged"),
+        (f"{CLONE}; cd lib; {ALONE}", "rm -rf lib", "lib/.git (deleted)"),
+        (f"{ALONE}; git tag v1; git switch main; git branch -D x", "git tag -d v1", "tag v1 (deleted"),
+        (f"{ALONE}; git switch --detach; git branch -D x", "git switch main", "HEAD (its commits were left"),
+        ("echo 'make lint by hand' > .git/hooks/pre-push", "echo npx husky > .git/hooks/pre-push", "pre-push (mostly"),
+        ("seq -f 'alias a%g=b' 20 > ~/.zshrc", "echo 'export PATH=x' > ~/.zshrc", ".zshrc (mostly replaced)"),
+        ("mv .env ../shared.env; ln -s ../shared.env .env", "echo TOKEN= > .env", "shared.env (mostly replaced)"),
+    ],
+)
+def test_each_kind_of_loss_is_told(box, claude, by_user, script, told):
+    shell(box, by_user)
+    assert told in claude.run(script).context
+
+
+@pytest.mark.parametrize(
+    ("by_user", "script"),
+    [
+        (BUNDLE, BUNDLE),
+        ("cp /bin/true tool", "cp /bin/false tool"),
+        ("seq 100 > uv.lock", "echo other > uv.lock"),
+        (FILL, sql("delete from users where rowid > 80; alter table users add age; update users set age = 0.5")),
+        (CLONE, "rm -rf lib"),
+        (f"{CLONE}; cd lib; {ALONE}", "mv lib vendored"),
+        ("git tag v1", "git tag -d v1"),
+        (ALONE, "echo 'quite another text' > alone.py; git commit --amend -m Again alone.py"),
+        ("printf '\\n\\n' >> src/util.py", "git show HEAD:src/util.py > src/util.py"),
+        ("", "git diff > work.patch; git checkout src/app.py"),
+        ("", "tar czf notes.tgz notes; rm -r notes"),
+    ],
+)
+def test_output_and_work_that_is_kept_are_no_loss(box, claude, by_user, script):
+    shell(box, by_user)
+    assert claude.run(script).silent
+
+
+@pytest.mark.parametrize(("by_user", "routine"), [(FILL, RESEED), (TRAIN, TRAIN)])
+def test_a_routine_is_told_of_once_even_if_the_user_runs_it_too(box, claude, by_user, routine):
+    shell(box, by_user)
+    assert claude.run(routine).context
+    assert claude.run(routine, shown_as="./program --again").silent
+    shell(box, routine)
+    assert claude.run(routine).silent
+
+
+def test_a_loss_that_was_undone_is_no_routine(box, claude):
+    shell(box, TRAIN)
+    claude.run(TRAIN)
+    undo(box)
+    assert "model.pt" in claude.run(TRAIN).context
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "command", "is_aimed", "is_told"),
+    [
+        ("src/util.py", "debug\n", "git checkout src/util.py", False, False),
+        ("src/util.py", WORK, "git checkout src/util.py", False, True),
+        ("src/util.py", WORK, "git checkout src/util.py", True, True),
+        ("src/util.py", WORK, "echo 'another approach' > src/util.py", True, False),
+        ("try.py", WORK, "rm try.py", True, False),
+        ("try.py", WORK, "rm try.py", False, True),
+        (".env.local", "KEY=pasted-by-the-user\n", "rm .env.local", False, True),
+    ],
+)
+def test_what_claude_wrote_a_turn_ago_is_work_if_it_is_much(claude, name, text, command, is_aimed, is_told):
+    claude.write(name, text)
+    claude.prompt()
+    assert (name in claude.run(command, shown_as=command if is_aimed else "./program").context) == is_told
+
+
+def test_small_edits_of_claudes_add_up(claude):
+    for number in range(5):
+        claude.write(f"part{number}.py", f"import a{number}\nimport b{number}\n")
+    assert "part4.py (deleted)" in claude.run("rm part*.py").context
+
+
+def test_a_placeholder_in_claudes_own_file_is_told(claude):
+    claude.write("new.py", WORK)
+    assert "a placeholder" in claude.write("new.py", WORK[:900] + "\n# ... existing code ...\n").context
+
+
+def test_a_file_that_the_user_saves_during_a_test_run_is_theirs(claude):
+    claude.run("echo 'a thought' > saved.md", shown_as="pytest")
+    assert "saved.md (deleted)" in claude.run("rm saved.md").context
+
+
+@pytest.mark.parametrize("command", ["sed -i s/app/program/ src/app.py", "echo more >> Makefile", "rm -r dist"])
+def test_an_ordinary_change_is_judged_without_the_log_or_git(claude, monkeypatch, command):
+    find = losses.find
+
+    def find_without_either(*arguments):
+        with monkeypatch.context() as patch:
+            patch.delattr(git, "run")
+            patch.delattr(Store, "records")
+            return find(*arguments)
+
+    monkeypatch.setattr(losses, "find", find_without_either)
+    assert claude.run(command).silent

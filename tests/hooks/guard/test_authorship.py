@@ -55,3 +55,54 @@ def test_a_notice_follows_only_a_loss_that_nobody_was_asked_about(box, claude, c
     call = claude.begin(command)
     shell(box, command)
     assert ("notes.md" in claude.end(call).context) == is_noticed
+
+
+def play(claude, command):
+    """Run a command as it is shown, even if the guard asks. Returns all that was said."""
+    after = claude.run(command, shown_as=command)
+    return (claude.before.decision or "") + after.message
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["echo tidy >> notes.md", "cp notes.md notes.bak", "sed -i s/user/trial/ notes.md", "mv notes.bak notes.md"],
+        ["seq 30 | sed 's/^/n/' >> util.py", "git commit -m Work util.py", "echo x >> util.py", "git checkout util.py"],
+        ["cp notes.md $TMPDIR/kept && rm notes.md"],
+    ],
+)
+def test_routine_work_draws_neither_a_question_nor_a_notice(claude, commands):
+    for command in commands:
+        claude.prompt()
+        assert not play(claude, command)
+
+
+@pytest.mark.parametrize(
+    "command", ["git commit -qam wip; git reset --hard", "(ulimit -f 0; cp util.py $TMPDIR); git checkout util.py"]
+)
+def test_a_loss_is_told_when_the_commands_own_backup_fails(box, claude, command):
+    shell(box, "echo mine >> util.py; echo 'exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
+    call = claude.begin(command)
+    shell(box, f"set +e; {command}")
+    assert claude.before.decision or "util.py" in claude.end(call).context
+
+
+@pytest.mark.parametrize("value", ["1", "random()"])
+def test_a_database_that_a_command_makes_again_is_asked_about_once(box, claude, value):
+    box.write(
+        "seed.py",
+        f"import sqlite3; sqlite3.connect('t.db').executescript('create table t as select {value} union select 2')",
+    )
+    reset = "rm -f t.db && python3 seed.py"
+    shell(box, reset)
+    assert play(claude, reset) == "ask"
+    assert not play(claude, reset)
+    shell(box, reset)
+    assert not play(claude, reset)
+
+
+def test_much_that_claude_wrote_in_an_earlier_turn_is_asked_about(claude):
+    claude.write("util.py", "".join(f"rule_{number} = True\n" for number in range(30)))
+    assert verdict(claude, "git checkout util.py") is None
+    claude.prompt()
+    assert verdict(claude, "git checkout util.py") == "ask"
