@@ -105,6 +105,15 @@ def test_commits_branches_and_staging_go_back_too(box, claude, commands):
 
 
 @pytest.mark.usefixtures("origin")
+def test_a_turn_that_only_commits_goes_back_with_the_work_that_it_recorded(box, claude):
+    before = picture(box.project)
+    claude.call("echo 1 >> app.py")
+    claude.prompt()
+    claude.call("git commit -qam Work")
+    assert "2 turns" in handrail(box, "rewind", "-y")
+    assert picture(box.project) == before
+
+
 def test_a_rebase_onto_pushed_commits_goes_back(box, claude):
     shell(
         box,

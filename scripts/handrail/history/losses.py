@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 
 from handrail.core import files, git
 from handrail.core.paths import ancestors, is_within
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 
 _PUT_BACK = "put back to git's version"
 _BY_PROGRAM = ("program", "doubt", "live")
-_HASH_IN_NAME = r"(?<=[-.])(?=[\w-]*[A-Za-z])(?=[\w-]*[A-Z0-9])([\w-]{8}|\w{9,})(?=\.[\w.]+$)"
 _ANY_AMOUNT = float("inf")  # the weight of anyone else's work. Claude's is weighed in lines
 _NOTHING = "", 0
 _SECONDS = 8  # for all the questions to git about one step
@@ -196,25 +194,17 @@ class _Inquiry:
         )
 
     def _is_output(self, path: str, version: FileVersion) -> bool:
-        """Whether a file is a build's by its place or kind, whoever ran that build."""
+        """Whether a file is a build's, whoever ran that build."""
         is_ignored = self._survivors.is_ignored
         if zones.is_precious(path) or self._zones.is_protected(path) or self._survivors.committed(path):
             return False
         if zones.is_program(self._objects.start_of(version)) or (zones.is_by_product(path) and is_ignored(path)):
             return True
-        if os.path.dirname(path) in self._rebuilt_folders and is_ignored(path):
-            return True
         inner = [folder for folder in ancestors(path)[1:] if not is_within(self._step.checkout, folder)]
         named_so = [each for each in inner if self._zones.was_output(each, path, is_ignored=is_ignored(each))]
-        return is_within(path, self._step.checkout) and not all(map(self._has_tracked_files, named_so))
-
-    @functools.cached_property
-    def _rebuilt_folders(self) -> set[str]:
-        """Those in which a program replaced a file with one that has another hash in its name."""
-        changes = [each for each in self._step.files if each.whose in _BY_PROGRAM]
-        gone = {re.sub(_HASH_IN_NAME, "", each.path) for each in changes if not each.after}
-        new = {re.sub(_HASH_IN_NAME, "", each.path) for each in changes if not each.before}
-        return set(map(os.path.dirname, gone & new))
+        if is_within(path, self._step.checkout) and not all(map(self._has_tracked_files, named_so)):
+            return True
+        return is_ignored(path) and self._ownership.is_rebuilt(path, version)
 
     def _in_git(self, change: GitChange, before: str) -> tuple[str, float]:
         if change.kind == "repository":

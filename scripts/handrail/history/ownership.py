@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     Trust = Callable[[Step, PathChange], bool]
 
 _HANDS_OVER_WORK = r"\bgit\b[^;&|]* (stash|merge|cherry-pick|apply)\b"
+_HASH_IN_NAME = r"(?<=[-.])(?=[\w-]*[A-Za-z])(?=[\w-]*[A-Z0-9])([\w-]{8}|\w{9,})(?=\.[\w.]+$)"
 
 
 class Descent:
@@ -68,8 +69,13 @@ class Ownership:
     def _makers(self) -> dict[str, Link]:
         """By id, the change that first made a version, so that no move, copy or stash makes it Claude's."""
         older = {change.before.id for (_, change), *_ in self._changes.values() if change.before}
-        links = ((step, change) for step in reversed(self._steps) for change in step.files)
-        return {new.id: (step, change) for step, change in links if (new := change.after) and new.id not in older}
+        makers: dict[str, Link] = {}
+        for step, change in ((step, change) for step in self._steps for change in step.files):
+            if change.after and change.after.id not in older:
+                first, made = makers.setdefault(change.after.id, (step, change))
+                if made.whose == change.whose == "written" and first.session != step.session:
+                    makers[change.after.id] = step, change  # it was written anew
+        return makers
 
     def descent(self, path: str, version: FileVersion, is_trusted: Trust, what: str = "") -> Descent:
         """`is_trusted` decides on a program's change that is in doubt, or of another session.
@@ -117,6 +123,23 @@ class Ownership:
             return remains.MANY_LINES
         return len(remains.lines(text) - remains.lines(self._objects.read(descent.origin)))
 
+    def is_rebuilt(self, path: str, version: FileVersion) -> bool:
+        """Whether the history shows an ignored file to be output: a build or test wrote it, or replaces its like."""
+        step, change = self._makers.get(version.id, (None, None))
+        is_built = bool(step and change and step.is_finished and change.whose == "doubt" and change.path == path)
+        return not is_precious(path) and (is_built or os.path.dirname(path) in self._rebuilt_folders)
+
+    @functools.cached_property
+    def _rebuilt_folders(self) -> set[str]:
+        """Those in which a step replaced a file with one that has another hash in its name."""
+        folders = set()
+        for step in self._steps:
+            if gone := {re.sub(_HASH_IN_NAME, "*", each.path) for each in step.files if not each.after}:
+                new = (each.path for each in step.files if not each.before and each.whose not in ("written", "named"))
+                shapes = {re.sub(_HASH_IN_NAME, "*", path) for path in new}
+                folders |= {os.path.dirname(shape) for shape in shapes & gone if "*" in shape}
+        return folders
+
     def made_repository(self, folder: str) -> bool:
         """Whether a call of this session made a git folder, in which nobody else has done anything since."""
         steps = [step for step in self._steps if any(each.folder == folder for each in step.git)]
@@ -130,7 +153,7 @@ class Ownership:
 
     # The same judgement before a call, for the guard
 
-    def is_own(self, path: str, going: Container[str] = ()) -> bool | None:
+    def is_own(self, path: str, going: Container[str] = (), *, is_ignored: bool = False) -> bool | None:
         """Whether Claude may destroy a file as it is now, with those that are `going`. None if that is not known."""
         if not calls.is_tracked(self._event):
             return None
@@ -141,8 +164,11 @@ class Ownership:
         inventory = self._inventory(place_of(path, self._store))
         if not (seen := inventory.get(path)):
             return False if inventory.knew_absent(path) else None
-        if not (version := self._on_disk(path) if path in self._changes or path in self._approved else None):
+        is_known = path in self._changes or path in self._approved or os.path.dirname(path) in self._rebuilt_folders
+        if not is_known or not (version := self._on_disk(path)):
             return False
+        if is_ignored and self.is_rebuilt(path, version):
+            return True
         if path in self._approved and self._is_as_left(path, version, seen[0]):
             return True
         descent = self.descent(path, version, self.is_plausible)

@@ -30,7 +30,7 @@ _LONGEST_BARE_VALUE = 40
 _SHORTEST_SECRETS = 16
 _MOST_ROWS_COMPARED = 10_000
 _UNDECODABLE = "\ufffd".encode()
-_PLACEHOLDER = rb"(?i)\W*(\.\.\.|\xe2\x80\xa6)|\W.*(rest of|unchanged|omitted|the same|as before|existing)"
+_PLACEHOLDER = rb"(?i)\W*(\.\.\.|\xe2\x80\xa6)|\W.*\b(rest|remain|unchanged|omitted|same|before|existing|truncated)"
 _LIST_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite_%'"
 
 

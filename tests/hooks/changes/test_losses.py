@@ -236,7 +236,7 @@ def test_staged_content_that_the_file_no_longer_has(box, claude):
         ("echo debug >> src/util.py", "git checkout src/util.py"),
         ("echo debug >> src/util.py && git add src/util.py", "git checkout HEAD src/util.py"),
         ("echo debug >> src/util.py; git stash push src/util.py", "git stash drop"),
-        ("git switch -c try && echo a > a && git add a && git commit -m A a", "git switch - && git branch -D try"),
+        ("git switch -c try && echo a > a; git add a && git commit -m A a", "git switch - && git branch -D try"),
         ("git init lab && cd lab && echo a > a && git add a && git commit -m A", "rm -rf lab"),
         ("echo debug >> src/util.py; git stash push src/util.py; git stash pop", "git checkout src/util.py"),
         ("git stash apply", "git checkout README.md"),

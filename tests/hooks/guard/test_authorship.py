@@ -106,3 +106,10 @@ def test_much_that_claude_wrote_in_an_earlier_turn_is_asked_about(claude):
     assert verdict(claude, "git checkout util.py") is None
     claude.prompt()
     assert verdict(claude, "git checkout util.py") == "ask"
+
+
+def test_what_a_build_replaces_may_be_cleaned_whoever_built_it_first(box, claude):
+    build = "rm -rf web; mkdir -p web/js; echo same > web/js/s.css; date +%N | tee web/js/a-A$(date +%N).js web/i"
+    shell(box, f"echo web > .gitignore; {build}")
+    assert claude.run(build, shown_as="npm run build").silent
+    assert not play(claude, "rm -r web")

@@ -30,7 +30,7 @@ class Authorship:
 
         self._tracked = self._tracked or Ownership(self._event)
         try:
-            answer = self._tracked.is_own(loss.file.path, going)
+            answer = self._tracked.is_own(loss.file.path, going, is_ignored=loss.file.state == "ignored")
         except (OSError, ValueError):
             return False  # a damaged record must not cost the checkpoint
         return self._looks_own(loss) if answer is None else answer
