@@ -170,15 +170,17 @@ class _Inquiry:
         return any(run.losses.get(change.path) == what for run in self._ownership.earlier_runs(self._step.command))
 
     def _weight(self, change: PathChange, before: FileVersion, what: str) -> float:
-        step, path, is_remade = self._step, change.path, bool(change.after and change.after.size)
+        step, path = self._step, change.path
         is_aimed = change.whose in ("written", "named") and what not in (remains.ABRIDGED, remains.GARBLED)
+        is_remade = bool(change.after and change.after.size) and _PUT_BACK not in what
 
-        def is_routine(maker: Step) -> bool:
-            is_this_session = maker.session == step.session
-            return is_remade or maker.command == step.command or (is_this_session and self._survivors.is_ignored(path))
+        def is_routine(maker: Step, made: PathChange) -> bool:
+            is_made_again = is_remade and made.whose in _BY_PROGRAM and change.whose != "written"
+            is_scratch = maker.session == step.session and self._survivors.is_ignored(path)
+            return is_made_again or is_scratch or maker.command == step.command
 
         def is_trusted(maker: Step, made: PathChange) -> bool:
-            return is_routine(maker) or (is_aimed and self._ownership.is_plausible(maker, made))
+            return is_routine(maker, made) or (is_aimed and self._ownership.is_plausible(maker, made))
 
         descent = self._ownership.descent(path, before, is_trusted, what)
         if not descent.links:
@@ -187,11 +189,10 @@ class _Inquiry:
         is_origin_hit = fate(PathChange(path, origin, change.after, change.whose), step, self._objects)
         if origin and is_origin_hit and not self._survivors.has(path, origin, committed, what):
             return _ANY_AMOUNT
-        is_output = not descent.turns_written and is_routine(descent.links[0][0])
-        is_rewritten = is_aimed and is_remade and change.whose == "written"
-        return (
-            0 if is_output or is_rewritten else self._ownership.lines_at_stake(path, before, descent, is_aimed=is_aimed)
-        )
+        is_output = not descent.turns_written and is_routine(*descent.links[0])
+        if is_output or (is_aimed and change.after and change.whose == "written"):
+            return 0
+        return self._ownership.lines_at_stake(path, before, descent, is_aimed=is_aimed)
 
     def _is_output(self, path: str, version: FileVersion) -> bool:
         """Whether a file is a build's, whoever ran that build."""

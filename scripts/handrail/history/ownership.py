@@ -70,11 +70,12 @@ class Ownership:
         """By id, the change that first made a version, so that no move, copy or stash makes it Claude's."""
         older = {change.before.id for (_, change), *_ in self._changes.values() if change.before}
         makers: dict[str, Link] = {}
-        for step, change in ((step, change) for step in self._steps for change in step.files):
-            if change.after and change.after.id not in older:
-                first, made = makers.setdefault(change.after.id, (step, change))
-                if made.whose == change.whose == "written" and first.session != step.session:
-                    makers[change.after.id] = step, change  # it was written anew
+        for step in self._steps:
+            for change in step.files:
+                if change.after and change.after.id not in older:
+                    first, made = makers.setdefault(change.after.id, (step, change))
+                    if made.whose == change.whose == "written" and first.session != step.session:
+                        makers[change.after.id] = step, change  # it was written anew
         return makers
 
     def descent(self, path: str, version: FileVersion, is_trusted: Trust, what: str = "") -> Descent:

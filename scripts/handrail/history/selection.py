@@ -155,14 +155,19 @@ class Selector:
                 by_turn.setdefault((step.session, step.turn), []).append(self._remaining(step))
         chosen: list[list[Step]] = []
         passed_over: dict[str, str] = {}
+        counted = 0
         for steps in sorted(by_turn.values(), key=lambda steps: -steps[-1].time):
             turn = self._select("", steps, self._in_rewind, [])
-            if runs(change for step in turn.steps for change in step.files) or any(step.git for step in turn.steps):
+            # A turn that only commits or branches does not count. It goes back with the work that it recorded.
+            has_files = bool(runs(change for step in turn.steps for change in step.files))
+            if has_files or any(step.git for step in turn.steps):
                 chosen.append(steps)
-                if len(chosen) == turns:
+                counted += has_files or any(step.losses for step in turn.steps)
+                if counted == turns:
                     break
             else:
                 passed_over.update((path, why) for path, why in turn.kept.items() if why == Choice.IN_DOUBT.value)
+        chosen = chosen if counted else chosen[:turns]
         steps = sorted((step for turn in chosen for step in turn), key=lambda step: step.time)
         if not steps:
             return Selection("", [], passed_over)

@@ -91,7 +91,8 @@ class Survivors:
             return True
         tails = ["", *(path[len(folder) :] for folder in ancestors(path)[1:-1])]
         copies = {place + tail for place in self._unwatched for tail in tails} - {path}
-        return any((status := files.lstat(copy)) and status.st_size == version.size for copy in copies)
+        alike = (copy for copy in copies if (status := files.lstat(copy)) and status.st_size == version.size)
+        return any(_read(copy) == self._objects.read(version) for copy in alike)  # of a large file, the size must do
 
     @functools.cached_property
     def _written(self) -> set[str]:
@@ -155,9 +156,8 @@ class Survivors:
             is_gone = any(each.kind == "repository" and each.folder == head.folder for each in self._step.git)
             self._blobs.update({(revision, each): None for each in (path, *paths)})
             for folder in self._objects.git_folders() if is_gone and revision else [head.folder]:
-                self._blobs.update(
-                    {(revision, each): blob for each, blob in zip(paths, versions(folder, names)) if blob}
-                )
+                found = zip(paths, versions(folder, names))
+                self._blobs.update({(revision, each): blob for each, blob in found if blob})
         return self._blobs[revision, path]
 
     def _paths_in(self, head: HeadPosition, path: str) -> set[str]:

@@ -381,6 +381,12 @@ def test_what_claude_wrote_a_turn_ago_is_work_if_it_is_much(claude, name, text, 
     assert (name in claude.run(command, shown_as=command if is_aimed else "./program").context) == is_told
 
 
+@pytest.mark.parametrize("command", ["./codemod", "seq 30 >> src/util.py"])
+def test_what_a_command_of_claudes_added_is_not_made_again_by_a_reset(claude, command):
+    claude.run("seq 30 >> src/util.py", shown_as=command)
+    assert "src/util.py (put back" in claude.run("git checkout src/util.py").context
+
+
 def test_small_edits_of_claudes_add_up(claude):
     for number in range(5):
         claude.write(f"part{number}.py", f"import a{number}\nimport b{number}\n")
