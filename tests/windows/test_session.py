@@ -42,7 +42,7 @@ def test_the_windows_entry_guards_unsaved_work_and_lets_a_write_through(box, cla
     assert installed.returncode == 0, installed
 
     script = [Call("PowerShell", {"command": "Remove-Item -Recurse notes"}), write(box.project / "new.txt")]
-    session = claude.run(box.project, script, allowed_tools=TOOLS, prompts=["/handrail:undo"], timeout=900)
+    session = claude.run(box.project, script, allowed_tools=TOOLS, prompts=["/handrail:doctor"], timeout=900)
 
     removal, writing = session.results
     assert removal.is_error

@@ -173,12 +173,16 @@ def note_tracking(event: Event) -> None:
     if not is_tracked(event):
         files.write(Session(event.session_id).path("tracked"), b"")
     if event.kind == "session_start":
-        files.write_json(Session(event.session_id).path("tracked"), {"host": os.getppid()})
+        files.write_json(Session(event.session_id).path("tracked"), {"host": _parent()})
 
 
 def host_of(event: Event) -> int:
     """The process that started this hook is the agent itself, and no shell between, if it also started the first."""
-    return os.getppid() if files.read_json(Session(event.session_id).path("tracked")).get("host") == os.getppid() else 0
+    return _parent() if files.read_json(Session(event.session_id).path("tracked")).get("host") == _parent() else 0
+
+
+def _parent() -> int:
+    return 0 if os.name == "nt" else os.getppid()  # there, a batch file starts the hooks
 
 
 def is_tracked(event: Event) -> bool:
