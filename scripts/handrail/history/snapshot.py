@@ -85,7 +85,7 @@ class Snapshot:
         for own in list(self._repositories):  # a linked worktree's refs are in its main checkout
             self._look_at(git.common_folder(own), "", is_new=False)
         # A file behind a link may be in two inventories.
-        self.paths = list({(change.path, change.is_folder): change for change in self.paths}.values())
+        self.paths = [each for _, each in sorted({(each.path, each.is_folder): each for each in self.paths}.items())]
         for change in self.paths:
             change.time = self.time
 

@@ -12,7 +12,7 @@ from handrail.core.paths import file_name_for
 from handrail.toolchain import programs, settings
 from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
 from handrail.toolchain.checkers.packages import top_package
-from handrail.toolchain.evidence import PRE_COMMIT, Choice, Evidence, matching_files, nearest_choice, python_dependency
+from handrail.toolchain.evidence import PRE_COMMIT, Choice, Evidence, matching_files, nearest_choice, task
 from handrail.toolchain.file_context import PYTHON, FileContext
 from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror, mirrored
@@ -140,11 +140,12 @@ class _ImportResolving(Checker):
     suffixes = PYTHON
     project_wide = True
     follows_imports = True
+    command: str  # how a task runs it, as opposed to merely installing it
     missing_import_codes: tuple[str, ...] = ()
 
     @classmethod
     def choice(cls, context: FileContext) -> Choice | None:
-        return super().choice(context) or nearest_choice((python_dependency(cls.name),), context)
+        return super().choice(context) or nearest_choice((task(cls.command),), context)
 
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
         python = programs.installed("python", self.context)
@@ -171,6 +172,7 @@ class Pyright(_ImportResolving):
     name = "pyright"
     config: ClassVar[Evidence] = {"pyrightconfig.json": "", "pyproject.toml": r"^\s*\[+tool\.pyright\b"}
     pre_commit_ids = ("pyright",)
+    command = r"(^\t@?|\brun:? +|\bnpx +)pyright\b"
     missing_import_codes = ("reportMissingImports", "reportMissingModuleSource")
 
     def program(self) -> str:
@@ -214,6 +216,7 @@ class Ty(_ImportResolving):
     name = "ty"
     config: ClassVar[Evidence] = {"ty.toml": "", "pyproject.toml": r"^\s*\[+tool\.ty\b"}
     pre_commit_ids = ("ty",)
+    command = r"\bty\s+check\b"
     missing_import_codes = ("import-not-found", "unresolved-import")  # its name in newer and older versions
 
     def _run(self, python: str | None, mirror: Mirror, clock: Clock) -> list[Finding]:
