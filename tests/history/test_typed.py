@@ -66,11 +66,18 @@ def test_a_preview_confirms_no_other_command(box, claude, other):
     assert (box.project / "src/app.py").read_text() == "two\n"
 
 
-def test_what_has_happened_since_the_preview_is_shown_first(box, claude):
+def test_a_later_turn_does_not_take_the_place_of_the_previewed_one(box, claude):
     typing(claude, "rewind")
     claude.prompt()
     claude.run("touch later")
-    assert "remove     later" in typing(claude, "rewind --yes").reason
+    typing(claude, "rewind --yes")
+    assert (is_back(box), (box.project / "later").exists()) == (True, True)
+
+
+def test_a_preview_that_no_longer_holds_is_shown_anew(box, claude):
+    typing(claude, "undo")
+    box.write("src/app.py", "three\n")
+    assert "Keeps src/app.py" in typing(claude, "undo --yes").reason
     assert not is_back(box)
 
 
