@@ -1,4 +1,8 @@
-"""Records each call and its outcome, and the events around the calls."""
+"""Records each call and its outcome, and the events around the calls. It decides nothing, and says nothing.
+
+This script chooses each record's fields. `write` redacts secrets in them, and keeps only the size of a file's text or
+a tool's output, unless `audit.contents` is on.
+"""
 
 from __future__ import annotations
 

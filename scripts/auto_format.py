@@ -1,5 +1,8 @@
 """auto-format: runs the project's own formatter on the text that Claude wrote.
 
+A new or tidy file is formatted whole, so that it passes the project's own check. In an untidy one only the edited
+statements are, and none if that would dwarf the edit. A result that changes more than the layout is discarded.
+
 Each edit is noted as it happens, and the files are formatted once their batch has ended, so that the second of two
 chained edits still matches. This runs after every call, so the tools are imported only when there is work.
 """
@@ -17,6 +20,12 @@ if TYPE_CHECKING:
 
 # Not written by hand. The last is a folder of cookiecutter or copier, all of whose files are templates.
 NEVER = ("node_modules", "site-packages", "*.min.*", "*-lock.{json,yaml}", "*[{][{%]*")
+# A test's input or expected output, whose layout may be the very thing that is tested.
+TEST_DATA = (
+    "{,__}{fixtures,snapshots,golden,goldens,testdata,test_data,test-data}{,__}",
+    "**/{test,tests,spec,__tests__}/**/{data,cases,samples,input,inputs,output,outputs,expected,resources}",
+    "*.{expected,golden,snap}.*",
+)
 
 
 def handle(event: Event, config: Config) -> Response | None:
@@ -36,6 +45,7 @@ def handle(event: Event, config: Config) -> Response | None:
 
 
 def _record(event: Event, config: Config) -> None:
+    """Note the edits whose text Claude typed. What a program generated, or the user saved, is not among them."""
     from handrail.history.edits import reported
     from handrail.toolchain.file_context import FORMATTABLE, suffix_of
 
@@ -70,7 +80,7 @@ def _tidy(draft: Draft, batch: Batch, project: str, config: Config) -> None:
         return
     if not formatters.candidates(file, draft.suffix, (*formatters.FORMATTERS, *formatters.IMPORT_SORTERS)):
         return
-    if any(matches(glob, file.path, file.top) for glob in NEVER):
+    if any(matches(glob, file.path, file.top) for glob in (*NEVER, *TEST_DATA)):
         return
     if not safety.is_what_it_seems(draft.text, draft.suffix):  # a template, or another language
         return

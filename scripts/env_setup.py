@@ -1,8 +1,9 @@
 """env-setup: activates the project's environment in Claude's shell, and keeps it current. It installs nothing.
 
 The sources, of which a later one overrides an earlier one, are listed in `discover` of hooks/env/discovery.py:
-pinned tool versions, the Python environment, `node_modules/.bin`, direnv, and the config. This script decides when
-to look at them, and what is said.
+pinned tool versions, the Python environment, `node_modules/.bin`, direnv, and the config. An environment that the
+user activated stays, and one that came with a clone or an archive is never used. This script decides when to look at
+the sources, and what is said.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """normalize-file: has the host watch scripts and `.env` files, and repairs their line endings when they change.
 
-The style comes from `.gitattributes`, `.editorconfig` or the config, and is otherwise LF.
+The style comes from `.gitattributes`, `.editorconfig` or the config, and is otherwise LF. `repair` keeps carriage
+returns that are data, and leaves alone a file that is as git checked it out, or that a program still has open.
 """
 
 from __future__ import annotations

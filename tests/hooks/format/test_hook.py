@@ -415,3 +415,19 @@ def test_a_hook_that_is_wired_twice_works_once(box):
 def test_with_nothing_to_do_it_leaves_no_trace(box, claude, payload):
     assert claude.send(payload).silent
     assert box.stored() == []
+
+
+def test_a_tests_data_keeps_its_layout(box, claude):
+    lay_out(box, RUFF)
+    data = [
+        "tests/fixtures/a.py",
+        "src/__snapshots__/a.py",
+        "pkg/tests/unit/data/a.py",
+        "tests/data/b/a.py",
+        "a.golden.py",
+    ]
+    code = ["tests/test_data.py", "src/data/a.py", "tests/fixtures.py"]
+    for name in data + code:
+        claude.write(name, "x=1\n")
+    claude.end_batch()
+    assert [name for name in data + code if claude.read(name) == "x=1\n"] == data
