@@ -46,9 +46,11 @@ RECORD_TYPES = {
 
 # A password can look like any word. So a text with one of these signs keeps only the words that are plainly none.
 SIGNS = re.compile(
-    r"""pass|pwd|\bpw\b|secret|token|key|auth(?!or\b)|cred|login|cookie|bearer|salt|signature|secure|identified|vault
-      | \.env\b | \benv\ add | \bconfig\ set | \bput-parameter | \bhooks\.slack | webhook
-      | \b(mysql\w*|mariadb|mongo\w*|sqlcmd|redis-cli|ldap\w+|(un)?zip|7z|twine)\b .* \ -[pPaw]
+    r"""pass|pwd|(\b|_)pw\b|secret|token|key|auth(?!or\b)|cred|login|cookie|bearer|salt|signature|secure|identified
+      | vault | mnemonic | seed_phrase | \bhooks\.slack | webhook | \.(env(rc)?|dev\.vars|netrc)\b
+      | \b(env|dotenvx?|config|variables)[:\ ]-*(add|set)\b | \bput-parameter
+      | \b(openssl|smbclient|sqlplus|rabbitmqctl)\b | \bsudo\ (?-i:-S)
+      | \b(mysql\w*|mariadb|mongo\w*|sqlcmd|redis-cli|cypher-shell|ldap\w+|(un)?zip|7z|twine)\b .* \ -[pPaw]
       | \bcurl\b .* \ (-[a-z]*[ub]|--user)""",
     re.I | re.S | re.X,
 )

@@ -192,5 +192,9 @@ class Clock:
 
 
 def failure(done: subprocess.CompletedProcess[bytes]) -> ToolFailedError:
-    said = printable(" ".join((done.stderr.strip() or done.stdout).decode(errors="replace").split()), 240)
+    """A tool's complaint may quote its config or its environment, so it is redacted while its lines are whole."""
+    from handrail.core.redact import redact
+
+    output = (done.stderr.strip() or done.stdout)[:100_000].decode(errors="replace")
+    said = printable(" ".join(redact(output).split()), 240)
     return ToolFailedError(f"{os.path.basename(done.args[0])} exited with {done.returncode}" + (said and f": {said}"))

@@ -463,3 +463,15 @@ def test_without_track_changes_the_hosts_report_of_a_command_is_used(box):
     assert claude.read("new.py") == "y = z\n"
     assert claude.read("app.py") == "def plus(a, b):\n    return sum((a,b))\n"
     assert "( new)" in claude.read("unreported.py")
+
+
+@needs_sh
+def test_a_failing_checkers_words_show_no_secret(box):
+    lay_out(box, {**RUFF, ".env": "UPSTREAM=zebra-quartz-violin\n"})
+    fake(
+        box, ".venv/bin/ruff", "echo 'bad config: DB_PASSWORD=swordfish' >&2; echo 'at zebra-quartz-violin' >&2; exit 2"
+    )
+    told = Editor(box, "lint_gate").write("a.py", "x = 1\n").end_batch().context
+    assert "bad config" in told
+    assert "swordfish" not in told
+    assert "zebra" not in told

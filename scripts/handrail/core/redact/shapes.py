@@ -77,6 +77,11 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         ("hooks.slack.com/", "discord.com/api/webhooks/"),
         r"(?:hooks\.slack\.com/[a-z]{1,20}|discord\.com/api/webhooks)/([\w/-]{20,})",
     ),
+    (
+        "seed-phrase",
+        ("mnemonic", "seed_phrase"),
+        r"""(?i:\w{8,11})["']? ?[=:] ?["']?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})""",
+    ),
     ("telegram-token", (":aa",), r"(?<=\d{8}):(AA[\w-]{30,})"),
     (
         "authorization",
@@ -117,6 +122,12 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("password", ("htpasswd ",), r"htpasswd +-[a-zA-Z]{0,4}b[a-zA-Z]{0,4} +(?:[^\s;|&]{1,200} +){1,2}" + _ARGUMENT),
     ("password", ("redis-cli ",), _option("redis-cli", "-a +") + _ARGUMENT),
     ("password", ("sqlcmd ", "zip ", "unzip "), _option("(?:sqlcmd|zip|unzip)", "-P +") + _ARGUMENT),
+    ("password", ("openssl ",), _option("openssl", "-[kK] +") + _ARGUMENT),
+    ("password", ("cypher-shell ",), _option("cypher-shell", "-p +") + _ARGUMENT),
+    ("password", ("smbclient ",), _option("smbclient", "-U ?") + r"[^\s%]{1,200}%" + _ARGUMENT),
+    ("password", ("sqlplus ",), r"sqlplus +(?:-\w+ +){0,5}\w{1,200}/([^\s@]{1,200})"),
+    ("password", ("nmcli ",), _option("nmcli", "password +") + _ARGUMENT),
+    ("password", ("rabbitmqctl ",), r"rabbitmqctl +(?:add_user|change_password) +\S{1,200} +" + _ARGUMENT),
     ("password", (" pass:",), r"(?:(?<=-pass)|(?<=-passin)|(?<=-passout)|(?<=-password)) pass:" + _ARGUMENT),
     (
         "password",
@@ -162,6 +173,7 @@ STORES: tuple[tuple[tuple[str, ...], str, int | None], ...] = (
     (("vault ", "bao "), r"(?:vault|bao) +(?:kv (?:put|patch)|write(?= +(?:secret|kv|cubbyhole)/))", None),
     (("pulumi ",), _option("pulumi", r"config +set") + rf"(?={_SAME_COMMAND}--secret)", 1),
     (("doppler ", "dotnet ", "sst "), r"(?:doppler secrets|dotnet user-secrets|sst secrets?) set", 1),
+    (("dotenvx ",), r"dotenvx set", 1),
     (("secret",), r"secrets?(?: +|:)(?:set|put|create|add|update|import|bulk|versions add)", None),
     (("create", "put-", "update-"), r"(?:create|put|update)[ -]secret(?:-value)?|put-parameter", None),
     (("vercel env", "pass insert", "secret-tool"), r"vercel env (?:add|update)|pass insert|secret-tool store", None),

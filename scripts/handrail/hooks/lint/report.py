@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from handrail.core.events import Event, Response
+from handrail.core.hidden_values import HiddenValues
 from handrail.core.redact import redact
 from handrail.core.session import Session
 from handrail.core.text import count, printable
@@ -87,7 +88,8 @@ def _words(finding: Finding, hidden: HiddenFiles) -> str:
 def _unchecked(event: Event, results: list[Result]) -> str:
     session = Session(event.session_id)
     failed = [result for result in results if result.error and session.first_time(f"not checked by {result.checker}")]
-    return "\n".join(f"handrail: not checked by {result.checker}: {result.error}" for result in failed)
+    secrets = HiddenValues(event.project)  # a checker may have loaded `.env`
+    return "\n".join(f"handrail: not checked by {it.checker}: {secrets.removed_from(it.error)}" for it in failed)
 
 
 def _activity(action: str, findings: list[Finding], project: str) -> dict[str, object] | None:
