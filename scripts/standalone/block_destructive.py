@@ -448,8 +448,8 @@ def git_command(call: Call) -> str:
     if words and shell.cwd.is_dir() and (root := repository(shell.cwd)):
         git_files(Call(shell, words, ""), root)
         git_branches(Call(shell, words, ""), root)
-        if words == ["rev-parse", "--show-toplevel"]:
-            return str(root)
+        if re.fullmatch(r"rev-parse --show-toplevel|branch --merged( \w[\w/]*)?", " ".join(words)):  # safe to ask
+            return git(root, *words) or UNKNOWN
     return UNKNOWN
 
 
@@ -463,6 +463,7 @@ def git_files(call: Call, root: Path) -> None:
         return [file for file in call.work.under(root) if paths & {file, *file.parents}]
 
     work, verb, named, action = call.work, call.program, call.operands, "".join(call.operands[:1])
+    named = [name.replace(UNKNOWN, "*") for name in named] if verb == "restore" or call.has("--") else named
     is_forced = call.has("-f", "--force", "--hard", "--discard-changes", "--reset")
     with_untracked = ("--cached", "--others", "--exclude-standard")
     if verb == "add":
@@ -487,7 +488,7 @@ def git_files(call: Call, root: Path) -> None:
         work.transfer(listed([name for name in named if name not in spared] or ["."], "-o", *which), "nowhere", "disk")
     elif verb in ("checkout", "restore", "rm") and named and (files := listed(named)):
         is_index_only = call.has("--staged", "--stage", "-S", "--cached") and not call.has("--worktree", "-W")
-        if call.has("--staged", "--source") or is_forced or not listed(named[:1]):  # the first names a commit
+        if call.has("--staged", "-S", "--source") or is_forced or not listed(named[:1]):  # the first names a commit
             work.transfer(files, "nowhere", "index")
         work.transfer([] if is_index_only or (verb == "rm" and not is_forced) else files, "index", "disk")
     elif verb in ("reset", "checkout", "switch", "read-tree", "checkout-index") and is_forced:
@@ -535,7 +536,7 @@ def inline_code(call: Call) -> str:
 
 def task(call: Call) -> str:
     """Follow a script of package.json, or a plain recipe of the Makefile."""
-    name = next((word for word in call.operands if word != "run"), "")
+    name = next((word for word in call.operands if word not in ("run", "run-script")), "")
     if call.program == "make" and not call.has("-n", "-C", "-f"):
         for recipe in re.findall(rf"(?m)^{re.escape(name)}:.*\n((?:\t.*\n?)*)", read(call.shell.cwd / "Makefile")):
             call.shell.script(re.sub(r"(?m)^\t[@-]*(.*[^\\\n])$", r"( \1 )", recipe).replace("$$", "$"))
@@ -558,6 +559,7 @@ HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "cat": lambda call: "".join(map(read, call.paths())) or call.stdin,
     "ls": lambda call: UNKNOWN if any(map(Path.is_dir, call.paths() or [Path()])) else "\n".join(call.operands),
     "get-childitem|gci": lambda call: "" if call.has("-Filter", "-Include") else "\n".join(call.operands),
+    "grep|sort|head|tail": lambda call: call.stdin or UNKNOWN,  # any of its lines may pass
     "dirname": lambda call: os.path.dirname("".join(call.operands)) or ".",
     r"test|\[\[?": lambda call: call.work.tested.update(call.paths()),
     "mkdir": lambda call: call.work.new_folders.update(call.paths()),
