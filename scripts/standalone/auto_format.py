@@ -61,7 +61,8 @@ FORMATTERS = [
     Formatter(".go", "gofmt", {"go.mod": ""}),
 ]
 PROGRAM_FOLDERS = [".venv/bin", "venv/bin", ".venv/Scripts", "node_modules/.bin"]
-SKIPPED_FOLDERS = {"node_modules", "vendor", "third_party", "fixtures", "testdata", "golden", "snapshots", "templates"}
+SKIPPED_FOLDERS = r"node_modules|vendor|third_party|templates|_*(fixtures|test.?data|goldens?|snapshots)_*"
+TEST_DATA = r"\b(tests?|spec)/(.*/)?(data|cases|samples|inputs?|outputs?|expected|resources)/"
 NOT_FOR_FORMATTING = r"@generated|DO NOT EDIT|(?i:auto-?generated)|^<{7} |^.{1000}"  # also conflicts and minified code
 MOST_BYTES = 1_000_000
 SECONDS = 20
@@ -70,10 +71,10 @@ PROJECT = Path(os.environ.get("CLAUDE_PROJECT_DIR", ".")).resolve()
 
 
 def folders_above(path: Path) -> list[Path]:
-    """From the file's folder up to the project's. Empty for a file outside the project, or in a clone inside it."""
+    """From the file's folder up to the project's. Empty outside the project, in a clone inside it, or for test data."""
     folders = [folder for folder in path.parents if folder.is_relative_to(PROJECT)]
-    is_foreign = any(folder.name in SKIPPED_FOLDERS or (folder / ".git").exists() for folder in folders[:-1])
-    return [] if is_foreign else folders
+    is_foreign = any(re.fullmatch(SKIPPED_FOLDERS, each.name) or (each / ".git").exists() for each in folders[:-1])
+    return [] if not folders or is_foreign or re.search(TEST_DATA, path.relative_to(PROJECT).as_posix()) else folders
 
 
 def choices(path: Path) -> Iterator[tuple[Formatter, Path]]:
@@ -92,6 +93,10 @@ def was_installed_here(programs: Path) -> bool:
     receipts = [path for path in environment.iterdir() if path.is_file()]  # such as pyvenv.cfg or .package-lock.json
     if any(abs(path.stat().st_ctime - path.stat().st_mtime) > 2 for path in (programs, *receipts)):
         return False
+    finished = max((path.stat().st_mtime for path in receipts), default=0)
+    packages = (path for path in environment.glob("*/package.json") if not path.parent.is_symlink())
+    if any(0 < path.stat().st_mtime - finished < 300 for path in packages):
+        return False  # an install writes its receipt last, and a copy with fresh times in any order
     if not any((folder / ".git").exists() for folder in environment.parents):
         return bool(receipts) and not any((PROJECT / name).exists() for name in (".hg", ".svn", ".jj", ".sl"))
     command = ["git", "-c", "core.fsmonitor=", "ls-files", "--", f":(icase){environment.name}"]

@@ -116,6 +116,10 @@ def was_installed_here(programs: Path) -> bool:
     receipts = [path for path in environment.iterdir() if path.is_file()]  # such as pyvenv.cfg or .package-lock.json
     if any(abs(path.stat().st_ctime - path.stat().st_mtime) > 2 for path in (programs, *receipts)):
         return False
+    finished = max((path.stat().st_mtime for path in receipts), default=0)
+    packages = (path for path in environment.glob("*/package.json") if not path.parent.is_symlink())
+    if any(0 < path.stat().st_mtime - finished < 300 for path in packages):
+        return False  # an install writes its receipt last, and a copy with fresh times in any order
     if not any((folder / ".git").exists() for folder in environment.parents):
         return bool(receipts) and not any((PROJECT / name).exists() for name in (".hg", ".svn", ".jj", ".sl"))
     command = ["git", "-c", "core.fsmonitor=", "ls-files", "--", f":(icase){environment.name}"]

@@ -35,6 +35,7 @@ from typing import Any
 WATCHED = ["*.sh", "*.bash", "*.zsh", ".envrc", ".env", ".env.*", "*.env"]  # add your own, such as "data/*.csv"
 NEVER = ["*.bat", "*.cmd", "*crlf*"]
 SKIPPED_FOLDERS = r"\.git|node_modules|\.?venv|vendor|build|dist|target|_*(fixtures?|test_?data|golden|snapshots?)_*"
+TEST_DATA = r"\b(tests?|spec)/(.*/)?((data|cases|samples|inputs?|outputs?|expected|resources)/|[^/]*\.env\b)"
 MOST_FILES = 500
 MOST_BYTES = 10_000_000
 STILL_SECONDS = 0.3  # how long a file must have been left alone
@@ -114,6 +115,8 @@ def replace(path: Path, old: bytes, new: bytes) -> None:
 def normalize(path: Path) -> None:
     folders = [folder for folder in path.parents if folder.is_relative_to(PROJECT)]
     if not folders or any(map(is_skipped, folders[:-1])) or not is_watched(path) or not path.is_file():
+        return
+    if re.search(TEST_DATA, path.relative_to(PROJECT).as_posix()):
         return
     if (stat := path.stat()).st_size > MOST_BYTES or stat.st_nlink > 1 or not stat.st_mode & 0o200:
         return

@@ -129,6 +129,8 @@ CASES = [
          [edits("a.py", "0", "[ 1,2 ]"), BATCH], leaves={"a.py": "\ufeffy = 1\r\nx = [1, 2]\r\n"}),
     Case("auto_format", "a generated file", RUFF, [writes("a.py", f"# @generated\n{UNTIDY}"), BATCH],
          leaves={"a.py": f"# @generated\n{UNTIDY}"}),
+    Case("auto_format", "a test's data", RUFF, [writes("tests/data/a.py", UNTIDY), BATCH],
+         leaves={"tests/data/a.py": UNTIDY}),
     Case("auto_format", "a program's output", RUFF,
          [user_saves("a.py", UNTIDY), shown("./generate", "PostToolUse.Bash"), BATCH], leaves={"a.py": UNTIDY}),
     Case("auto_format", "prettier", {**APP, ".prettierrc": '{"semi": false}'},
@@ -204,6 +206,8 @@ CASES = [
         for name, committed, path, text in [
             ("data in a heredoc", {}, "a.sh", "cat <<E\nGET /\r\n\r\nE\n"),
             ("a fixture", {}, "tests/fixtures/windows.env", "A=1\r\n"),
+            ("a test's data", {}, "tests/unit/data/a.sh", CRLF),
+            ("a test's .env file", {}, "tests/windows.env", "A=1\r\n"),
             ("a binary", {}, "a.sh", f"{CRLF}\0\r\n"),
             ("another kind of file", {}, "a.txt", CRLF),
             ("git's attributes", {".gitattributes": "*.sh -text\n"}, "a.sh", CRLF),

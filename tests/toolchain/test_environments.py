@@ -152,3 +152,22 @@ def test_the_projects_own_configs_are_trusted_in_every_checkout(box):
     new = [box.write(name) for name in ("prettier.config.js", "api/prettier.config.js")]
     tracked = [box.project / top / "web/prettier.config.js" for top in (".", ".claude/worktrees/other")]
     assert all(vouches_for(str(box.project / "node_modules"), str(config)) for config in new + tracked)
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+@pytest.mark.parametrize(
+    ("delay", "is_run"), [(-1, True), (1, False), (3600, True)], ids=["installed", "copied", "edited"]
+)
+@pytest.mark.parametrize("hook", ["auto_format", "standalone/auto_format"])
+@needs_sh
+def test_a_project_that_was_copied_with_fresh_times(box, hook, delay, is_run, has_git):
+    if has_git:
+        box.commit()
+    box.write(".prettierrc", "{}")
+    fake(box, "node_modules/.bin/prettier", 'touch "$HOME/ran"; cat')
+    arrived = (box.project / "node_modules/.package-lock.json").stat().st_mtime + delay
+    os.utime(box.write("node_modules/prettier/package.json", "{}"), (arrived, arrived))
+    claude = Editor(box, hook)
+    claude.env["PATH"] = path_with(box, "git", "touch", "cat")
+    claude.write("a.js", "let  a;\n").end_batch()
+    assert (box.home / "ran").exists() == is_run

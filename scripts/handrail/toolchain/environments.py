@@ -29,6 +29,7 @@ _RECEIPTS = (
     ".rustc_info.json",
 )
 _OTHER_VERSION_CONTROL = (".hg", ".svn", ".jj", ".sl", ".bzr", ".fslckout")
+_COPY_SECONDS = 300  # a package that changed later than this after the install was edited, not copied
 
 
 def is_made_here(environment: str) -> bool:
@@ -49,6 +50,8 @@ def objection(environment: str) -> str:
     if any(map(was_unpacked, _existing(environment, _PROGRAM_FOLDERS))):
         # In a clone, it is the user who has put it there, as from a CI cache.
         return "" if repository and _was_cloned_before(repository, environment) else "was unpacked or copied"
+    if _was_copied(environment):
+        return "was unpacked or copied"
     if repository:
         return ""
     if any(_existing(folder, _OTHER_VERSION_CONTROL) for folder in ancestors(package)):
@@ -78,8 +81,19 @@ def _repository_holding(folder: str) -> str | None:
     return top if top == folder or is_within(find_project(folder), folder) or git.is_tracked(folder) else None
 
 
+def _was_copied(environment: str) -> bool:
+    """Whether a package arrived just after the receipt. A package manager writes that last, and a copy in any order."""
+    receipts = _existing(environment, tuple(name for name in _RECEIPTS if "/" not in name))
+    if not receipts:
+        return False
+    finished, inside = max(map(os.path.getmtime, receipts)), os.path.realpath(environment)
+    manifests = _existing(environment, tuple(f"{name}/package.json" for name in os.listdir(environment)))
+    late = (path for path in manifests if 0 < os.path.getmtime(path) - finished < _COPY_SECONDS)
+    return any(is_within(os.path.realpath(path), inside) for path in late)  # a workspace's package is only linked
+
+
 def _outlasted_its_receipt(environment: str) -> bool:
-    """Whether a package is as new as the receipt. A package manager writes that last, and a copy in any order."""
+    """The same, for a guest folder, where a tie or any later change to a package is doubt enough."""
     receipts = [path for path in _existing(environment, _RECEIPTS) if os.path.isfile(path)]
     if os.path.basename(environment) != "node_modules" or not receipts:
         return False
