@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from git import Git
 
 from handrail.cli import main
 from handrail.history.objects import Objects, blob_id
@@ -60,10 +61,7 @@ def files_in(folder, *, skip=(".git",)):
 
 
 def ask_git(folder, *arguments):
-    env = {"PATH": os.environ["PATH"], "GIT_OPTIONAL_LOCKS": "0", **GIT_ENV}
-    done = subprocess.run(["git", "-C", folder, *arguments], env=env, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return os.fsdecode(done.stdout).splitlines()
+    return Git(folder).execute(["git", *arguments], env={"GIT_OPTIONAL_LOCKS": "0", **GIT_ENV}).splitlines()
 
 
 def picture(folder):

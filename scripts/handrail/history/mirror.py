@@ -23,7 +23,7 @@ SUBMODULES = "modules"  # each has a mirror of its own
 _CACHES = ("tmp", "commit-graph", "multi-pack-index", "fsmonitor--daemon", "incoming-", ".tmp-")
 
 
-class Mirror:
+class GitMirror:
     """Compares the git folder `source` with its copy at `path`. Files are known by their names from either."""
 
     def __init__(self, source: str, path: str) -> None:

@@ -10,7 +10,7 @@ import os
 
 from handrail.core import files, git
 from handrail.core.paths import file_name_for
-from handrail.history.mirror import Mirror, ids_in, is_object, stamp_of_folder
+from handrail.history.mirror import GitMirror, ids_in, is_object, stamp_of_folder
 from handrail.history.objects import NotStoredError
 from handrail.history.records import GitChange, HeadPosition, PathChange
 
@@ -57,7 +57,7 @@ class Repository:
         self._store = store
         self._note_path = store.path("repositories", f"{file_name_for(folder)}.json")
         self._was = self.now = RepositoryNote(files.read_json(self._note_path))
-        self._mirror: Mirror | None = None  # only once something is found to have changed
+        self._mirror: GitMirror | None = None  # only once something is found to have changed
         self.changes: list[GitChange] = []
         self.file_changes: list[PathChange] = []
 
@@ -74,7 +74,7 @@ class Repository:
         was, stamp, top = self._was, stamp_of_folder(self.folder), top or self._was.top
         if (stamp, top) == (was.stamp, was.top) and not was_replaced:
             return
-        self._mirror = found = Mirror(self.folder, self.mirror)
+        self._mirror = found = GitMirror(self.folder, self.mirror)
         try:
             state = read_state(self.folder) if found.live else {}
         except git.RefusedError:
@@ -86,11 +86,11 @@ class Repository:
             self._compare_files(found, objects)
             return
         now.mirror = f"{file_name_for(self.folder)}-{os.urandom(4).hex()}" if found.live else None
-        self._mirror = Mirror(self.folder, self.mirror)
+        self._mirror = GitMirror(self.folder, self.mirror)
         if was.mirror != now.mirror and (was.stamp or is_new):
             self.changes.append(GitChange("repository", self.folder, self.folder, was.mirror, now.mirror))
 
-    def _is_another(self, found: Mirror) -> bool:
+    def _is_another(self, found: GitMirror) -> bool:
         """Whether the folder has been damaged, mended or replaced. Only lost or rewritten objects call for a check."""
         was, now = self._was, self.now
         rewritten = [name for name in found.due if is_object(name) and name in found.copied]
@@ -115,7 +115,7 @@ class Repository:
         gone = {commit: f"{was.stashes[commit]}\n{below[commit]}" for commit in order if commit not in now.stashes}
         self._note_changes("stash", gone, {commit: now.stashes[commit] for commit in now.stashes.keys() - order})
 
-    def _compare_files(self, found: Mirror, objects: Objects) -> None:
+    def _compare_files(self, found: GitMirror, objects: Objects) -> None:
         touched = [*found.due, *found.gone]
         if "index" in touched and self.now.top and not self.now.is_broken:
             try:
@@ -144,7 +144,7 @@ class Repository:
     def compact(self, wanted: set[str]) -> None:
         """Not if the folder has changed since the last snapshot: what it lacks may just have been lost."""
         if stamp_of_folder(self.folder) == self.now.stamp and not self.now.lacks and not self.now.is_broken:
-            Mirror(self.folder, self.mirror).compact(wanted)
+            GitMirror(self.folder, self.mirror).compact(wanted)
 
 
 def read_state(folder: str) -> Json:

@@ -19,7 +19,7 @@ from handrail.history.records import FileVersion, GitChange, PathChange, Step, r
 from handrail.history.store import HistoryError
 
 
-class Choice(enum.Enum):
+class Fate(enum.Enum):
     """What becomes of a change. The value is what the user is told."""
 
     TAKEN_BACK = None
@@ -28,7 +28,7 @@ class Choice(enum.Enum):
     OUTPUT = ""
 
 
-Policy = Callable[[PathChange, Step], Choice]
+Policy = Callable[[PathChange, Step], Fate]
 
 
 @dataclass
@@ -75,14 +75,14 @@ class Selector:
         others = {change.whose for change in step.files} - {"live"}
         keeps_live = bool(others) and others <= {"named", "written", "doubt"}
 
-        def policy(change: PathChange, step: Step) -> Choice:
+        def policy(change: PathChange, step: Step) -> Fate:
             whose = step.whose(change)
             if self._paths or self._force or change.path in step.losses:
-                return Choice.TAKEN_BACK
+                return Fate.TAKEN_BACK
             if whose == "doubt" and not self._destroyed(change, step):
-                return Choice.IN_DOUBT
+                return Fate.IN_DOUBT
             is_kept = whose == "live" and keeps_live and not self._destroyed(change, step)
-            return Choice.LIVE if is_kept else Choice.TAKEN_BACK
+            return Fate.LIVE if is_kept else Fate.TAKEN_BACK
 
         return self._select(_title(step), [part], policy, [str(number), *self._paths])
 
@@ -166,7 +166,7 @@ class Selector:
                 if counted == turns:
                     break
             else:
-                passed_over.update((path, why) for path, why in turn.kept.items() if why == Choice.IN_DOUBT.value)
+                passed_over.update((path, why) for path, why in turn.kept.items() if why == Fate.IN_DOUBT.value)
         chosen = chosen if counted else chosen[:turns]
         steps = sorted((step for turn in chosen for step in turn), key=lambda step: step.time)
         if not steps:
@@ -185,16 +185,16 @@ class Selector:
         only = ["--session", *sessions] if len(sessions) == 1 else []
         return ["--to", str(earlier[-1]), "--until", str(steps[-1].id), *only, *self._paths]
 
-    def _in_rewind(self, change: PathChange, step: Step) -> Choice:
+    def _in_rewind(self, change: PathChange, step: Step) -> Fate:
         """The table of docs/history.md. Doubt does no harm: it brings back what was destroyed, and removes nothing."""
         whose = step.whose(change)
         if whose == "doubt" and not self._force:
             has_new_text = not self._has_all_lines(change.before, of=change.after)
-            return Choice.TAKEN_BACK if self._destroyed(change, step) and not has_new_text else Choice.IN_DOUBT
+            return Fate.TAKEN_BACK if self._destroyed(change, step) and not has_new_text else Fate.IN_DOUBT
         if whose not in ("live", "output") or change.path in step.losses:
-            return Choice.TAKEN_BACK
+            return Fate.TAKEN_BACK
         is_named = change.path in self._paths or data_folder_of(change.path, ()) in self._paths  # `.` names neither
-        return Choice.TAKEN_BACK if is_named else Choice.LIVE if whose == "live" else Choice.OUTPUT
+        return Fate.TAKEN_BACK if is_named else Fate.LIVE if whose == "live" else Fate.OUTPUT
 
     def _select(self, title: str, steps: list[Step], policy: Policy, again: list[str]) -> Selection:
         selection = Selection(title, [], again=again)
@@ -204,7 +204,7 @@ class Selector:
             for change, choice in choices.items():
                 if choice.value and not change.is_folder:
                     selection.kept[data_folder_of(change.path, changed) or change.path] = choice.value
-            taken = (change for change, choice in choices.items() if choice is Choice.TAKEN_BACK)
+            taken = (change for change, choice in choices.items() if choice is Fate.TAKEN_BACK)
             selection.steps.append(step.only(taken, (change for change in step.git if self._takes(change, step))))
         return selection
 
