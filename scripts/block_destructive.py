@@ -51,7 +51,7 @@ def handle(event: Event, config: Config) -> Response | None:
         except OSError as error:
             note = f"No checkpoint could be saved: {error}."
         is_beyond_undo = verdict.stake in ("unsaved work", "own work") and (not checkpoint or bool(checkpoint.left_out))
-    else:
+    else:  # with checkpoints switched off, Claude may still clear its own work away
         is_beyond_undo = verdict.stake == "unsaved work"
     decision = answer_to("beyond undo", config.guard) if is_beyond_undo else verdict.decision
     return respond(decision, verdict, note, checkpoint) if decision or note else None

@@ -124,9 +124,8 @@ class PlainCalls:
             yield from self._start(arguments)
         elif deed == "open" and self._language == "perl":  # after the handle come the mode and the name, or both in one
             text = "".join(map(self._path, arguments[1:3]))
-            yield from self._act(
-                deed, text.lstrip("+<> "), "a" if text[:2] == ">>" else "w" if text[:1] == ">" else "r"
-            )
+            mode = "a" if text.startswith(">>") else "w" if text.startswith(">") else "r"
+            yield from self._act(deed, text.lstrip("+<> "), mode)
         elif arguments and self._code(place) not in ("Path", "str", "print"):
             yield from self._act(deed, *(self._path(argument) for argument in arguments[:2]))
 
@@ -136,7 +135,7 @@ class PlainCalls:
         start -= self._code(start - 1).isidentifier()
         return range(start - (self._code(start - 1) == "."), dot)
 
-    def _act(self, deed: str, name: str, second: str = UNKNOWN) -> Steps:
+    def _act(self, deed: str, name: str, second: str = "") -> Steps:
         path = absolute(name, self._cwd)
         if deed == "chdir":
             self._cwd = path
@@ -145,7 +144,7 @@ class PlainCalls:
             yield from (Run(["rm", "-r", place]) for place in places)
         elif deed in ("rm", "rm -r", "mkdir -p"):
             yield Run([*deed.split(), "--", name], cwd=self._cwd)
-        elif deed in ("mv", "cp -r"):
+        elif deed in ("mv", "cp -r") and second:
             yield Run([*deed.split(), "--", name, second], cwd=self._cwd)
         elif deed == "write" or (deed == "open" and second.startswith("w")):
             # Writing back a file that the code has read is an edit in place.
