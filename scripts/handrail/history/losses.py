@@ -144,7 +144,7 @@ class _Inquiry:
         name = os.path.basename(path)
         if not before or not before.size or before.is_link or change.whose == "output" or zones.is_generated(name):
             return False
-        if is_in_git_folder(path):
+        if is_in_git_folder(path + os.sep):
             return f"{os.sep}hooks{os.sep}" in path and not name.endswith(".sample")
         if change.whose == "live" and data_folder_of(path, ()):
             return False  # a server's own housekeeping

@@ -13,7 +13,7 @@ from handrail.core.paths import ancestors, find_repository
 from handrail.history import remains, repositories
 from handrail.history.inventory import inventories
 from handrail.history.objects import CRLF, LARGEST_READ, LFS, blobs_in
-from handrail.history.records import FileVersion, HeadPosition
+from handrail.history.records import FileVersion, HeadPosition, runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,15 +59,16 @@ class Survivors:
             removed = old - whole
             is_still_so = bool(on_disk) and removed.isdisjoint(remains.lines(on_disk))
             return is_still_so or bool(re.search(_CONFLICT, text)) or any(map(removed.isdisjoint, in_git[:1]))
-        if what in (remains.CUT, remains.ABRIDGED, remains.GARBLED, remains.BLANKED):
+        if what and what not in remains.WHOLLY_GONE:
             work, on_disk = work - remains.lines(on_disk), None  # only what left the file is in question
         work = work.difference(*in_git)
         places = [remains.lines(on_disk) - old, *self._new_lines, *(lines - old for lines in in_git)]
-        if 2 * remains.size(work.difference(*places)) <= remains.size(work):
+        missing = work.difference(*places)
+        if 2 * remains.size(missing) <= remains.size(work):
             return True
         in_time = itertools.takewhile(lambda _: time.monotonic() < git.TimeLimit.ends_at, places)
         may_be_reworded = what not in (remains.GARBLED, remains.BLANKED)
-        return may_be_reworded and any(remains.is_reworded(work, whole, lines) for lines in in_time)
+        return may_be_reworded and any(remains.is_reworded(missing, whole, lines) for lines in in_time)
 
     # Files
 
@@ -110,10 +111,13 @@ class Survivors:
 
     @functools.cached_property
     def _new_lines(self) -> list[set[bytes]]:
-        """Those that the step added to each file, also in the form of a patch."""
-        written = (each for each in self._step.files if each.whose != "output")
-        changes = [each for each in written if each.after and not self.is_committed(each.path, each.after)]
-        del changes[_MOST_FILES_SEARCHED:]
+        """Those that this turn added to each file, also in the form of a patch. Code often moves in two calls."""
+        step = self._step
+        turn = [each for each in self._objects.store.steps() if (each.session, each.turn) == (step.session, step.turn)]
+        written = [own[-1] for own in runs(change for each in turn for change in each.files).values()]
+        put_back = {each.path for each in step.files if each.after and self.is_committed(each.path, each.after)}
+        changes = [each for each in written if each.after and each.whose != "output" and each.path not in put_back]
+        changes = sorted(changes, key=lambda change: -change.time)[:_MOST_FILES_SEARCHED]
         self._objects.fetch(version for change in changes for version in (change.before, change.after))
         texts = [(self._objects.read(change.before), self._objects.read(change.after)) for change in changes]
         texts += [(None, _read(path)) for path in self._unwatched]

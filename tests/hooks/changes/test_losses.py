@@ -302,6 +302,7 @@ ALONE = "git switch -qc x; echo alone > alone.py; git add alone.py; git commit -
         (FILL, sql("delete from users where rowid > 1"), "deleted most rows of table users"),
         (FILL, RESEED, "mostly replaced table users"),
         ("", "head -c 5000 /dev/urandom | dd of=data/dev.sqlite3 bs=1 seek=100 conv=notrunc", "(corrupted)"),
+        ("echo more >> docs/guide.md", "git checkout docs/guide.md", "guide.md (put back"),
         (TRAIN, TRAIN, "model.pt (overwritten)"),
         (NOTES, "sed -i '31,$d' notes/ideas.md", "(much of it was cut out)"),
         (NOTES, "sed -i '45,$c <!-- the rest stays as it is -->' notes/ideas.md", "(a placeholder replaced"),
@@ -385,6 +386,18 @@ def test_what_claude_wrote_a_turn_ago_is_work_if_it_is_much(claude, name, text, 
 def test_what_a_command_of_claudes_added_is_not_made_again_by_a_reset(claude, command):
     claude.run("seq 30 >> src/util.py", shown_as=command)
     assert "src/util.py (put back" in claude.run("git checkout src/util.py").context
+
+
+@pytest.mark.parametrize("copy", ["cat", "sed 's/^/# /'"])
+def test_text_that_moves_to_another_file_in_two_calls_is_not_lost(box, claude, copy):
+    shell(box, NOTES)
+    claude.run(f"tail -40 notes/ideas.md | {copy} > more.md")
+    assert claude.run("sed -i '21,$d' notes/ideas.md").silent
+
+
+def test_a_worktree_that_was_used_may_be_removed(claude):
+    for command in ("git worktree add -q ../other", "cd ../other && touch README.md", "git worktree remove ../other"):
+        assert claude.run(command, shown_as=command).silent
 
 
 def test_small_edits_of_claudes_add_up(claude):
