@@ -74,8 +74,9 @@ class Ownership:
             for change in step.files:
                 if change.after and change.after.id not in older:
                     first, made = makers.setdefault(change.after.id, (step, change))
-                    if made.whose == change.whose == "written" and first.session != step.session:
-                        makers[change.after.id] = step, change  # it was written anew
+                    is_same_way = (first.actor, made.path, made.whose) == (step.actor, change.path, change.whose)
+                    if is_same_way and first.session != step.session:
+                        makers[change.after.id] = step, change  # another session has made it anew
         return makers
 
     def descent(self, path: str, version: FileVersion, is_trusted: Trust, what: str = "") -> Descent:

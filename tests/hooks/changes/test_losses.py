@@ -400,6 +400,12 @@ def test_a_worktree_that_was_used_may_be_removed(claude):
         assert claude.run(command, shown_as=command).silent
 
 
+def test_what_a_session_makes_anew_is_its_own(box, claude):
+    for each in (claude, Claude(box, session="session-2")):
+        each.run("echo ms >> package.json", shown_as="npm install ms")
+        assert each.run("sed -i '$d' package.json", shown_as="npm uninstall ms").silent
+
+
 def test_small_edits_of_claudes_add_up(claude):
     for number in range(5):
         claude.write(f"part{number}.py", f"import a{number}\nimport b{number}\n")
