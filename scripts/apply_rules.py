@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config import Config
-    from handrail.core.events import Event, Response
+from handrail.config import Config
+from handrail.core.events import Event, Response
 
 
 def handle(event: Event, config: Config) -> Response | None:

@@ -7,17 +7,13 @@ a tool's output, unless `audit.contents` is on.
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
+from handrail.config import Config
 from handrail.core import files
 from handrail.core.audit_records import describe_call, write
+from handrail.core.events import Event, Json, ToolCall
 from handrail.core.session import Session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from handrail.config import Config
-    from handrail.core.events import Event, Json, ToolCall
 
 # A record's type is its event's kind, but for these.
 _RECORD_TYPES = {"before_compaction": "compaction", "after_compaction": "compacted"}

@@ -7,17 +7,12 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Mapping
 
+from handrail.config import Config
 from handrail.core import files
-from handrail.core.events import Response
+from handrail.core.events import Event, Response
 from handrail.core.session import Session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from handrail.config import Config
-    from handrail.core.events import Event
 
 BELL = "\a"
 LONGEST = 160

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from handrail.core.events import Response
+from handrail.config import Config
+from handrail.core.events import Decision, Event, Response
 from handrail.core.paths import display_path
 from handrail.core.redact import MARKER, UNCHECKED
 from handrail.core.session import Session
@@ -10,11 +11,6 @@ from handrail.core.text import count, listing, printable
 from handrail.hooks.secrets import markers, reads
 from handrail.hooks.secrets.policy import Policy, absolute, text_of
 from handrail.host.claude_code import with_texts_changed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config import Config
-    from handrail.core.events import Decision, Event
 
 OVERRIDE = "[allow-secrets]"
 MAX_ATTACHED = 500_000  # characters of an attached file that are searched

@@ -5,15 +5,11 @@ Every change becomes a step in the history, from which `handrail undo` and `hand
 
 from __future__ import annotations
 
-from handrail.core.events import Response, merge
+from handrail.config import Config
+from handrail.core.events import Event, Response, merge
 from handrail.history import calls
+from handrail.history.calls import OpenCall
 from handrail.history.store import store_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config import Config
-    from handrail.core.events import Event
-    from handrail.history.calls import OpenCall
 
 
 def handle(event: Event, config: Config) -> Response | None:

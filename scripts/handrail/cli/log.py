@@ -7,19 +7,16 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 import click
 
 from handrail.cli import current
 from handrail.cli.audit import reading, wording
 from handrail.cli.audit.query import Query
+from handrail.cli.audit.table import Table
 from handrail.cli.audit.timeline import OUTCOMES, Timeline, entries
+from handrail.core.events import Json
 from handrail.core.text import printable
-
-if TYPE_CHECKING:
-    from handrail.cli.audit.table import Table
-    from handrail.core.events import Json
 
 DEFAULT_ROWS = 100
 DEFAULT_ROWS_BEFORE_FOLLOWING = 10

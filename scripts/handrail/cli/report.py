@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +13,7 @@ from handrail.cli.audit import reading, wording
 from handrail.cli.audit.query import Query
 from handrail.cli.audit.report import MAX_ENTRIES, render
 from handrail.core import files
+from handrail.core.events import Json
 from handrail.core.hidden_values import HiddenValues
 from handrail.core.paths import project_state_path
 from handrail.core.redact import redact
@@ -23,9 +23,6 @@ from handrail.history.patches import unified_diff
 from handrail.history.private_files import private_files
 from handrail.history.records import Step
 from handrail.history.store import store_of
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 MAX_DIFF_LINES = 2000  # of one turn
 

@@ -8,14 +8,11 @@ from __future__ import annotations
 import os
 
 from handrail.config.schema import Config
+from handrail.core.annotations import Literal
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.host.environment import local_config_path, project_config_path, user_config_path
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    Scope = Literal["user", "shared", "local"]
+Scope = Literal["user", "shared", "local"]
 
 __all__ = ["Config", "ConfigFile", "config_folders", "find_files", "is_redacted", "load"]
 

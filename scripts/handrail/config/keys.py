@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from collections.abc import Callable
 
-    # Whether an untrusted config may set this value, or list item, over the inherited one.
-    # Its docstring is what docs/config.md says of the key.
-    Allowance = Callable[[Any, Any], bool]
+from handrail.core.annotations import Any
+
+# Whether an untrusted config may set this value, or list item, over the inherited one.
+# Its docstring is what docs/config.md says of the key.
+Allowance = Callable[[Any, Any], bool]
 
 
 def never(value: Any, inherited: Any) -> bool:

@@ -5,17 +5,13 @@ from __future__ import annotations
 import json
 import os
 import time
+from collections.abc import Iterator
 
 from handrail import __version__
 from handrail.core import files
+from handrail.core.annotations import Any
+from handrail.core.events import Json
 from handrail.core.paths import file_name_for, state_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from handrail.core.events import Json
 
 MAX_BYTES = 256 * 1024
 RETRY_SECONDS = 60  # a problem may go away without a change to the file, as when PyYAML is installed

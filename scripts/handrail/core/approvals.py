@@ -10,12 +10,9 @@ import time
 
 from handrail.core import files
 from handrail.core.advice import cli_command
+from handrail.core.events import Event, Json, Response
 from handrail.core.paths import state_path
 from handrail.core.redact import redact
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Event, Json, Response
 
 VALID_SECONDS = 3600  # for a request, and again for its approval
 _CODE_LENGTH = 12

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from handrail import host
+from handrail.config import Config
+from handrail.config.schema import Audit
 from handrail.core import audit_store, hidden_text
+from handrail.core.annotations import Any
+from handrail.core.events import Event, Json, ToolCall
 from handrail.core.redact import new_deadline, redact_nested
 from handrail.core.worktrees import main_checkout, project_at
 from handrail.host.claude_code import CONTENT_FIELDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from handrail.config import Config
-    from handrail.config.schema import Audit
-    from handrail.core.events import Event, Json, ToolCall
 
 MAX_TEXT = 10_000
 MAX_CONTENTS = 100_000

@@ -10,13 +10,10 @@ import json
 import os
 import time
 
+from handrail.config.schema import Audit
 from handrail.core import files
+from handrail.core.events import Json
 from handrail.core.worktrees import shared_state_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config.schema import Audit
-    from handrail.core.events import Json
 
 VERSION = 1
 

@@ -10,14 +10,11 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Callable
 
 from handrail.core import files
 from handrail.core.events import Response
 from handrail.core.session import Session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 KEEP_SECONDS = 30
 

@@ -4,57 +4,55 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Sequence
 
-TYPE_CHECKING = False  # importing `typing` would slow every hook's start
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any, Literal
+from handrail.core.annotations import Any, Literal
 
-    Json = dict[str, Any]
-    Decision = Literal["ask", "deny"]
-    Dialect = Literal["bash", "zsh", "powershell"]
-    ToolKind = Literal[
-        "shell",
-        "edit",
-        "read",
-        "search",
-        "mcp",
-        "enter_worktree",
-        "leave_worktree",
-        "other",
-        "malformed",  # a shell call without a command, or no tool at all
-    ]
-    EventKind = Literal[
-        "session_start",
-        "session_end",
-        "prompt",
-        "typed_command",  # the user has typed a skill's name. A refusal keeps it from the model, and is shown
-        "before_tool",
-        "before_skill_command",  # a shell command that a skill runs as it loads; no event follows it
-        "permission_request",
-        "permission_denied",
-        "after_tool",
-        "tool_failed",
-        "batch_end",  # all the calls of one message have ended
-        "stop",
-        "after_stop",  # it starts beside a stop, in the background. A refusal wakes Claude
-        "turn_failed",
-        "interrupt",  # the turn was cut off, and no event will come for the calls that were open
-        "subagent_start",
-        "subagent_stop",
-        "task_completed",
-        "teammate_idle",
-        "notification",
-        "before_compaction",
-        "after_compaction",
-        "config_change",
-        "folder_change",
-        "folder_added",
-        "file_change",
-        "instructions_loaded",
-        "model_switch",
-        "other",
-    ]
+Json = dict[str, Any]
+Decision = Literal["ask", "deny"]
+Dialect = Literal["bash", "zsh", "powershell"]
+ToolKind = Literal[
+    "shell",
+    "edit",
+    "read",
+    "search",
+    "mcp",
+    "enter_worktree",
+    "leave_worktree",
+    "other",
+    "malformed",  # a shell call without a command, or no tool at all
+]
+EventKind = Literal[
+    "session_start",
+    "session_end",
+    "prompt",
+    "typed_command",  # the user has typed a skill's name. A refusal keeps it from the model, and is shown
+    "before_tool",
+    "before_skill_command",  # a shell command that a skill runs as it loads; no event follows it
+    "permission_request",
+    "permission_denied",
+    "after_tool",
+    "tool_failed",
+    "batch_end",  # all the calls of one message have ended
+    "stop",
+    "after_stop",  # it starts beside a stop, in the background. A refusal wakes Claude
+    "turn_failed",
+    "interrupt",  # the turn was cut off, and no event will come for the calls that were open
+    "subagent_start",
+    "subagent_stop",
+    "task_completed",
+    "teammate_idle",
+    "notification",
+    "before_compaction",
+    "after_compaction",
+    "config_change",
+    "folder_change",
+    "folder_added",
+    "file_change",
+    "instructions_loaded",
+    "model_switch",
+    "other",
+]
 
 
 class ProtocolError(Exception):

@@ -9,13 +9,10 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Collection, Mapping, Sequence
 
 from handrail.core import worktrees
 from handrail.core.paths import ancestors, find_repository, ignores_case, is_repository
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping, Sequence
 
 SUBMODULE_MODE = "160000"
 NO_MODE = "000000"

@@ -7,14 +7,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 
+from handrail.core.events import Json
 from handrail.core.redact import MARKER
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from handrail.core.events import Json
 
 HIDDEN = f"{MARKER}hidden-file]"
 MAX_NAMES = 200  # of one call

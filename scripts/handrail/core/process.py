@@ -7,12 +7,9 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 
 from handrail.core.paths import ancestors
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
 
 _BATCH_SUFFIXES = (".cmd", ".bat")
 _WSL_FOLDERS = ("system32", "windowsapps")

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable
 
-    from handrail.config import Config
-    from handrail.core.events import Event, EventKind, ToolKind
+from handrail.config import Config
+from handrail.core.events import Event, EventKind, ToolKind
 
 
 class Trigger:

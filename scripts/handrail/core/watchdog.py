@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import TypeVar
+from handrail.core.annotations import TypeVar
 
-    Result = TypeVar("Result")
+Result = TypeVar("Result")
 
 _LEAST_PROGRESS = 0.005  # seconds of processor time between two alarms
 

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Container
 
 from handrail.core import files, git
 from handrail.core.paths import ancestors, is_within
 from handrail.history import databases, repositories
+from handrail.history.calls import OpenCall
 from handrail.history.intent import Intent
-from handrail.history.records import is_in_git_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container
-
-    from handrail.history.calls import OpenCall
-    from handrail.history.records import GitChange, PathChange, Whose
-    from handrail.history.snapshot import Snapshot
+from handrail.history.records import GitChange, PathChange, Whose, is_in_git_folder
+from handrail.history.snapshot import Snapshot
 
 LOCK_FILES = ("-lock.json", "-lock.yaml", ".lock", ".lockb", "go.sum", "npm-shrinkwrap.json", "packages.lock.json")
 

@@ -11,9 +11,7 @@ import os
 import re
 from collections import Counter
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import ToolCall
+from handrail.core.events import ToolCall
 
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\x00-\x7f]"  # or part of a name, which is all that `sed` may be given
 _REDIRECTION = r"""((?<![=>-])>>?|\btee( -a)? ) *["']?"""

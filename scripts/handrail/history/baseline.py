@@ -10,20 +10,16 @@ import json
 import os
 import stat
 import time
+from collections.abc import Iterator
 
 from handrail.core import files, git, worktrees
+from handrail.core.events import Json
 from handrail.core.paths import as_on_disk
 from handrail.history import objects
+from handrail.history.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.core.events import Json
-    from handrail.history.store import Store
-
-    # A file as a scan saw it: its version's id, mode and size, and a signature that changes when the file does.
-    Sighting = tuple[str, int, int, str]
+# A file as a scan saw it: its version's id, mode and size, and a signature that changes when the file does.
+Sighting = tuple[str, int, int, str]
 
 _SETTLING_SECONDS = 2  # git compares times in whole seconds
 _CLOCK_TICK_NS = 20_000_000

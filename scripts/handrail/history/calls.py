@@ -7,18 +7,12 @@ import sys
 import time
 
 from handrail.core import files
-from handrail.core.events import Response
+from handrail.core.annotations import Literal
+from handrail.core.events import Event, Json, Response
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
 from handrail.history.records import Step, fold
-from handrail.history.store import store_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from handrail.core.events import Event, Json
-    from handrail.history.store import Store
+from handrail.history.store import Store, store_of
 
 _LONGEST_CALL_SECONDS = 900
 _MOST_SECONDS_WAITED = 10

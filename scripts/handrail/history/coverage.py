@@ -5,18 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from collections.abc import Container, Mapping
 
+from handrail.config import Config
 from handrail.core import worktrees
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within, state_path
-from handrail.history.store import MEGABYTE, home_folder, is_too_wide
+from handrail.history.store import MEGABYTE, Store, home_folder, is_too_wide
 from handrail.simulate import zones
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Mapping
-
-    from handrail.config import Config
-    from handrail.history.store import Store
 
 ELSEWHERE = ""  # the place of whatever lies in no work tree
 # What any file counts for at least, since each snapshot has to look at it. 100 MB are 12,500 files.

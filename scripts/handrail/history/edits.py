@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
 
 from handrail.core import git, textfile
+from handrail.core.events import Event, Patch
 from handrail.core.paths import find_repository, is_within
 from handrail.history import calls
 from handrail.history.authorship import Typed
 from handrail.history.objects import Objects
-from handrail.history.records import runs
+from handrail.history.records import PathChange, runs
 from handrail.history.store import store_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from handrail.core.events import Event, Patch
-    from handrail.history.records import PathChange
 
 _CLAUDES = ("written", "named", "program", "git")  # the changes that a call surely made
 

@@ -21,10 +21,10 @@ import stat
 import time
 import zlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from handrail import config
 from handrail.core import audit_store, files, git, scratch, worktrees
+from handrail.core.events import Json
 from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
 from handrail.history import databases, moves, repositories
@@ -33,9 +33,6 @@ from handrail.history.objects import PIECE, NotStoredError, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
 from handrail.history.repositories import SYMBOLIC
 from handrail.history.store import DAY, Store, store_of
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 _PARTS = ("checkpoints", "content", "tracking")
 _LONGEST_CALL_SECONDS = 900

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
+from handrail.core.events import Event
 from handrail.core.paths import ancestors, as_on_disk
 from handrail.shell import UNKNOWN
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from handrail.core.events import Event
 
 # Words by which a command is known to run tests, a build or a server, or to wait. The user goes on working meanwhile.
 _SERVING = set("dev serve server start watch runserver preview tail uvicorn gunicorn nodemon up".split())

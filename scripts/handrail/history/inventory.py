@@ -5,14 +5,10 @@ from __future__ import annotations
 import os
 
 from handrail.core import files
+from handrail.core.events import Json
 from handrail.core.paths import ancestors, is_within
-from handrail.history.baseline import Baseline
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Json
-    from handrail.history.baseline import Sighting
-    from handrail.history.store import Store
+from handrail.history.baseline import Baseline, Sighting
+from handrail.history.store import Store
 
 ON_PURPOSE = ""  # the reason for a gap that is not worth telling
 AGAIN = ""  # in place of a signature: look at it again

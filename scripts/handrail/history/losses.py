@@ -9,25 +9,21 @@ from __future__ import annotations
 import functools
 import os
 
+from handrail.config import Config
 from handrail.core import files, git
+from handrail.core.events import Event
 from handrail.core.paths import ancestors, is_within
 from handrail.history import remains
 from handrail.history.attribution import data_folder_of
+from handrail.history.calls import OpenCall
 from handrail.history.intent import Intent
 from handrail.history.objects import Objects, blob_id
 from handrail.history.ownership import Ownership
-from handrail.history.records import FileVersion, PathChange, is_in_git_folder, runs
+from handrail.history.records import FileVersion, GitChange, PathChange, Step, is_in_git_folder, runs
 from handrail.history.repositories import SYMBOLIC, read_state
 from handrail.history.store import store_of
 from handrail.history.survivors import ALL_BUT_STASHES, Survivors, ask, changes_in, versions
 from handrail.simulate import zones
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config import Config
-    from handrail.core.events import Event
-    from handrail.history.calls import OpenCall
-    from handrail.history.records import GitChange, Step
 
 _PUT_BACK = "put back to git's version"
 _BY_PROGRAM = ("program", "doubt", "live")

@@ -6,16 +6,11 @@ import os
 import stat
 import time
 import zlib
+from collections.abc import Iterable, Iterator
 
 from handrail.core import files, git
-from handrail.history.objects import on_disk
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from handrail.history.objects import Objects
-    from handrail.history.store import Store
+from handrail.history.objects import Objects, on_disk
+from handrail.history.store import Store
 
 SUBMODULES = "modules"  # each has a mirror of its own
 

@@ -9,26 +9,21 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections.abc import Callable, Container
 
+from handrail.core.events import Event
 from handrail.history import calls, databases, remains
 from handrail.history.coverage import place_of
 from handrail.history.inventory import Inventory
 from handrail.history.objects import NotStoredError, Objects
-from handrail.history.records import Step
+from handrail.history.records import FileVersion, PathChange, Step
 from handrail.history.scanner import file_status, uncopied_version
 from handrail.history.store import store_of
 from handrail.history.survivors import Survivors
 from handrail.simulate.zones import is_precious
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Container
-
-    from handrail.core.events import Event
-    from handrail.history.records import FileVersion, PathChange
-
-    Link = tuple[Step, PathChange]
-    Trust = Callable[[Step, PathChange], bool]
+Link = tuple[Step, PathChange]
+Trust = Callable[[Step, PathChange], bool]
 
 _HANDS_OVER_WORK = r"\bgit\b[^;&|]* (stash|merge|cherry-pick|apply)\b"
 _HASH_IN_NAME = r"(?<=[-.])(?=[\w-]*[A-Za-z])(?=[\w-]*[A-Z0-9])([\w-]{8}|\w{9,})(?=\.[\w.]+$)"

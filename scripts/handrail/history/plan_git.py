@@ -9,20 +9,16 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Container, Sequence
-from typing import TYPE_CHECKING
 
 from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import repositories
 from handrail.history.mirror import with_mirrors
-from handrail.history.records import GitChange, PathChange, Step
+from handrail.history.records import GitChange, GitKind, PathChange, Step
 from handrail.history.repositories import SYMBOLIC, Repository
 from handrail.history.store import Store
 
-if TYPE_CHECKING:
-    from handrail.history.records import GitKind
-
-    Key = tuple[GitKind, str, str]
+Key = tuple[GitKind, str, str]
 
 _KINDS = {"refs/heads/": "branch ", "refs/tags/": "tag "}
 

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
+from handrail.config import Config
 from handrail.core import worktrees
+from handrail.core.events import Event
 from handrail.core.paths import as_on_disk, is_within
 from handrail.history import calls
 from handrail.history.calls import OpenCall
 from handrail.history.records import Step
 from handrail.history.snapshot import Scope, Snapshot
-from handrail.history.store import DAY, store_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.config import Config
-    from handrail.core.events import Event
-    from handrail.history.store import Store
+from handrail.history.store import DAY, Store, store_of
 
 
 class Recorder:

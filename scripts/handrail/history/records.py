@@ -4,29 +4,25 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterable, Sequence
 
+from handrail.core.annotations import Literal
+from handrail.core.events import Json
 from handrail.core.paths import is_within
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Literal
-
-    from handrail.core.events import Json
-
-    Actor = Literal["claude", "user", "handrail"]
-    GitKind = Literal["ref", "stash", "index", "repository"]
-    # No hook can see which process wrote a file, so this goes by evidence.
-    Whose = Literal[
-        "written",  # Claude gave the text, to an edit tool or in a command
-        "named",  # Claude's command names the file
-        "program",  # a program of Claude's was running
-        "git",  # it came or went with a move of HEAD
-        "doubt",  # only a test, build or server was running, or the call was not seen to end
-        "live",  # a database, a log or a server's data, which its program writes at any time
-        "output",  # it lies where builds put their results
-        "user",  # no call was running
-    ]
+Actor = Literal["claude", "user", "handrail"]
+GitKind = Literal["ref", "stash", "index", "repository"]
+# No hook can see which process wrote a file, so this goes by evidence.
+Whose = Literal[
+    "written",  # Claude gave the text, to an edit tool or in a command
+    "named",  # Claude's command names the file
+    "program",  # a program of Claude's was running
+    "git",  # it came or went with a move of HEAD
+    "doubt",  # only a test, build or server was running, or the call was not seen to end
+    "live",  # a database, a log or a server's data, which its program writes at any time
+    "output",  # it lies where builds put their results
+    "user",  # no call was running
+]
 
 NOT_COPIED = "?"  # begins the id of a version that is known only by its time, size and inode
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from handrail.core.text import listing
 from handrail.history.objects import DamagedError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
 
 MANY_LINES = 10  # to take out fewer is an ordinary edit
 

@@ -9,17 +9,12 @@ from __future__ import annotations
 import os
 
 from handrail.core import files, git
+from handrail.core.events import Json
 from handrail.core.paths import file_name_for
 from handrail.history.mirror import GitMirror, ids_in, is_object, stamp_of_folder
-from handrail.history.objects import NotStoredError
-from handrail.history.records import GitChange, HeadPosition, PathChange
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Json
-    from handrail.history.objects import Objects
-    from handrail.history.records import FileVersion, GitKind
-    from handrail.history.store import Store
+from handrail.history.objects import NotStoredError, Objects
+from handrail.history.records import FileVersion, GitChange, GitKind, HeadPosition, PathChange
+from handrail.history.store import Store
 
 STASH = "refs/stash"
 SYMBOLIC = "ref: "

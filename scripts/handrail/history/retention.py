@@ -5,24 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from collections.abc import Iterable, Iterator
 
+from handrail.config import Config
 from handrail.core import files, git, worktrees
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
 from handrail.history.inventory import inventories
 from handrail.history.mirror import ids_in
 from handrail.history.objects import PIECE, Objects, on_disk
-from handrail.history.records import taken_back
+from handrail.history.records import FileVersion, Step, taken_back
 from handrail.history.repositories import Repository
-from handrail.history.store import MEGABYTE, all_stores
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from handrail.config import Config
-    from handrail.history.records import FileVersion, Step
-    from handrail.history.store import Store
+from handrail.history.store import MEGABYTE, Store, all_stores
 
 # Who gets room first. The present is what the next snapshot compares with, and what running calls have changed.
 LOST_WORK, PRESENT, TURN_START, ROUTINE = range(4)

@@ -10,26 +10,18 @@ import itertools
 import os
 import stat
 import time
+from collections.abc import Collection, Iterable, Mapping
 
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
 from handrail.history import baseline, coverage, databases
-from handrail.history.baseline import is_racy, signature, status_of
-from handrail.history.inventory import AGAIN, ON_PURPOSE
-from handrail.history.objects import NotStoredError
+from handrail.history.baseline import Sighting, is_racy, signature, status_of
+from handrail.history.coverage import Coverage
+from handrail.history.inventory import AGAIN, ON_PURPOSE, Inventory
+from handrail.history.objects import NotStoredError, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
-from handrail.history.store import home_folder
+from handrail.history.store import Store, home_folder
 from handrail.simulate.zones import is_precious
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Mapping
-
-    from handrail.history.baseline import Sighting
-    from handrail.history.coverage import Coverage
-    from handrail.history.inventory import Inventory
-    from handrail.history.objects import Objects
-    from handrail.history.store import Store
 
 NO_ROOM = "past checkpoints.max_mb, or the disk is low"
 NO_TIME = "not copied yet"

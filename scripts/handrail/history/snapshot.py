@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import os
 import time
+from collections.abc import Collection
 
+from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import coverage
@@ -13,17 +15,10 @@ from handrail.history.baseline import BaselineError
 from handrail.history.coverage import ELSEWHERE, Coverage
 from handrail.history.inventory import Inventory
 from handrail.history.objects import Objects
+from handrail.history.records import GitChange, HeadPosition, PathChange
 from handrail.history.repositories import TOO_LARGE, Repository
 from handrail.history.scanner import Scan
-from handrail.history.store import is_too_wide
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.config import Config
-    from handrail.history.records import GitChange, HeadPosition, PathChange
-    from handrail.history.store import Store
+from handrail.history.store import Store, is_too_wide
 
 TOO_WIDE = "it holds a whole home folder"
 STORING_SECONDS = 6  # copying goes on at the next snapshot

@@ -8,16 +8,12 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable, Iterator
 
 from handrail.core import files, worktrees
+from handrail.core.events import Json
 from handrail.core.paths import ancestors, file_name_for, history_path, is_repository, is_within, state_path
 from handrail.history.records import Step, fold
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from handrail.core.events import Json
 
 FORMAT = 3
 MEGABYTE = 1_000_000

@@ -7,20 +7,14 @@ import itertools
 import os
 import re
 import time
+from collections.abc import Collection, Iterable, Iterator
 
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, find_repository
 from handrail.history import remains, repositories
 from handrail.history.inventory import inventories
-from handrail.history.objects import CRLF, LARGEST_READ, LFS, blobs_in
-from handrail.history.records import FileVersion, HeadPosition, runs
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Iterator
-
-    from handrail.history.objects import Objects
-    from handrail.history.records import Step
+from handrail.history.objects import CRLF, LARGEST_READ, LFS, Objects, blobs_in
+from handrail.history.records import FileVersion, HeadPosition, Step, runs
 
 ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
 

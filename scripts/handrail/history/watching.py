@@ -4,31 +4,23 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection
 
+from handrail.config import Config
 from handrail.core import worktrees
+from handrail.core.events import Event
 from handrail.core.hidden_text import without_written_text
 from handrail.core.paths import ancestors, display_path, is_within
 from handrail.history import calls, coverage
 from handrail.history.calls import OpenCall
-from handrail.history.intent import intent_of, leaves_a_job
+from handrail.history.intent import Intent, intent_of, leaves_a_job
 from handrail.history.recording import Recorder
-from handrail.history.records import is_in_git_folder
-from handrail.history.snapshot import Scope
-from handrail.history.store import store_of
+from handrail.history.records import Step, is_in_git_folder
+from handrail.history.snapshot import Scope, Snapshot
+from handrail.history.store import Store, store_of
 from handrail.host.environment import is_agent_notes
 from handrail.shell import UNKNOWN
 from handrail.simulate.zones import Zones
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.config import Config
-    from handrail.core.events import Event
-    from handrail.history.intent import Intent
-    from handrail.history.records import Step
-    from handrail.history.snapshot import Snapshot
-    from handrail.history.store import Store
 
 _SLACK_SECONDS = 2  # between a call's end and this hook's work, and for disks with coarse times
 _MOST_FOLDERS = 8

@@ -13,17 +13,15 @@ import subprocess
 import threading
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from handrail import __version__, host
 from handrail.core import process
+from handrail.core.events import Json
 from handrail.core.paths import is_within
 from handrail.host import codex, copilot, gemini
 from handrail.host.claude_install import mapping
 from handrail.host.environment import agent_folders
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 CopyRoute = Literal["user", "project"]
 Route = Literal["plugin", CopyRoute]

@@ -7,17 +7,24 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 
-from handrail.core.events import Event, FileEdit, Patch, ProtocolError, TextReplacement, ToolCall
+from handrail.core.annotations import Any
+from handrail.core.events import (
+    Dialect,
+    Event,
+    EventKind,
+    FileEdit,
+    Json,
+    Patch,
+    ProtocolError,
+    Response,
+    TextReplacement,
+    ToolCall,
+    ToolKind,
+)
 from handrail.core.paths import working_folder
 from handrail.host.environment import find_project, is_attended
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from handrail.core.events import Dialect, EventKind, Json, Response, ToolKind
 
 EVENTS: dict[str, EventKind] = {
     "SessionStart": "session_start",

@@ -7,15 +7,13 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from handrail.core import files, process
+from handrail.core.events import EventKind, Json
 from handrail.host.claude_code import EVENTS
 from handrail.host.claude_permissions import MANAGED_FOLDER
 from handrail.host.environment import claude_home
-
-if TYPE_CHECKING:
-    from handrail.core.events import EventKind, Json
 
 Version = tuple[int, ...]
 

@@ -9,15 +9,12 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Iterator
 
 from handrail.core import files, globs
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.core.worktrees import main_checkout, project_at
 from handrail.host.environment import claude_home
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 MANAGED_FOLDER = _MANAGED.get(sys.platform, "/etc/claude-code")

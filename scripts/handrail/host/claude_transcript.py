@@ -7,11 +7,8 @@ import json
 import os
 from collections.abc import Iterator
 
+from handrail.core.events import Json
 from handrail.host.claude_code import read_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 MAX_BYTES = 100_000_000  # of all transcripts together; the newest part counts
 

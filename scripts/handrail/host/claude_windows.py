@@ -9,13 +9,10 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from handrail.core.events import Json
 from handrail.host import claude_wiring
 from handrail.host.claude_wiring import NEWER_EVENTS
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 ENTRY = "handrail-windows"
 MARKETPLACE = ".claude-plugin/marketplace.json"

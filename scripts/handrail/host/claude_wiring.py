@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from handrail.core.events import EventKind, Json, ToolKind
 from handrail.core.registry import GUARD, HOOKS, Hook, Trigger
 from handrail.host.claude_code import AFTER_STOP, EVENTS, MCP_PREFIX, OWN_COMMANDS, TOOLS
 from handrail.host.environment import ALL_HOOKS_SCRIPT
-
-if TYPE_CHECKING:
-    from handrail.core.events import EventKind, Json, ToolKind
 
 PLUGIN_SCRIPTS = "${CLAUDE_PLUGIN_ROOT}/scripts"
 PROJECT_SCRIPTS = "${CLAUDE_PROJECT_DIR}/.claude/hooks"

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection
 
+from handrail.core.events import Event, EventKind, Json, Response
 from handrail.core.paths import working_folder
 from handrail.host import claude_code
 from handrail.host.claude_code import as_output, present, text_at
 from handrail.host.environment import find_project
 from handrail.host.patches import read_patch
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.core.events import Event, EventKind, Json, Response
 
 NAME = "codex"
 TITLE = "Codex"

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Collection
 
+from handrail.core.events import Event, EventKind, Json, Response
 from handrail.host import claude_code
 from handrail.host.claude_code import MCP_PREFIX, as_output, object_at, present, text_at
 from handrail.host.patches import read_patch
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.core.events import Event, EventKind, Json, Response
 
 NAME = "copilot"
 TITLE = "Copilot CLI"

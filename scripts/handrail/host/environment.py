@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Mapping
 
 from handrail.core.paths import ancestors, history_path, is_repository, is_within, project_state_path, real_path
 
@@ -18,10 +19,6 @@ _COMMAND_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_CLI", "GEMINI_CLI")
 ALL_HOOKS_SCRIPT = "handrail_hooks"
 _PROJECT_FOLDERS = {"codex": ".codex", "copilot": ".github", "gemini": ".gemini"}
 _WIRING_FILES = {"codex": "hooks.json", "copilot": os.path.join("hooks", "handrail.json"), "gemini": "settings.json"}
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 
 def find_project(cwd: str) -> str:

@@ -5,15 +5,11 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Collection
 
+from handrail.core.events import Event, EventKind, Json, Response
 from handrail.host import claude_code
 from handrail.host.claude_code import MCP_PREFIX, as_output, object_at, present, text_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.core.events import Event, EventKind, Json, Response
 
 NAME = "gemini"
 TITLE = "Gemini CLI"

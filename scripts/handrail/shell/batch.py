@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 
+from handrail.core.annotations import Union
 from handrail.shell import UnreadableError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Union
-
-    Statement = Union[str, "Label", "BatchIf", "BatchFor"]
+Statement = Union[str, "Label", "BatchIf", "BatchFor"]
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 40

@@ -7,15 +7,12 @@ rest of the command is still reached. Past the second it is *exhausted*, and eac
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Hashable
 
+from handrail.core.annotations import TypeVar
 from handrail.shell import UnreadableError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable
-    from typing import TypeVar
-
-    Result = TypeVar("Result")
+Result = TypeVar("Result")
 
 SPENT_STEPS, MAX_STEPS = 50_000, 150_000
 SPENT_CPU_SECONDS, MAX_CPU_SECONDS = 3.0, 6.0

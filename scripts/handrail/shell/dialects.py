@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from handrail.shell import UnreadableError
 from handrail.shell.parser import Parser
+from handrail.shell.syntax import Node
 from handrail.shell.words import SyntaxProblemError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.syntax import Node
 
 
 def parse(text: str, dialect: str = "bash", *, with_spans: bool = False) -> Node:

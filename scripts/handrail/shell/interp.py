@@ -6,19 +6,14 @@ Where a condition cannot be decided, both ways are followed, each on a branch of
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Hashable
 
 from handrail.shell import UNKNOWN, UnreadableError, expand, syntax
+from handrail.shell.budget import Budget
 from handrail.shell.builtins import BUILTINS, DECLARATIONS, ZSH_BUILTINS
 from handrail.shell.dialects import Lines, parse
-from handrail.shell.state import Command, Jump, State, Stream, absolute
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable
-
-    from handrail.shell.budget import Budget
-    from handrail.shell.state import Branch, Status, World
-    from handrail.shell.syntax import Node, Redirect, Word
+from handrail.shell.state import Branch, Command, Jump, State, Status, Stream, World, absolute
+from handrail.shell.syntax import Node, Redirect, Word
 
 MAX_ROUNDS = 1_000
 

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from handrail.shell import UnreadableError, syntax
-from handrail.shell.syntax import Redirect, Sequence, Simple, Text, assigned_name, literal
+from handrail.shell.syntax import Node, Redirect, Sequence, Simple, Text, Word, assigned_name, literal
 from handrail.shell.words import WORD_ENDS, SyntaxProblemError, WordReader
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.syntax import Node, Word
 
 MAX_CHARACTERS = 2_000_000
 MAX_COMMANDS = 10_000

@@ -3,63 +3,60 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable, Mapping
 
+from handrail.core.annotations import Literal, Protocol
 from handrail.shell import UNKNOWN
+from handrail.shell.syntax import Node
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
-    from typing import Literal, Protocol
+# `likely` is a known program that has no reason to fail, and `unsure` any other undecided outcome.
+Status = Literal["ok", "failed", "likely", "unsure"]
+# The undecided conditions that a command depends on, outermost first.
+Branch = tuple[int, ...]
 
-    from handrail.shell.syntax import Node
 
-    # `likely` is a known program that has no reason to fail, and `unsure` any other undecided outcome.
-    Status = Literal["ok", "failed", "likely", "unsure"]
-    # The undecided conditions that a command depends on, outermost first.
-    Branch = tuple[int, ...]
+class World(Protocol):
+    """Programs and files, as the commands so far have left them."""
 
-    class World(Protocol):
-        """Programs and files, as the commands so far have left them."""
+    @property
+    def is_exact(self) -> bool:
+        """False once a program has run whose effects are not known."""
 
-        @property
-        def is_exact(self) -> bool:
-            """False once a program has run whose effects are not known."""
+    def run(self, command: Command) -> Status:
+        """Called for each command that is no function or builtin. It adds its output to `command.stdout`."""
 
-        def run(self, command: Command) -> Status:
-            """Called for each command that is no function or builtin. It adds its output to `command.stdout`."""
+    def truncate(self, path: str, command: Command) -> None:
+        """Called for `> path`, before the command runs."""
 
-        def truncate(self, path: str, command: Command) -> None:
-            """Called for `> path`, before the command runs."""
+    def append(self, path: str, data: Stream, command: Command) -> None:
+        """Called for `> path` and `>> path` after the command has run, with what it wrote."""
 
-        def append(self, path: str, data: Stream, command: Command) -> None:
-            """Called for `> path` and `>> path` after the command has run, with what it wrote."""
+    def read(self, path: str) -> Stream:
+        """A file's content, for `< path`. Its text is UNKNOWN if the file cannot be read, or is not worth it."""
 
-        def read(self, path: str) -> Stream:
-            """A file's content, for `< path`. Its text is UNKNOWN if the file cannot be read, or is not worth it."""
+    def script(self, path: str) -> str | None:
+        """The text of a file to `source`, or None if it is missing or belongs to an installed tool."""
 
-        def script(self, path: str) -> str | None:
-            """The text of a file to `source`, or None if it is missing or belongs to an installed tool."""
+    def kind(self, path: str, follow: bool = True) -> str | None:
+        """One of "file", "folder", "link" and "device", or None where nothing is known to be."""
 
-        def kind(self, path: str, follow: bool = True) -> str | None:
-            """One of "file", "folder", "link" and "device", or None where nothing is known to be."""
+    def may_test_files(self) -> bool:
+        """Whether a condition may be decided by what a file holds."""
 
-        def may_test_files(self) -> bool:
-            """Whether a condition may be decided by what a file holds."""
+    def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str] | None:
+        """The sorted matches, under the shell's `options`. None means that they are not known."""
 
-        def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str] | None:
-            """The sorted matches, under the shell's `options`. None means that they are not known."""
+    def doubt(self, paths: Iterable[str]) -> None:
+        """Called with files that a glob has yielded though it may not match them."""
 
-        def doubt(self, paths: Iterable[str]) -> None:
-            """Called with files that a glob has yielded though it may not match them."""
+    def salvage(self, text: str, problem: str, follow: Callable[[str], object]) -> None:
+        """Called with the rest of a script, from the line that has bad syntax or passes a limit.
 
-        def salvage(self, text: str, problem: str, follow: Callable[[str], object]) -> None:
-            """Called with the rest of a script, from the line that has bad syntax or passes a limit.
+        `follow` runs a piece of it in the shell's state, or raises UnreadableError.
+        """
 
-            `follow` runs a piece of it in the shell's state, or raises UnreadableError.
-            """
-
-        def skip(self, text: str, problem: str) -> None:
-            """Called with code or arguments that are not followed at all."""
+    def skip(self, text: str, problem: str) -> None:
+        """Called with code or arguments that are not followed at all."""
 
 
 class Jump(BaseException):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Word = list["Part"]
+Word = list["Part"]
 
 
 class Part:

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 import re
 
+from handrail.core.annotations import NoReturn
 from handrail.shell import UnreadableError, syntax
-from handrail.shell.syntax import Opaque, Parameter, Substitution, Text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NoReturn
-
-    from handrail.shell.syntax import Node, Part, Word
+from handrail.shell.syntax import Node, Opaque, Parameter, Part, Substitution, Text, Word
 
 MAX_DEPTH = 40
 MAX_PARTS = 100_000

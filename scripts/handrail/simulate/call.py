@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from handrail.core.annotations import TypeVar, Union
 from handrail.shell import UNKNOWN
-from handrail.shell.state import Stream, absolute
+from handrail.shell.state import Command, Stream, absolute
+from handrail.simulate.effects import Effect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
-    from typing import TypeVar, Union
-
-    from handrail.shell.state import Command
-    from handrail.simulate.effects import Effect
     from handrail.simulate.trace import Trace
 
-    Steps = Iterator[Union[Effect, "Run", "Print", "Succeed", "Fail", "UnknownInput", "UnmodelledEffects"]]
-    Result = TypeVar("Result")
-    Handler = Callable[["Call"], Steps]
+Steps = Iterator[Union[Effect, "Run", "Print", "Succeed", "Fail", "UnknownInput", "UnmodelledEffects"]]
+Result = TypeVar("Result")
+Handler = Callable[["Call"], Steps]
 
 
 class Call:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import os
 
+from handrail.shell.state import Command
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.state import Command
 
 
 class GitCommandLine:

@@ -5,15 +5,11 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
+from collections.abc import Iterator
 
 from handrail.shell import UNKNOWN, expand
 from handrail.shell.state import absolute
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.disk import Disk
+from handrail.simulate.disk import Disk
 
 MAX_LISTED = 20_000
 _COST_OF_MATCHING = 0.1  # of a name that is only held against a pattern, beside one that is handed out

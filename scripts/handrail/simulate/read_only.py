@@ -7,10 +7,7 @@ whatever lies outside that subset may write. A wrong "may write" costs some mill
 from __future__ import annotations
 
 import re
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection
 
 _SEPARATORS = ";&|\n()"
 _WORD_ENDS = _SEPARATORS + " \t<>"

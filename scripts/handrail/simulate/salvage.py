@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Callable
 
 from handrail.shell import UNKNOWN, UnreadableError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 MAX_PIECES = 300
 MAX_PIECE_LENGTH = 2_000

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
+from handrail.core.events import Dialect
 from handrail.host.environment import HOOK_ONLY_VARIABLES
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.budget import Budget
 from handrail.shell.interp import Shell
-from handrail.shell.state import Command, State, Stream
+from handrail.shell.state import Command, State, Status, Stream
 from handrail.simulate import commands, effects
-from handrail.simulate.call import Call, Fail, Print, Run, Script, Succeed, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Fail, Print, Run, Script, Steps, Succeed, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import dispatch
 from handrail.simulate.disk import MAX_PATH, STAND_IN_TEMP, Disk
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from handrail.core.events import Dialect
-    from handrail.shell.state import Status
-    from handrail.simulate.call import Steps
 
 _NOT_INHERITED = (*HOOK_ONLY_VARIABLES, "OLDPWD")
 

@@ -6,16 +6,14 @@ import gzip
 import json
 import os
 import urllib.request
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 import urllib3
 
 from handrail import __version__
+from handrail.core.events import Json
 from handrail.core.text import printable
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 DEFAULT_ENDPOINT = "http://localhost:4318"
 LOGS_PATH = "/v1/logs"

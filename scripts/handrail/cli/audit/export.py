@@ -7,20 +7,17 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from handrail import __version__
 from handrail.cli.audit import wording
 from handrail.cli.audit.collector import Collector, RejectedError, pairs
 from handrail.cli.audit.reader import LogReader, Position
 from handrail.core import audit_store, files
+from handrail.core.events import Json
 from handrail.core.hidden_values import HiddenValues
 from handrail.core.paths import file_name_for
 from handrail.core.text import printable
-
-if TYPE_CHECKING:
-    from handrail.cli.audit.reader import Position
-    from handrail.core.events import Json
 
 BATCH_BYTES = 250_000  # of the log; a request is about four times that
 BOOKMARK_VERSION = 1

@@ -6,14 +6,12 @@ import fnmatch
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from handrail.cli.audit import wording
 from handrail.core import globs
+from handrail.core.events import Json
 from handrail.host.claude_code import PATH_FIELDS
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 _PATH_FIELDS = (*PATH_FIELDS, "path", "file", "files")
 _BOOKKEEPING = ("time", "type", "session", "cwd", "prompt_id")

@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from handrail.core import audit_store
+from handrail.core.events import Json
 from handrail.core.worktrees import state_paths
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 _BYTES_PER_READ = 1 << 18
 

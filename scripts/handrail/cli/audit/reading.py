@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -18,10 +18,8 @@ from handrail.cli.audit.query import Query
 from handrail.cli.audit.reader import LogReader
 from handrail.cli.audit.timeline import entries
 from handrail.core import audit_store
+from handrail.core.events import Json
 from handrail.core.text import count
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -10,18 +10,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from handrail.cli.audit import wording
 from handrail.core.advice import cli_command
+from handrail.core.events import Json
 from handrail.core.text import count, printable
 from handrail.host.claude_code import TOOLS
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 MAX_ENTRIES = 10_000
 

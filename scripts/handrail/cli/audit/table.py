@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import rich.table
 from rich.console import Console
 from rich.text import Text
 
 from handrail.cli.audit import wording
+from handrail.core.events import Json
 from handrail.core.text import printable
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 _COLOURS = {"ok": "green", "failed": "red", "stopped": "bold yellow", "unknown": "magenta"}
 _ROWS_PER_PRINT = 100

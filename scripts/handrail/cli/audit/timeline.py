@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from handrail.core.events import Json
+from handrail.core.events import Json
 
 OUTCOMES = ("ok", "failed", "stopped", "unknown")
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import json
 import os
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from handrail.core.advice import cli_command
+from handrail.core.events import Json
 from handrail.host.claude_code import PATH_FIELDS
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 # The fields of an input that say most about a call, in order of preference.
 _SUBJECTS = ("command", *PATH_FIELDS, "pattern", "url", "query", "skill", "description", "path")

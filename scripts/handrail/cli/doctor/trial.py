@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.doctor.installs import Launch
@@ -17,12 +16,10 @@ from handrail.cli.install import interpreter
 from handrail.cli.install.folder import HooksFolder
 from handrail.config import Config
 from handrail.core import process
+from handrail.core.events import Json
 from handrail.core.registry import GUARD, HOOKS
 from handrail.host import claude_install
 from handrail.host.environment import ALL_HOOKS_SCRIPT
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 TIMEOUT_SECONDS = 20
 

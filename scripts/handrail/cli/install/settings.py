@@ -6,16 +6,14 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from handrail.cli.install import CopyError, user_files
 from handrail.core import files
+from handrail.core.events import Json
 from handrail.core.text import printable
 from handrail.host.agent_install import without_comments
 from handrail.host.environment import claude_home
-
-if TYPE_CHECKING:
-    from handrail.core.events import Json
 
 SettingsScope = Literal["user", "project", "local"]
 SCOPES: tuple[SettingsScope, ...] = ("user", "project", "local")  # a later one overrides those before it

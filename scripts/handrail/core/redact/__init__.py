@@ -9,18 +9,15 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
 
+from handrail.core.annotations import Any
 from handrail.core.redact.shapes import COMPANIONS, NAME_HINTS, SHAPES, STORES, is_placeholder
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
-
-    Span = tuple[int, int]
-    # The spans of the secrets at some place, and where the search goes on.
-    Sighting = tuple[list[Span], int]
+Span = tuple[int, int]
+# The spans of the secrets at some place, and where the search goes on.
+Sighting = tuple[list[Span], int]
 
 # How every replacement starts. A whole one reads [REDACTED:github-token].
 MARKER = "[REDACTED:"

@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Collection
 
 from handrail.core import files
 from handrail.core.advice import cli_command, skill_or_command
-from handrail.core.events import Response
+from handrail.core.events import Event, Response
 from handrail.core.paths import ancestors, display_path
 from handrail.core.redact import redact
 from handrail.core.text import listing, printable
 from handrail.history.plan_git import ref_name
+from handrail.history.records import Step
 from handrail.history.scanner import NO_TIME
 from handrail.history.store import store_of
-
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from handrail.core.events import Event
-    from handrail.history.records import Step
 
 _MOST_NAMED = 12
 _LONGEST_NAME = 200

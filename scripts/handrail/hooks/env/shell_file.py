@@ -7,15 +7,12 @@ PowerShell tool does not run the file: it copies the variables, and only if ever
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from handrail.core import files
 from handrail.hooks.env.source import EnvChanges
 from handrail.host.claude_code import shell_dialect
 from handrail.host.environment import needs_plain_env_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 MAX_PUBLIC = 2000
 MAX_VALUE = 100_000  # Linux starts no program at all while one variable has 128 KB

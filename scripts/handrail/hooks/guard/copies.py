@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import itertools
 import os
+from collections.abc import Iterator
 
 from handrail.core import files
 from handrail.core.paths import ancestors, is_within
 from handrail.core.worktrees import main_checkout, project_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.zones import Zones
+from handrail.simulate.zones import Zones
 
 MAX_SOUGHT = 2_000
 MAX_NAMES_LISTED = 10_000

@@ -6,6 +6,7 @@ import functools
 import os
 import re
 from collections import Counter
+from collections.abc import Collection, Iterable
 
 from handrail.core import files, git
 from handrail.core.paths import is_repository
@@ -13,19 +14,14 @@ from handrail.core.text import count
 from handrail.core.worktrees import ref_as_on_disk
 from handrail.hooks.guard.ledger import leads_to
 from handrail.shell import UNKNOWN
+from handrail.shell.state import Branch
 from handrail.simulate import git_effects
 from handrail.simulate.effects import Hazard
 from handrail.simulate.git_effects import HELD, WORK_TREE
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
-
-    from handrail.shell.state import Branch
-
-    # Each remote branch that is deleted, with its tip; "" if that is unknown, None for a main line.
-    _RemoteBranches = dict[git_effects.DeleteRemoteBranch, str | None]
-    _Parents = dict[str, list[str]]
+# Each remote branch that is deleted, with its tip; "" if that is unknown, None for a main line.
+_RemoteBranches = dict[git_effects.DeleteRemoteBranch, "str | None"]
+_Parents = dict[str, list[str]]
 
 MAX_COMPARED = 200  # commits of the main lines
 MAX_OWN_COMMITS = 1000

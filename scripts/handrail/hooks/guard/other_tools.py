@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from collections.abc import Iterator
 
+from handrail.config.schema import Guard
+from handrail.core.events import Json, ToolCall
 from handrail.hooks.guard.examine import Evidence, examine
 from handrail.host.claude_safeguards import mcp_server_and_tool
 from handrail.simulate.effects import Hazard
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.config.schema import Guard
-    from handrail.core.events import Json, ToolCall
 
 # Words in the name of an MCP tool or its server
 _DELETING = {"delete", "destroy", "drop", "remove", "rm", "purge", "wipe", "truncate", "terminate", "teardown"}

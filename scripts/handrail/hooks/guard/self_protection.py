@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 
 from handrail.config import find_files
+from handrail.core.events import FileEdit
 from handrail.core.paths import as_on_disk, is_within, real_path, state_path
 from handrail.host import claude_safeguards as host
 from handrail.shell import UNKNOWN
+from handrail.simulate.disk import Disk
 from handrail.simulate.effects import FileEffect, Hazard
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import FileEdit
-    from handrail.simulate.disk import Disk
-    from handrail.simulate.trace import Trace
-
+from handrail.simulate.trace import Trace
 
 # Programs that only show or store the text that they are given.
 _QUOTING = ("echo", "printf", "cat", "tee", "grep", "rg", "git", "gh")

@@ -5,20 +5,15 @@ from __future__ import annotations
 import heapq
 import os
 import stat
+from collections.abc import Iterator
 
 from handrail.core import git
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
 from handrail.core.worktrees import work_tree_path
-from handrail.simulate.zones import is_generated, is_output
+from handrail.simulate.zones import Zones, is_generated, is_output
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.zones import Zones
-
-    # For each path, the kinds of file to look for there: a part of EVERYTHING.
-    Wanted = dict[str, frozenset[str]]
+# For each path, the kinds of file to look for there: a part of EVERYTHING.
+Wanted = dict[str, frozenset[str]]
 
 MAX_WALKED = 20_000
 # The kinds of file. Git's own commands never reach `history`: the `.git` of the folder that they are given.

@@ -8,20 +8,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from handrail import launch
 from handrail.config import Config, is_redacted, load
+from handrail.config.schema import Lint
 from handrail.core import files, textfile
+from handrail.core.events import Event
+from handrail.history.edits import Edit
+from handrail.history.journal import Journal
 from handrail.hooks.lint import recording
 from handrail.hooks.lint.compare import EditedText
 from handrail.toolchain.findings import Finding
-
-if TYPE_CHECKING:
-    from handrail.config.schema import Lint
-    from handrail.core.events import Event
-    from handrail.history.edits import Edit
-    from handrail.history.journal import Journal
 
 # The marks that the worker leaves: the checkers that a batch waits for have ended, and all have.
 QUICK_DONE = "quick-done"

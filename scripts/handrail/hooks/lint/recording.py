@@ -5,17 +5,14 @@ from __future__ import annotations
 import os
 import time
 
+from handrail.config.schema import Lint
 from handrail.core import files, globs
+from handrail.core.events import Event
 from handrail.core.paths import file_name_for
 from handrail.history import calls
+from handrail.history.edits import Edit
 from handrail.history.journal import LINT, Journal, reports_edits
 from handrail.toolchain.file_context import JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, suffix_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config.schema import Lint
-    from handrail.core.events import Event
-    from handrail.history.edits import Edit
 
 # The suffixes and names of all the built-in checkers. A test keeps it in step with them.
 CHECKED = frozenset(

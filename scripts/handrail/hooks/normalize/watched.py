@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterator
 
 from handrail.core.paths import base_folder, is_within
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 MAX_PATHS = 500
 MAX_SECONDS = 0.5

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from handrail.config import is_redacted, load
-from handrail.core.events import Event, Response
+from handrail.config import Config, is_redacted, load
+from handrail.config.schema import Rule
+from handrail.core.events import Decision, Dialect, Event, Response
 from handrail.core.session import Session
 from handrail.core.text import printable
 from handrail.hooks.rules import patterns, subject
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config import Config
-    from handrail.config.schema import Rule
-    from handrail.core.events import Decision, Dialect
-
-    Met = dict[Rule, str]  # each rule, with what met it
+Met = dict[Rule, str]  # each rule, with what met it
 
 
 def apply(event: Event, config: Config) -> Response | None:

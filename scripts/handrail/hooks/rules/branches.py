@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 
@@ -11,14 +12,9 @@ from handrail.core.paths import find_repository, real_path
 from handrail.core.worktrees import ref_as_on_disk
 from handrail.hooks.rules.patterns import matches
 from handrail.shell import UNKNOWN
+from handrail.shell.state import Command
 from handrail.simulate.git_call import git_call
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from handrail.shell.state import Command
 
 DEFAULT = "<default>"
 _USUAL_DEFAULTS = ["main", "master"]

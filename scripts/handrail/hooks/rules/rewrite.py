@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 
+from handrail.config.schema import Rule
 from handrail.hooks.rules import patterns
+from handrail.hooks.rules.subject import Subject
 from handrail.shell import UnreadableError, syntax
 from handrail.shell.dialects import parse
+from handrail.shell.state import Command
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config.schema import Rule
-    from handrail.hooks.rules.subject import Subject
-    from handrail.shell.state import Command
-
-    Span = tuple[int, int]
+Span = tuple[int, int]
 
 
 class NoPlaceError(Exception):

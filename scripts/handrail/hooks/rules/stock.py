@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from handrail.config.schema import Rule
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Json
+from handrail.core.events import Json
 
 
 def _each(key: str, patterns: list[str], rest: Json) -> list[Json]:

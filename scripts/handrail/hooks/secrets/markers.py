@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
+from handrail.core.events import Event
 from handrail.core.redact import MARKER
 from handrail.hooks.secrets.policy import Policy, absolute, text_of
 from handrail.hooks.secrets.reads import trace_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Event
 
 
 def spoiled_file(event: Event, policy: Policy) -> str:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import os
 
+from handrail.config.schema import Secrets
 from handrail.core import redact
 from handrail.host.hidden_files import ENVIRONMENT_FILE, PRIVATE_KEY, SENSITIVE, is_listed, secret_kind
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.config.schema import Secrets
 
 MAX_BYTES = 5_000_000
 

@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
+from handrail.core.annotations import Protocol, Union
 from handrail.shell import UNKNOWN, UnreadableError
+from handrail.shell.budget import Budget
 from handrail.shell.powershell import syntax, values
 from handrail.shell.powershell.parser import parse
 from handrail.shell.powershell.syntax import PsNode
-from handrail.shell.powershell.values import PsParameter, text, truth
+from handrail.shell.powershell.values import PsParameter, Values, text, truth
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Protocol, Union
+Arguments = list[Union[Values, PsParameter]]
 
-    from handrail.shell.budget import Budget
-    from handrail.shell.powershell.values import Values
 
-    Arguments = list[Union[Values, PsParameter]]
+class PsWorld(Protocol):
+    def variable(self, name: str) -> str:
+        """Called for a variable that the script has not set: an automatic one, or one of `env:`."""
 
-    class PsWorld(Protocol):
-        def variable(self, name: str) -> str:
-            """Called for a variable that the script has not set: an automatic one, or one of `env:`."""
+    def run(self, name: str, arguments: Arguments, piped: Values | None) -> Values:
+        """Called for a command that is no function of the script's. `piped` is None at a pipeline's start."""
 
-        def run(self, name: str, arguments: Arguments, piped: Values | None) -> Values:
-            """Called for a command that is no function of the script's. `piped` is None at a pipeline's start."""
+    def call(self, owner: str, method: str, arguments: Values) -> Values:
+        """Called for a method of a file, or of a type, whose name is then in brackets."""
 
-        def call(self, owner: str, method: str, arguments: Values) -> Values:
-            """Called for a method of a file, or of a type, whose name is then in brackets."""
-
-        def redirect(self, target: str, data: Values, *, append: bool) -> None:
-            """Called for `>` and `>>`, after the command has run."""
+    def redirect(self, target: str, data: Values, *, append: bool) -> None:
+        """Called for `>` and `>>`, after the command has run."""
 
 
 _CONSTANTS: dict[str, Values] = {"true": [True], "false": [False], "null": []}

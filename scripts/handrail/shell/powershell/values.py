@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    Values = list[object]
+Values = list[object]
 
 MAX_LENGTH = 1_000_000
 

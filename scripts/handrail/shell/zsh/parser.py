@@ -6,12 +6,8 @@ import re
 
 from handrail.shell import syntax
 from handrail.shell.parser import Parser
-from handrail.shell.syntax import Opaque, Sequence, Simple, Text, ZshParameter, assigned_name, literal
+from handrail.shell.syntax import Node, Opaque, Part, Sequence, Simple, Text, Word, ZshParameter, assigned_name, literal
 from handrail.shell.words import SPECIAL_PARAMETERS, WORD_ENDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.syntax import Node, Part, Word
 
 # Each of zsh's own redirections, longest first, as Bash writes it.
 _REDIRECTIONS = {

@@ -6,13 +6,8 @@ steps in `call`. It changes nothing itself. One that yields nothing says that th
 
 from __future__ import annotations
 
-from handrail.shell.state import absolute
-from handrail.simulate.call import UnmodelledEffects, program_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.state import Command
-    from handrail.simulate.call import Call, Steps
+from handrail.shell.state import Command, absolute
+from handrail.simulate.call import Call, Steps, UnmodelledEffects, program_name
 
 MAX_WRAPPER_WORDS = 16
 

@@ -7,15 +7,11 @@ from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Print, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Print, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.transfers import whole_parts
 from handrail.simulate.effects import Delete, Modify, Move, Overwrite, writing
 from handrail.simulate.listing import TooManyFilesError
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 MAX_ARCHIVE = 20_000_000
 MAX_MEMBERS = 5_000

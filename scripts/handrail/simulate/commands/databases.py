@@ -5,14 +5,10 @@ from __future__ import annotations
 import re
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Print, Run, Script, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Print, Run, Script, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import by_rows, sql
 from handrail.simulate.effects import Copy, Forceful, Hazard, Wipe
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 # The options of each SQL client: `sql` holds statements, and `file` names a file of them.
 SQL_CLIENTS = {

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from handrail.shell import UNKNOWN
+from handrail.simulate.call import Call, Handler, Steps
 from handrail.simulate.commands import FAMILY_OF, MAX_WRAPPER_WORDS, by_rows, is_known
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 # Homebrew and the BSDs install GNU's versions of these with a `g` in front: `grm`, `gsed`, `gxargs`.
 _GNU_FAMILIES = ("archives", "files", "find", "machine", "make", "printers", "search", "transfers", "wrappers")

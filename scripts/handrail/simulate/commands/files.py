@@ -6,13 +6,9 @@ import os
 
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Fail, Print
+from handrail.simulate.call import Call, Fail, Handler, Print, Steps
 from handrail.simulate.effects import Delete, Forceful, MakeFolder, Modify, Wipe, writing
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 
 def rm(call: Call) -> Steps:

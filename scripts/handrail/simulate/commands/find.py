@@ -7,22 +7,17 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.simulate import zones
-from handrail.simulate.call import Print, Run, UnknownInput, lines, program_name
+from handrail.simulate.call import Call, Handler, Print, Run, Steps, UnknownInput, lines, program_name
 from handrail.simulate.effects import Delete, writing
 from handrail.simulate.listing import NOT_ENTERED, TooManyFilesError, blurred
 from handrail.simulate.options import Options
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from handrail.simulate.call import Call, Handler, Steps
-
-    # True, False, or None where that cannot be decided.
-    Test = Callable[["Found"], "bool | None"]
+# True, False, or None where that cannot be decided.
+Test = Callable[["Found"], "bool | None"]
 
 MAX_TERMS = 200
 MAX_WALKED = 500_000

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
+from handrail.simulate.call import Call, Handler, Steps
 from handrail.simulate.commands import by_rows
 from handrail.simulate.commands.http import content, graphql_deletion, names_small_thing
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 
 def forge(call: Call) -> Steps:

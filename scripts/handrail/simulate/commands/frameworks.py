@@ -6,12 +6,9 @@ import os
 import re
 
 from handrail.shell import UNKNOWN
+from handrail.simulate.call import Call, Steps
 from handrail.simulate.effects import Hazard, Wipe
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Steps
 
 # Test databases
 

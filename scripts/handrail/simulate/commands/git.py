@@ -5,14 +5,10 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Run, Script, UnknownInput
+from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnknownInput
 from handrail.simulate.commands.git_reads import GitCall, diff, listing
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 _QUERIES = ("status", "diff", "ls-files", "rev-parse", "for-each-ref")
 # Naming these spares the question whether they are aliases.

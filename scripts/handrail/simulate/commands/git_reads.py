@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable, Iterator
 
 from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Fail, Print, Succeed
+from handrail.simulate.call import Call, Fail, Print, Steps, Succeed
+from handrail.simulate.git_effects import Pathspec
 from handrail.simulate.options import Options
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from handrail.simulate.call import Call, Steps
-    from handrail.simulate.git_effects import Pathspec
-
-    Subcommand = Callable[["GitCall"], Steps]
+Subcommand = Callable[["GitCall"], Steps]
 
 _GIT_SECONDS = 4
 _HAS_HUNG = "git has hung"

@@ -7,8 +7,8 @@ import os
 from handrail.core.text import count
 from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Run, Script, UnknownInput
-from handrail.simulate.commands.git_reads import GitCall, listing
+from handrail.simulate.call import Run, Script, Steps, UnknownInput
+from handrail.simulate.commands.git_reads import GitCall, Subcommand, listing
 from handrail.simulate.effects import Checkout, Delete, Forceful, Hazard, MakeFolder, writing
 from handrail.simulate.git_effects import (
     ApplyStash,
@@ -26,11 +26,6 @@ from handrail.simulate.git_effects import (
     true_flags,
 )
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Steps
-    from handrail.simulate.commands.git_reads import Subcommand
 
 _SHARED_OPTIONS = " pathspec-from-file= recurse-submodules=?"
 _MOST_PICKS_CHECKED = 5

@@ -5,13 +5,9 @@ from __future__ import annotations
 import re
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.effects import Hazard, writing
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 MAX_NESTING = 8
 

@@ -5,14 +5,10 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Print, UnknownInput
+from handrail.simulate.call import Call, Handler, Print, Steps, UnknownInput
 from handrail.simulate.commands import by_rows
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 
 def permissions(call: Call) -> Steps:

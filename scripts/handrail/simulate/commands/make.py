@@ -7,19 +7,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator, Mapping
 
 from handrail.shell import UNKNOWN
 from handrail.shell.words import SyntaxProblemError
-from handrail.simulate.call import Script, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Script, Steps, UnmodelledEffects
 from handrail.simulate.options import Options
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-
-    from handrail.simulate.call import Call, Handler, Steps
-
-    Scope = Mapping[str, str]  # automatic variables, and those of `call` and `foreach`
+Scope = Mapping[str, str]  # automatic variables, and those of `call` and `foreach`
 
 MAX_DEPTH = 20
 MAX_EXPANSIONS = 20_000

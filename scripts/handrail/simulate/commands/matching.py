@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
+from handrail.simulate.call import Call, Steps
 from handrail.simulate.commands.rows import HARMLESS
 from handrail.simulate.effects import Hazard
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Steps
 
 MAX_WORDS = 200
 

@@ -5,19 +5,14 @@ from __future__ import annotations
 import fnmatch
 import json
 import os
+from collections.abc import Generator, Iterator
 
+from handrail.core.annotations import Any
 from handrail.core.paths import ancestors
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Run, Script, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import by_rows
 from handrail.simulate.options import Options, without_leading
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Generator, Iterator
-    from typing import Any
-
-    from handrail.simulate.call import Call, Handler, Steps
 
 # `filter` picks workspaces, `recursive` takes them all, and `dir` is the folder to start in.
 _OPTIONS = {

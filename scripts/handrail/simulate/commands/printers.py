@@ -9,16 +9,11 @@ import os
 import re
 
 from handrail.shell import UNKNOWN
+from handrail.shell.state import Stream
 from handrail.shell.words import unescape
-from handrail.simulate.call import Fail, Print, Succeed, lines
+from handrail.simulate.call import Call, Fail, Handler, Print, Steps, Succeed, lines
 from handrail.simulate.effects import writing
 from handrail.simulate.options import Options, without_leading
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.state import Stream
-    from handrail.simulate.call import Call, Handler, Steps
-
 
 MAX_SEQUENCE = 100
 

@@ -6,13 +6,9 @@ import os
 
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects, git_effects, zones
-from handrail.simulate.call import Run, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Run, Steps, UnmodelledEffects
 from handrail.simulate.commands import by_rows
 from handrail.simulate.options import Options, without_leading
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 _SSH = " ".join(f"{letter}=" for letter in "BbcDEeFIiJLlmOoPpQRSWw")
 _DOCKER = "H|host= c|context= config= l|log-level= f|file= p|project-name= profile= env-file= project-directory="

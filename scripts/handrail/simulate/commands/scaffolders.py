@@ -5,13 +5,9 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Steps, UnmodelledEffects
 from handrail.simulate.effects import Delete, Wipe
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 _OPTIONS = (
     "f|overwrite|overwrite-if-exists|force-clean|clear|force t|template= m|manager|pm|package-manager|packageManager= "

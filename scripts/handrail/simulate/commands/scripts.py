@@ -9,14 +9,10 @@ from handrail.core.paths import is_within, working_folder
 from handrail.host.environment import find_project
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Run, Script, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.disk import Disk
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
-    from handrail.simulate.disk import Disk
 
 _INSTALL_FOLDERS = {"node_modules", ".venv", "venv", "site-packages", ".nvm", ".pyenv", ".cargo", ".sdkman", ".asdf"}
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/etc/", "/opt/", "/nix/", "/snap/")

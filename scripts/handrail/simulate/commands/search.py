@@ -7,23 +7,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from handrail.core import files
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.shell.words import unescape
-from handrail.simulate.call import Print, Script, UnknownInput, lines
+from handrail.simulate.call import Call, Handler, Print, Script, Steps, UnknownInput, lines
 from handrail.simulate.effects import Copy, EditInPlace, Overwrite, writing
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.call import Call, Handler, Steps
-
 
 MAX_SEARCHED = 2_000
 

@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.effects import Forceful, Hazard
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.effects import Effect
+from handrail.simulate.effects import Effect, Forceful, Hazard
 
 DUMP_FIRST = "take a dump first"
 

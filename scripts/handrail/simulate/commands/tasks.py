@@ -7,12 +7,8 @@ import re
 
 from handrail.core.paths import ancestors
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Run, Script, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnmodelledEffects
 from handrail.simulate.options import Options, without_leading
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 _UV = (
     "w|with= with-editable= with-requirements= p|python= project= directory|chdir= extra= group= no-group= only-group= "

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 
+from handrail.simulate.call import Call, Handler, Steps
 from handrail.simulate.commands import by_rows
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 MAX_PLAN = 20_000_000
 

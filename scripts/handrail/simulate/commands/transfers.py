@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Fail, Run, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Fail, Handler, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.effects import Copy, Delete, Hazard, MakeFolder, MakeLink, Move, Overwrite
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from handrail.simulate.call import Call, Handler, Steps
 
 _SHARED = "t|target-directory= T|no-target-directory S|suffix= b backup=? f|force i|interactive u|update=? "
 

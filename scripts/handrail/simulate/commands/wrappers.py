@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Print, Run, Script, UnmodelledEffects, program_name
+from handrail.simulate.call import Call, Handler, Print, Run, Script, Steps, UnmodelledEffects, program_name
 from handrail.simulate.commands import FAMILY_OF, MAX_WRAPPER_WORDS, by_rows, is_known, rows_for
 from handrail.simulate.options import Options, without_leading
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 # The words before the program (`_` is any one), and the options that take a value. Of those, `chdir` names a
 # folder to run in, `command` is a line for a shell, and `env-file` names a file of variables.

@@ -5,14 +5,10 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Run, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Handler, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.frameworks import code_hazards
 from handrail.simulate.effects import Copy, EditInPlace, Overwrite
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 # Code that holds none of these, in any case, is not parsed.
 _SIGNS = (

@@ -8,20 +8,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
 from handrail.core.paths import is_within, working_folder
 from handrail.host.environment import find_project
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream, absolute
-from handrail.simulate.call import Run, Script
+from handrail.simulate.call import Call, Run, Script, Steps
 from handrail.simulate.commands.inline.tokens import Token, split, tokenize
 from handrail.simulate.effects import Modify, Overwrite
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.call import Call, Steps
 
 # What a function does, by its name or by `owner.name`, with any `Sync` left off.
 _DEEDS = {

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from handrail.simulate import commands
-from handrail.simulate.call import Run
+from handrail.simulate.call import Call, Handler, Run, Steps
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Handler, Steps
 
 
 def either_powershell(call: Call) -> Steps:

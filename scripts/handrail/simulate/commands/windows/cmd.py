@@ -7,14 +7,10 @@ import re
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN, UnreadableError, batch
-from handrail.simulate.call import Run, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.windows.files import WindowsFiles
 from handrail.simulate.effects import Forceful, MakeFolder, writing
 from handrail.simulate.listing import blurred
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.simulate.call import Call, Steps
 
 BATCH_ENDINGS = (".bat", ".cmd")
 

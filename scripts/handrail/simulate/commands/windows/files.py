@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from handrail.shell import UNKNOWN
 from handrail.shell.state import without_long_prefix
 from handrail.simulate import zones
-from handrail.simulate.call import Run, UnknownInput, program_name
+from handrail.simulate.call import Call, Run, UnknownInput, program_name
 from handrail.simulate.commands.remotes import as_hazards
 from handrail.simulate.effects import Delete, Hazard
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.simulate.call import Call
 
 _SYSTEM_VARIABLES = {
     "SYSTEMDRIVE": "C:",

@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from handrail.core.annotations import Optional
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.powershell import values
-from handrail.shell.powershell.interp import Interpreter
+from handrail.shell.powershell.interp import Arguments, Interpreter
 from handrail.shell.powershell.syntax import PsNode
-from handrail.shell.powershell.values import Item, Line, PsParameter, text, texts, truth
+from handrail.shell.powershell.values import Item, Line, PsParameter, Values, text, texts, truth
 from handrail.shell.state import Stream
-from handrail.simulate.call import Run, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.windows.files import WindowsFiles
 from handrail.simulate.effects import Forceful, MakeFolder, Wipe, writing
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Optional
-
-    from handrail.shell.powershell.interp import Arguments
-    from handrail.shell.powershell.values import Values
-    from handrail.simulate.call import Call, Steps
-
-    Cmdlet = Callable[["PowerShellSession", "Bound"], Optional[Values]]
+Cmdlet = Callable[["PowerShellSession", "Bound"], Optional[Values]]
 
 _WITH_VALUE = ("executionpolicy", "ep", "workingdirectory", "wd", "windowstyle", "inputformat", "outputformat")
 _NOT_FILES = ("env:", "variable:", "function:", "alias:", "hkcu:", "hklm:", "cert:")
