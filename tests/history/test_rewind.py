@@ -104,7 +104,6 @@ def test_commits_branches_and_staging_go_back_too(box, claude, commands):
     assert picture(box.project) == before
 
 
-@pytest.mark.usefixtures("origin")
 def test_a_turn_that_only_commits_goes_back_with_the_work_that_it_recorded(box, claude):
     before = picture(box.project)
     claude.call("echo 1 >> app.py")
@@ -114,6 +113,7 @@ def test_a_turn_that_only_commits_goes_back_with_the_work_that_it_recorded(box, 
     assert picture(box.project) == before
 
 
+@pytest.mark.usefixtures("origin")
 def test_a_rebase_onto_pushed_commits_goes_back(box, claude):
     shell(
         box,

@@ -197,9 +197,10 @@ class _Inquiry:
             return False
         if zones.is_program(self._objects.start_of(version)) or (zones.is_by_product(path) and is_ignored(path)):
             return True
-        inner = [folder for folder in ancestors(path)[1:] if not is_within(self._step.checkout, folder)]
+        top = head.top if (head := self._survivors.head_at(path)) else self._step.checkout
+        inner = [folder for folder in ancestors(path)[1:] if folder != top and is_within(folder, top)]
         named_so = [each for each in inner if self._zones.was_output(each, path, is_ignored=is_ignored(each))]
-        if is_within(path, self._step.checkout) and not all(map(self._has_tracked_files, named_so)):
+        if not all(map(self._has_tracked_files, named_so)):
             return True
         return is_ignored(path) and self._ownership.is_rebuilt(path, version)
 

@@ -321,11 +321,10 @@ def test_parallel_processes_lose_no_change_and_tell_each_other(box, claude):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("scratch", True),
         ("scratch/a.py", True),
         ("app.py", True),
         ("notes.md", False),
-        ("mixed", False),
+        ("mixed/b.py", False),
         ("touched.py", False),
         ("build/out.js", True),
         ("../outside", None),
