@@ -77,8 +77,7 @@ def save(event: Event, config: Config, losses: Losses, *, is_asking: bool) -> St
     from handrail.history import watching
 
     approved = [*losses.paths, *losses.refs] if is_asking else []
-    foresight = watching.Foresight([*losses.paths, *losses.backed_up], losses.folders, approved)
-    return watching.checkpoint(event, config, foresight)
+    return watching.checkpoint(event, config, [*losses.paths, *losses.backed_up], losses.folders, approved)
 
 
 def respond(decision: Decision | None, verdict: Verdict, note: str, checkpoint: Step | None) -> Response:

@@ -52,11 +52,11 @@ def _normalize(path: str, event: Event, config: Config) -> Response | None:
     is_fixture = re.search("|".join(FIXTURES), f"/{display_path(path, event.project).lower()}")
     if not is_own(path, event.project) or (is_fixture and not is_listed(path, event.project, config.normalize.watch)):
         return None
-    from handrail.history.recording import OwnChange
+    from handrail.history.recording import own_change
     from handrail.hooks.normalize.repair import repair
 
     is_claudes = event.kind == "after_tool"
-    with OwnChange(event, config, "normalize-file", [path]):
+    with own_change(event, config, "normalize-file", [path]):
         if not is_claudes and _was_put_back(path, event):
             return None
         if not repair(path, event.project, config.normalize, is_complete=is_claudes):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from handrail.core import worktrees
 from handrail.core.paths import ancestors, find_repository, ignores_case, is_repository
@@ -113,6 +113,17 @@ def run_in(
     return run(
         top, *arguments, stdin=stdin, timeout=timeout, env={"GIT_DIR": folder, "GIT_WORK_TREE": top, **(env or {})}
     )
+
+
+def ignored_among(top: str, paths: Iterable[str]) -> set[str]:
+    """Those of these absolute paths that git ignores. A folder that is gone needs a separator at its end."""
+    asked = os.fsencode("".join(f"{path}\0" for path in paths))
+    try:
+        return set(split(run_in(worktrees.git_folder(top), "check-ignore", "-z", "--stdin", top=top, stdin=asked)))
+    except RefusedError as error:
+        if str(error).endswith("exited with 1"):  # which is how it says that none is
+            return set()
+        raise
 
 
 def has_builtin_monitor(top: str) -> bool:

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _PREFIX = "handrail-edits-"
 _ABANDONED_SECONDS = 86400
@@ -31,6 +31,14 @@ def folder() -> Iterator[str]:
         yield path
     finally:
         remove(path)
+
+
+@contextlib.contextmanager
+def file_of(chunks: Iterable[bytes]) -> Iterator[str]:
+    with folder() as parent:
+        with open(path := os.path.join(parent, "copy"), "wb") as file:
+            file.writelines(chunks)
+        yield path
 
 
 def _sweep() -> None:

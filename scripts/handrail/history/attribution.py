@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Container
@@ -77,9 +78,8 @@ class Attribution:
     def of_git(self, change: GitChange) -> tuple[OpenCall | None, Whose]:
         """Any worktree can move a branch, but each has a HEAD and an index of its own."""
         tops = [head.top for head in self._snapshot.heads if head.folder == change.folder]
-        return self._of_the_rest(
-            self._calls, tops[0] if tops and (change.kind == "index" or change.name == "HEAD") else ""
-        )
+        is_worktrees_own = tops and (change.kind == "index" or change.name == "HEAD")
+        return self._of_the_rest(self._calls, tops[0] if is_worktrees_own else "")
 
     def _of_the_rest(self, calls: list[OpenCall], path: str) -> tuple[OpenCall | None, Whose]:
         """For a change that no call names. An edit tool writes nowhere else."""
@@ -98,16 +98,8 @@ class Attribution:
         for head in sorted(self._snapshot.heads, key=lambda head: -len(head.top)):
             inside = {path for path in paths if is_within(path, head.top)}
             paths -= inside
-            try:
-                asked = os.fsencode("".join(f"{path}\0" for path in inside))
-                answer = (
-                    git.run_in(head.folder, "check-ignore", "-z", "--stdin", top=head.top, stdin=asked)
-                    if inside
-                    else b""
-                )
-            except git.GitError:
-                continue  # also if it ignores none of them
-            output.update(git.split(answer))
+            with contextlib.suppress(git.GitError):
+                output |= git.ignored_among(head.top, inside) if inside else set()
         return output | paths
 
 

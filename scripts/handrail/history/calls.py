@@ -126,9 +126,8 @@ def _was_rewritten(call: OpenCall, event: Event) -> bool:
 
 
 def keep_untold(event: Event, response: Response) -> None:
-    files.write_json(
-        Session(event.session_id).path("untold"), {"message": response.message, "context": response.context}
-    )
+    untold = {"message": response.message, "context": response.context}
+    files.write_json(Session(event.session_id).path("untold"), untold)
 
 
 def take_untold(event: Event) -> Response:

@@ -6,14 +6,14 @@ Some of a database's commits may be only in its journal, and beside another data
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 
 from handrail.core import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Iterable, Iterator
-    from contextlib import AbstractContextManager
 
 _MAGIC = b"SQLite format 3\0"
 WAL = "-wal"
@@ -21,6 +21,7 @@ _LOG_INDEX = "-shm"
 _ROLLBACK = "-journal"
 _JOURNAL_SUFFIXES = (WAL, _LOG_INDEX, _ROLLBACK)
 _BUSY_SECONDS = 1
+_FROZEN = "ro&immutable=1"  # a way to open one that makes no journal
 
 
 class DatabaseError(Exception):
@@ -63,25 +64,20 @@ def stamp(path: str) -> str:
     return " ".join(f"{each.st_size}:{each.st_mtime_ns}" for each in statuses if each)
 
 
-def sound_copy(database: str) -> AbstractContextManager[str]:
+@contextmanager
+def sound_copy(database: str) -> Iterator[str]:
     """The path of a temporary copy that has all the commits and no journal. The database is only read.
 
     One that SQLite cannot read is its own copy: its bytes are all that there is to save.
     """
-    from contextlib import contextmanager
-
     from handrail.core import scratch
 
-    @contextmanager
-    def copying() -> Iterator[str]:
-        with scratch.folder() as folder:
-            try:
-                copy = _back_up(database, folder)
-            except (DatabaseError, OSError):
-                copy = database
-            yield copy
-
-    return copying()
+    with scratch.folder() as folder:
+        try:
+            copy = _back_up(database, folder)
+        except (DatabaseError, OSError):
+            copy = database
+        yield copy
 
 
 def _back_up(database: str, folder: str) -> str:
@@ -119,26 +115,18 @@ def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
     """Whether a database differs from this content only as opening and closing it makes it differ."""
     import itertools
     import sqlite3
-    from contextlib import closing
 
     from handrail.core import scratch
 
-    with scratch.folder() as folder, sound_copy(database) as copy:
-        with open(earlier := os.path.join(folder, "earlier"), "wb") as file:
-            file.writelines(chunks)
+    with scratch.file_of(chunks) as earlier, sound_copy(database) as copy:
         try:
-            with (
-                closing(_connect(earlier, "ro&immutable=1")) as one,
-                closing(_connect(copy, "ro&immutable=1")) as other,
-            ):
+            with closing(_connect(earlier, _FROZEN)) as one, closing(_connect(copy, _FROZEN)) as other:
                 return all(old == new for old, new in itertools.zip_longest(one.iterdump(), other.iterdump()))
         except sqlite3.Error:
             return False
 
 
 def _transfer(source: str, mode: str, target: str) -> None:
-    from contextlib import closing
-
     try:
         import sqlite3
     except ImportError:

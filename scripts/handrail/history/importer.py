@@ -29,7 +29,7 @@ from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
 from handrail.history import databases, moves, repositories
 from handrail.history.mirror import with_mirrors
-from handrail.history.objects import PIECE, NotStoredError, Objects
+from handrail.history.objects import PIECE, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
 from handrail.history.repositories import SYMBOLIC
 from handrail.history.store import DAY, Store, store_of
@@ -288,7 +288,6 @@ class _Checkpoint:
 
     def __init__(self, source: _Source, folder: str, about: Json, end: Json, objects: Objects) -> None:
         self._folder = folder
-        self._about = about
         self._saved = source.parse(files.read(os.path.join(folder, "contents.json")))
         self._store = source.store
         blobs = folder if about["format"] == 1 else os.path.join(source.folder, "content")
@@ -334,10 +333,7 @@ class _Checkpoint:
 
     def _add(self, path: str, before: FileVersion | None, *, in_git: str = "") -> None:
         """`in_git` is the blob that git has for the file now. Later work gets an unknown `after`, and so stays."""
-        try:
-            now = self._present.put_file(path)
-        except NotStoredError:
-            now = None
+        now = self._present.version_at(path)
         if now and before and databases.is_database(path) and self._present.is_sound(before):
             now = before if databases.has_same_rows(path, self._present.chunks(before)) else now
         if now and now != before and now.size and not self._is_commands_work(path) and not _has_blob(path, in_git):

@@ -83,6 +83,5 @@ class Inventory:
 
 
 def inventories(store: Store) -> list[Inventory]:
-    folder = store.path("inventories")
-    stored = (files.read_json(os.path.join(folder, name)) for name in files.names_in(folder))
+    stored = map(files.read_json, files.paths_in(store.path("inventories")))
     return [Inventory(store, each["place"]) for each in stored if each]

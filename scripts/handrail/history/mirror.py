@@ -105,10 +105,10 @@ def with_mirrors(store: Store) -> dict[str, str]:
 def ids_in(folder: str, ids: Iterable[str]) -> set[str]:
     """Those of these objects that a git folder has. A broken one has none."""
     try:
-        answers = git.run_in(folder, "cat-file", "--batch-check", stdin="".join(f"{id}\n" for id in ids).encode())
+        answers = git.run_in(folder, "cat-file", "--batch-check", stdin=os.fsencode("".join(f"{id}\n" for id in ids)))
     except git.RefusedError:
         return set()
-    return {line.split()[0] for line in answers.decode().splitlines() if not line.endswith(" missing")}
+    return {line.split()[0] for line in os.fsdecode(answers).splitlines() if not line.endswith(" missing")}
 
 
 def is_object(name: str) -> bool:

@@ -29,7 +29,7 @@ def follow(store: Store) -> bool:
 
 
 def _move(old: Store, new: Store) -> None:
-    """The log needs no change, since each record names its root. After a kill, all this can be done again."""
+    """After a kill, all this can be done again."""
 
     def rebase(path: str) -> None:
         files.write(path, rebased(files.read(path).decode(errors="replace"), old.root, new.root).encode())
@@ -40,7 +40,7 @@ def _move(old: Store, new: Store) -> None:
             if (subject := files.read_json(path).get(key)) is not None:
                 os.replace(path, old.path(kind, f"{file_name_for(subject)}.json"))
     listings = (os.path.join(folder, "folders.json") for folder in files.paths_in(old.path("baselines")))
-    for path in (*filter(os.path.exists, listings), *files.paths_in(old.path("calls"))):
+    for path in filter(os.path.exists, (old.log, *listings, *files.paths_in(old.path("calls")))):
         rebase(path)
     os.rename(old.folder, new.folder)
     with new.lock():

@@ -12,17 +12,16 @@ import stat
 import sys
 import time
 import zlib
+from collections.abc import Iterable, Iterator
 
 from handrail.core import files, git
 from handrail.history import databases
 from handrail.history.records import FileVersion
+from handrail.history.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import hashlib
-    from collections.abc import Iterable, Iterator
-
-    from handrail.history.store import Store
 
 CRLF = "crlf:"
 LFS = "lfs:"
@@ -53,7 +52,6 @@ def blob_id(data: bytes) -> str:
 
 
 def _digest(size: int) -> hashlib._Hash:
-
     header = b"blob %d\0" % size
     if size < _OPENSSL_FROM and "hashlib" not in sys.modules:
         try:
@@ -100,6 +98,13 @@ class Objects:
         with databases.sound_copy(path) as copy:
             size = os.path.getsize(copy)
             return FileVersion(self.put_chunks(size, self._read_file(copy, size), known), status.st_mode, size)
+
+    def version_at(self, path: str) -> FileVersion | None:
+        """As `put_file`. None if there is no file that can be read."""
+        try:
+            return self.put_file(path)
+        except NotStoredError:
+            return None
 
     def _read_file(self, path: str, size: int) -> Iterator[bytes]:
         try:
@@ -255,9 +260,8 @@ class Objects:
 
     def git_folders(self) -> list[str]:
         """The mirrors, and then the repositories themselves, which have what was too large to mirror."""
-        mirrors, notes = self.store.path("mirrors"), self.store.path("repositories")
-        live = [files.read_json(os.path.join(notes, name)).get("folder", "") for name in files.names_in(notes)]
-        folders = [*(os.path.join(mirrors, name) for name in files.names_in(mirrors)), *live]
+        live = [files.read_json(note).get("folder", "") for note in files.paths_in(self.store.path("repositories"))]
+        folders = [*files.paths_in(self.store.path("mirrors")), *live]
         return [folder for folder in folders if folder and os.path.isdir(os.path.join(folder, "objects"))]
 
 

@@ -16,7 +16,7 @@ from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases
 from handrail.history.attribution import data_folder_of
 from handrail.history.baseline import signature
-from handrail.history.objects import NotStoredError, Objects, blob_id
+from handrail.history.objects import DamagedError, NotStoredError, Objects, blob_id
 from handrail.history.plan_git import GitPlan
 from handrail.history.records import FileVersion, PathChange, Step, runs
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
@@ -155,9 +155,7 @@ class Plan:
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted and each.merged is None}
         for path, version in zip(needed, self.objects.prefetching(list(needed.values()))):
             if not self.objects.is_sound(version):
-                self.problems[path] = (
-                    "its copy is missing or damaged" if version.is_copied else "there is no copy of it"
-                )
+                self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
         for path in self.files:
             if obstacle := self._obstacle(path):
                 self.problems[path] = obstacle

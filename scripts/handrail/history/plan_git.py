@@ -152,8 +152,7 @@ class GitPlan:
             return False
 
     def _is_checked_out(self, change: GitChange) -> bool:
-        linked = os.path.join(change.folder, "worktrees")
-        folders = [change.folder, *(os.path.join(linked, name) for name in files.names_in(linked))]
+        folders = [change.folder, *files.paths_in(os.path.join(change.folder, "worktrees"))]
         return any(self._value(("ref", folder, "HEAD")) == SYMBOLIC + change.name for folder in folders)
 
     def _lacks(self, change: GitChange) -> str:
@@ -167,14 +166,10 @@ class GitPlan:
 
     def _report(self, change: GitChange, reason: str) -> None:
         name = "a stash" if change.kind == "stash" else ref_name(change.name)
-        if (
-            change.kind == "ref"
-            and change.before
-            and not change.before.startswith(SYMBOLIC)
-            and not self._lacks(change)
-        ):
-            reason += f". It was at {change.before[:12]}: `git branch old {change.before[:12]}` gets you that commit"
-            self.left_behind.append((change.folder, change.before))
+        old = change.before if change.kind == "ref" else None
+        if old and not old.startswith(SYMBOLIC) and not self._lacks(change):
+            reason += f". It was at {old[:12]}: `git branch old {old[:12]}` gets you that commit"
+            self.left_behind.append((change.folder, old))
         self.problems[name] = reason
 
     def _commit_of(self, folder: str) -> str:

@@ -73,9 +73,7 @@ def _unshared(paths: Iterable[str], project: str) -> set[str]:
     unshared = {path for path in by_repository.pop("", []) if is_in_git_folder(path) or not is_within(path, project)}
     for top, own in by_repository.items():
         try:
-            asked = os.fsencode("".join(f"{path}\0" for path in own))
-            unshared.update(git.split(git.run(top, "check-ignore", "-z", "--stdin", stdin=asked)))
-        except git.GitError as error:
-            if not str(error).endswith("exited with 1"):  # which is how it says that none is ignored
-                unshared.update(own)
+            unshared |= git.ignored_among(top, own)
+        except git.GitError:
+            unshared.update(own)
     return unshared

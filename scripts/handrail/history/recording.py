@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 
 from handrail.config import Config
 from handrail.core import worktrees
@@ -48,7 +49,7 @@ class Recorder:
         snapshot = Snapshot(self.store, self._config, scope)
         if snapshot.paths or snapshot.git:
             self._hand_out(snapshot, ending, ran_from)
-        self._save(snapshot)
+        self._has_grown |= snapshot.save()
         for call in self.calls if scope.folders else ():
             if call.started < snapshot.time - DAY:
                 calls.remove(self.store, call)
@@ -70,11 +71,7 @@ class Recorder:
         if step.paths or step.git:
             step.id = self.store.new_id()
             self.store.append(step)
-        self._save(snapshot)
-
-    def _save(self, snapshot: Snapshot) -> None:
-        snapshot.save()
-        self._has_grown |= snapshot.has_grown
+        self._has_grown |= snapshot.save()
 
     def _hand_out(self, snapshot: Snapshot, ending: OpenCall | None, ran_from: float) -> None:
         from handrail.history.attribution import Attribution
@@ -97,11 +94,8 @@ class Recorder:
             step_of(call).git.append(git_change)
         for call, step in sorted(steps.items(), key=lambda each: each[0] is not None):  # the user's came first
             step.time = snapshot.time
-            step.heads = [
-                head
-                for head in snapshot.heads
-                if step.git or any(is_within(each.path, head.top) for each in step.paths)
-            ]
+            touched = (head for head in snapshot.heads if any(is_within(each.path, head.top) for each in step.paths))
+            step.heads = list(snapshot.heads if step.git else touched)
             if call:
                 self.add(call, step)
             else:
@@ -129,33 +123,24 @@ def _start(store: Store) -> None:
             store.note(last_id=store.about().get("last_id") or importer.last_number(store))
 
 
-class OwnChange:
-    """Makes a step of what a hook does to some files in a `with` block. A failure to record does not stop the hook."""
+@contextlib.contextmanager
+def own_change(event: Event, config: Config, hook: str, paths: Collection[str]) -> Iterator[None]:
+    """Makes a step of what a hook does to some files in a `with` block."""
+    store, step = store_of(event.project), Step(0, "handrail")
+    scope = Scope(first=[as_on_disk(os.path.realpath(path)) for path in paths])
+    step.command = hook
+    if event.kind != "file_change":  # it tidies Claude's work, and a rewind takes both back
+        step.session, (step.turn, step.prompt) = event.session_id, calls.turn_of(event)
+        step.checkout = worktrees.project_at(os.path.realpath(event.cwd), event.project)
 
-    def __init__(self, event: Event, config: Config, hook: str, paths: Collection[str]) -> None:
-        self._event = event
-        self._config = config
-        self._scope = Scope(first=[as_on_disk(os.path.realpath(path)) for path in paths])
-        self._step = Step(0, "handrail")
-        self._step.command = hook
-        if event.kind != "file_change":  # it tidies Claude's work, and a rewind takes both back
-            self._step.session, (self._step.turn, self._step.prompt) = event.session_id, calls.turn_of(event)
-            self._step.checkout = worktrees.project_at(os.path.realpath(event.cwd), event.project)
+    def record(action: Callable[[Recorder], object]) -> None:
+        if config.changes.enabled:
+            # A full disk does not stop the hook. The next snapshot then takes the change for the user's.
+            with contextlib.suppress(OSError), Recorder(store, config) as recorder:
+                action(recorder)
 
-    def __enter__(self) -> None:
-        self._record(is_done=False)
-
-    def __exit__(self, *exception: object) -> None:
-        self._record(is_done=True)
-
-    def _record(self, *, is_done: bool) -> None:
-        if not self._config.changes.enabled:
-            return
-        try:
-            with Recorder(store_of(self._event.project), self._config) as recorder:
-                if is_done:
-                    recorder.record_own(self._step, self._scope, self._scope.first)
-                else:
-                    recorder.snapshot(self._scope)
-        except OSError:
-            pass  # as on a full disk. The next snapshot takes the change for the user's
+    record(lambda recorder: recorder.snapshot(scope))
+    try:
+        yield
+    finally:
+        record(lambda recorder: recorder.record_own(step, scope, scope.first))

@@ -40,9 +40,6 @@ class FileVersion:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FileVersion) and (self.id, self.mode) == (other.id, other.mode)
 
-    def __repr__(self) -> str:
-        return f"FileVersion({self.id!r}, {self.mode:#o}, {self.size})"
-
     @property
     def is_copied(self) -> bool:
         return not self.id.startswith(NOT_COPIED)
@@ -188,22 +185,6 @@ class Step:
             else:
                 self.heads.append(head)
         vars(self).update({name: value for name, value in record.items() if name not in ("paths", "git", "heads")})
-
-    def move(self, old_root: str, new_root: str) -> None:
-        """Follow a project that was moved after this step."""
-
-        def moved(path: str) -> str:
-            return new_root + path[len(old_root) :] if is_within(path, old_root) else path
-
-        self.checkout = moved(self.checkout)
-        self.left_out, self.undone = list(map(moved, self.left_out)), list(map(moved, self.undone))
-        self.losses = {moved(name): what for name, what in self.losses.items()}
-        for file in self.paths:
-            file.path = moved(file.path)
-        for change in self.git:
-            change.folder, change.name = moved(change.folder), moved(change.name)
-        for head in self.heads:
-            head.top, head.folder = moved(head.top), moved(head.folder)
 
 
 def _fields(version: FileVersion | None) -> list[str | int] | None:

@@ -12,8 +12,8 @@ from handrail.core import files, git
 from handrail.core.events import Json
 from handrail.core.paths import file_name_for
 from handrail.history.mirror import GitMirror, ids_in, is_object, stamp_of_folder
-from handrail.history.objects import NotStoredError, Objects
-from handrail.history.records import FileVersion, GitChange, GitKind, HeadPosition, PathChange
+from handrail.history.objects import Objects
+from handrail.history.records import GitChange, GitKind, HeadPosition, PathChange
 from handrail.history.store import Store
 
 STASH = "refs/stash"
@@ -116,12 +116,12 @@ class Repository:
             try:
                 old, new = _index_records(self.folder, found.path), _index_records(self.folder, self.folder)
                 differing = {record.partition(b"\t")[2] for record in old ^ new}
-                self._note_changes("index", *(index_entries(self.now.top, each, differing) for each in (old, new)))
+                self._note_changes("index", *(_index_entries(self.now.top, each, differing) for each in (old, new)))
             except git.RefusedError:
                 pass  # the mirror's copy was damaged, and is now made again
         plain_files = tuple(f"{each}/" for each in (*SETTINGS, *OPERATIONS))
         for name in (name for name in touched if f"{name}/".startswith(plain_files)):
-            before, after = (_version(objects, os.path.join(each, name)) for each in (found.path, self.folder))
+            before, after = (objects.version_at(os.path.join(each, name)) for each in (found.path, self.folder))
             if before != after:
                 self.file_changes.append(PathChange(os.path.join(self.folder, *name.split("/")), before, after))
 
@@ -176,10 +176,10 @@ def _index_records(folder: str, holder: str) -> set[bytes]:
 
 
 def read_index(folder: str, top: str) -> dict[str, str]:
-    return index_entries(top, _index_records(folder, folder), None)
+    return _index_entries(top, _index_records(folder, folder), None)
 
 
-def index_entries(top: str, records: set[bytes], names: set[bytes] | None) -> dict[str, str]:
+def _index_entries(top: str, records: set[bytes], names: set[bytes] | None) -> dict[str, str]:
     """By path, the entries with these names, or all."""
     entries: dict[str, list[str]] = {}
     for fields, _, name in (record.partition(b"\t") for record in records):
@@ -187,10 +187,3 @@ def index_entries(top: str, records: set[bytes], names: set[bytes] | None) -> di
             path = os.path.join(top, os.fsdecode(name).replace("/", os.sep))
             entries.setdefault(path, []).append(fields.decode())
     return {path: "\n".join(sorted(lines)) for path, lines in entries.items()}
-
-
-def _version(objects: Objects, path: str) -> FileVersion | None:
-    try:
-        return objects.put_file(path)
-    except NotStoredError:
-        return None

@@ -14,7 +14,7 @@ from handrail.config import Config
 from handrail.core import files, git, scratch
 from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
-from handrail.history.mirror import SUBMODULES, with_mirrors
+from handrail.history.mirror import SUBMODULES, ids_in, with_mirrors
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
 from handrail.history.recording import Recorder
@@ -28,7 +28,7 @@ _EMPTY_BLOBS = (blob_id(b""), "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f77
 
 def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[int, dict[str, str]]:
     """The number of its step, and what failed. Raises OSError, with nothing changed, if it cannot snapshot first."""
-    written = [path for path in plan.files if not any(name == ".git" for name in path.split(os.sep))]
+    written = [path for path in plan.files if ".git" not in path.split(os.sep)]
     folders = sorted({store.root, *filter(None, (plan.git.top_of(each.folder) for each in plan.git.changes))})
     with Recorder(store, config) as recorder:
         before = recorder.snapshot(Scope(folders, written, at_any_size=True))
@@ -153,9 +153,7 @@ def _write(path: str, outcome: Outcome, plan: Plan) -> None:
 
 def _restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
     """A database with a journal may be open in some program, which a new file would leave with the old one."""
-    with scratch.folder() as folder:
-        with open(copy := os.path.join(folder, "copy"), "wb") as file:
-            file.writelines(chunks)
+    with scratch.file_of(chunks) as copy:
         if not databases.is_database(copy):
             return False
         try:
@@ -214,9 +212,8 @@ def _import_objects(folder: str, ids: list[str], store: Store) -> None:
     if ids:
         tips = git.run_in(folder, "for-each-ref", "--format=^%(objectname)")
         asked = "".join(f"{id}\n" for id in ids).encode() + tips
-        pack = git.run_in(
-            folder, "pack-objects", "--revs", "--stdout", stdin=asked, env=with_mirrors(store), timeout=DAY
-        )
+        env = with_mirrors(store)
+        pack = git.run_in(folder, "pack-objects", "--revs", "--stdout", stdin=asked, env=env, timeout=DAY)
         git.run_in(folder, "unpack-objects", "-q", stdin=pack, timeout=DAY)
 
 
@@ -231,17 +228,14 @@ def _set_stashes(folder: str, changes: list[GitChange]) -> None:
     git.run_in(folder, "update-ref", "-d", STASH)
     for commit in reversed(order):
         date, message, *_ = values[commit].split("\n")
-        git.run_in(
-            folder, "update-ref", "--create-reflog", "-m", message, STASH, commit, env={"GIT_COMMITTER_DATE": date}
-        )
+        env = {"GIT_COMMITTER_DATE": date}
+        git.run_in(folder, "update-ref", "--create-reflog", "-m", message, STASH, commit, env=env)
 
 
 def _set_index(folder: str, top: str, changes: list[GitChange]) -> None:
     def update(*arguments: str, lines: list[str]) -> None:
         if lines:
-            git.run_in(
-                folder, *arguments, top=top, stdin=os.fsencode("".join(f"{each}\0" for each in lines)), timeout=DAY
-            )
+            git.run_in(folder, *arguments, top=top, stdin=os.fsencode("\0".join([*lines, ""])), timeout=DAY)
 
     no_object = "0" * len((changes[0].before or changes[0].after or "").split()[2])
     removals, entries, skipped, assumed, announced = [], [], [], [], []
@@ -267,6 +261,4 @@ def _set_index(folder: str, top: str, changes: list[GitChange]) -> None:
 def _was_only_announced(folder: str, name: str, path: str) -> bool:
     """git lists an entry of `git add --intent-to-add` as an empty file."""
     has_content = os.path.isfile(path) and os.path.getsize(path) > 0
-    return has_content and b" missing" in git.run_in(
-        folder, "cat-file", "--batch-check", stdin=os.fsencode(f"HEAD:{name}\n")
-    )
+    return has_content and not ids_in(folder, [f"HEAD:{name}"])

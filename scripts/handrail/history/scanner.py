@@ -20,7 +20,7 @@ from handrail.history.coverage import Coverage
 from handrail.history.inventory import AGAIN, ON_PURPOSE, Inventory
 from handrail.history.objects import NotStoredError, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
-from handrail.history.store import Store, home_folder
+from handrail.history.store import home_folder
 from handrail.simulate.zones import is_precious
 
 NO_ROOM = "past checkpoints.max_mb, or the disk is low"
@@ -63,18 +63,10 @@ class Scan:
     """`first` are files that get room before all others; with `at_any_size`, whatever the budget."""
 
     def __init__(
-        self,
-        store: Store,
-        inventory: Inventory,
-        objects: Objects,
-        limits: Coverage,
-        first: Collection[str],
-        *,
-        at_any_size: bool,
+        self, inventory: Inventory, objects: Objects, limits: Coverage, first: Collection[str], *, at_any_size: bool
     ) -> None:
         self.inventory = inventory
         self.changes: list[PathChange] = []
-        self._store = store
         self._objects = objects
         self._limits = limits
         self._first = set(first)
@@ -145,7 +137,7 @@ class Scan:
         inventory = self.inventory
         old = inventory.baselines.get(top)
         try:
-            new = baseline.build(self._store, top, old, self._objects.deadline)
+            new = baseline.build(self._objects.store, top, old, self._objects.deadline)
         except git.GitError:
             if not at_any_cost:
                 return False
@@ -269,11 +261,10 @@ class Scan:
         """A program that writes to a link writes to what is behind it."""
         plain = {path for path, seen in self.inventory.files.items() if seen and stat.S_ISREG(seen[1])}
         for target in map(os.path.realpath, filter(os.path.islink, self._suspects - plain)):
-            is_covered = is_within(target, self.inventory.place or self._store.root)
+            is_covered = is_within(target, self.inventory.place or self._objects.store.root)
             is_users_folder = is_within(target, home_folder()) and coverage.may_be_walked(target)
-            if not is_covered and (
-                is_users_folder if os.path.isdir(target) else not coverage.holds_credentials(target)
-            ):
+            is_allowed = is_users_folder if os.path.isdir(target) else not coverage.holds_credentials(target)
+            if is_allowed and not is_covered:
                 yield target
 
     def _look_at_files(self, paths: Iterable[str], rivals: Mapping[str, Sighting | None]) -> None:

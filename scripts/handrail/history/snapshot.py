@@ -86,7 +86,7 @@ class Snapshot:
 
     def _scan(self, place: str, first: list[str], folders: list[str] | None) -> None:
         inventory = Inventory(self._store, place)
-        scan = Scan(self._store, inventory, self._objects, self.limits, first, at_any_size=self._scope.at_any_size)
+        scan = Scan(inventory, self._objects, self.limits, first, at_any_size=self._scope.at_any_size)
         if place == ELSEWHERE:
             self._renew_roots(inventory, [*first, *(folders or ())])
         if folders is None:
@@ -99,9 +99,8 @@ class Snapshot:
         self._inventories.append(inventory)
         self.paths += scan.changes
         for change in scan.changes:
-            self._areas[change.path] = place or next(
-                (each for each in inventory.roots if is_within(change.path, each)), ""
-            )
+            roots = (root for root in inventory.roots if is_within(change.path, root))
+            self._areas[change.path] = place or next(roots, "")
 
     def is_in_reach(self, path: str, folders: Collection[str]) -> bool:
         """Whether a call that works in these folders is watched where a changed path lies. Any is at the home files."""
@@ -112,9 +111,8 @@ class Snapshot:
         inventory.roots.update(dict.fromkeys(needed, self.time))
         for root in [root for root, last in inventory.roots.items() if last < self.time - _ROOT_SECONDS]:
             del inventory.roots[root]
-            if not any(
-                is_within(root, each) or is_within(each, root) for each in (*inventory.roots, *coverage.home_files())
-            ):
+            others = (*inventory.roots, *coverage.home_files())
+            if not any(is_within(root, each) or is_within(each, root) for each in others):
                 inventory.drop(root)
 
     def _look_at_repositories(self, inventory: Inventory) -> None:
@@ -139,16 +137,14 @@ class Snapshot:
         if repository.now.top:
             self.heads.append(repository.head)
 
-    def save(self) -> None:
+    def save(self) -> bool:
+        """Returns whether the store has grown."""
         for inventory in self._inventories:
             inventory.save()
         for repository in self._repositories.values():
             repository.save(self._objects, self.limits.budget)
         if self._objects.added:
             self._store.note(added=self._store.about().get("added", 0) + self._objects.added)
-
-    @property
-    def has_grown(self) -> bool:
         return bool(self._objects.added)
 
     def gaps(self) -> dict[str, str]:

@@ -64,14 +64,10 @@ class Store:
     def append(self, step: Step) -> None:
         """Add a step, or more about one that the log has."""
         with open(self.log, "ab", opener=files.open_private) as log:
-            log.write(self._line(step))
+            log.write(_line(step))
 
     def rewrite(self, steps: Iterable[Step]) -> None:
-        files.write(self.log, b"".join(map(self._line, steps)))
-
-    def _line(self, step: Step) -> bytes:
-        """The newline comes first, to end a line that a kill cut short."""
-        return b"\n" + json.dumps({**step.to_record(), "root": self.root}, separators=(",", ":")).encode()
+        files.write(self.log, b"".join(map(_line, steps)))
 
     def records(self) -> Iterator[Json]:
         if not os.path.exists(self.log):
@@ -88,11 +84,12 @@ class Store:
     def steps(self) -> list[Step]:
         """Oldest first."""
         self.about()  # it refuses a later format
-        steps = fold(self.records())
-        for step in steps:
-            if (root := vars(step).pop("root")) != self.root:
-                step.move(root, self.root)
-        return steps
+        return fold(self.records())
+
+
+def _line(step: Step) -> bytes:
+    """The newline comes first, to end a line that a kill cut short."""
+    return b"\n" + json.dumps(step.to_record(), separators=(",", ":")).encode()
 
 
 def store_of(project: str) -> Store:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 from collections.abc import Collection
@@ -27,18 +28,9 @@ _MOST_FOLDERS = 8
 _MOST_NAMED_FILES = 200
 
 
-class Foresight:
-    """What the guard expects a call to destroy. `approved` are the paths and git names that it asks the user about."""
-
-    def __init__(self, lost: Collection[str], folders: Collection[str], approved: Collection[str]) -> None:
-        self.lost = lost  # these get room first
-        self.folders = folders  # these are covered, wherever they are
-        self.approved = approved
-
-
 def begin(event: Event, config: Config) -> Snapshot | None:
     """Take the snapshot before a call, unless the guard has done that or the call is aimed at nothing worth keeping."""
-    store, call = store_of(event.project), _new_call(event, Foresight((), (), ()))
+    store, call = store_of(event.project), _new_call(event)
     if not call.folders and not call.first:
         return None
     with Recorder(store, config) as recorder:
@@ -50,15 +42,19 @@ def begin(event: Event, config: Config) -> Snapshot | None:
     return snapshot
 
 
-def checkpoint(event: Event, config: Config, foresight: Foresight) -> Step:
-    """As `begin`, for the guard. The call's step has its number from the start, and says what was `left_out`."""
-    store, call = store_of(event.project), _new_call(event, foresight)
+def checkpoint(event: Event, config: Config, lost: list[str], folders: list[str], approved: list[str]) -> Step:
+    """As `begin`, for the guard. The call's step has its number from the start, and says what was `left_out`.
+
+    The paths that will be `lost` get room first, and the `folders` are covered wherever they are. `approved` are the
+    paths and git names that the user is asked about.
+    """
+    store, call = store_of(event.project), _new_call(event, lost, folders)
     call.heading.is_checkpoint = True
     with Recorder(store, config) as recorder:
         snapshot = recorder.snapshot(Scope(call.folders, call.first))
         record = call.new_record()
-        record.approved = list(foresight.approved)
-        record.time, record.left_out = snapshot.time, _gaps_among(foresight.lost, snapshot.gaps())
+        record.approved = approved
+        record.time, record.left_out = snapshot.time, _gaps_among(lost, snapshot.gaps())
         recorder.add(call, record)
     return record
 
@@ -69,7 +65,7 @@ def _gaps_among(targets: Collection[str], gaps: Collection[str]) -> list[str]:
     return sorted(gap for gap in gaps if not wanted.isdisjoint(ancestors(gap)))
 
 
-def _new_call(event: Event, foresight: Foresight) -> OpenCall:
+def _new_call(event: Event, lost: Collection[str] = (), folders: Collection[str] = ()) -> OpenCall:
     call, tool, intent, zones = OpenCall(calls.key_of(event)), event.tool, intent_of(event), Zones(event.project)
     call.session, call.agent, call.host = event.session_id, event.agent_id, calls.host_of(event)
     call.intent = {**vars(intent), "named": sorted(intent.named), "written": sorted(intent.written)}
@@ -79,8 +75,8 @@ def _new_call(event: Event, foresight: Foresight) -> OpenCall:
     else:
         call.first = [path for path in named[:_MOST_NAMED_FILES] if not coverage.holds_credentials(path)]
         call.folders = _folders_of(event, intent, zones)
-    call.folders += foresight.folders
-    wanted = dict.fromkeys([*foresight.lost, *call.first])
+    call.folders += folders
+    wanted = dict.fromkeys([*lost, *call.first])
     call.folders += {path.partition(f"{os.sep}.git{os.sep}")[0] for path in wanted if is_in_git_folder(path)}
     call.first = [path for path in wanted if not os.path.isdir(path) and not is_in_git_folder(path)]
 
@@ -188,8 +184,5 @@ def _follow_up(recorder: Recorder, call: OpenCall) -> None:
 def mark_losses(store: Store, call: OpenCall, losses: dict[str, str]) -> None:
     record = call.new_record()
     record.losses = losses
-    try:
-        with store.lock():
-            store.append(record)
-    except OSError:
-        pass  # on a full disk, the notice matters more
+    with contextlib.suppress(OSError), store.lock():  # on a full disk, the notice matters more
+        store.append(record)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from handrail.core.git import GitError
 from handrail.core.paths import working_folder
@@ -20,44 +22,24 @@ _COMMANDS = (views.history, views.show, views.diff, reverts.undo, reverts.rewind
 _MOMENT = "a step's number, or a time such as 12:00, 2h, yesterday or 2026-03-01"
 
 
-class _Formatter(argparse.HelpFormatter):
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, width=100)
-
-
-def parser() -> argparse.ArgumentParser:
-    main_parser = argparse.ArgumentParser(prog="handrail")
-    subparsers = main_parser.add_subparsers(dest="name", required=True)
+def subcommands() -> dict[str, argparse.ArgumentParser]:
     commands = {}
+    formatter = functools.partial(argparse.HelpFormatter, width=100)
     for function in _COMMANDS:
-        summary = (function.__doc__ or "").partition("\n")[0]
-        commands[function.__name__] = subparsers.add_parser(
-            function.__name__, help=summary, description=function.__doc__, formatter_class=_Formatter
-        )
-        commands[function.__name__].set_defaults(run=function)
+        parser = argparse.ArgumentParser(f"handrail {function.__name__}", formatter_class=formatter)
+        parser.description = function.__doc__
+        parser.set_defaults(run=function)
+        commands[function.__name__] = parser
 
-    def add(names: str, *flags: str, **options: object) -> None:
+    def add(names: str, *flags: str, **options: Any) -> None:
         for name in names.split():
-            commands[name].add_argument(*flags, **options)  # type: ignore[arg-type]
+            commands[name].add_argument(*flags, **options)
 
     add("history rewind forget", "paths", nargs="*", metavar="PATH", help="Only these files and folders.")
     add("show", "paths", nargs=1, metavar="PATH", help="The file.")
-    add(
-        "diff undo checkpoints",
-        "paths",
-        nargs="*",
-        metavar="[ID] PATH",
-        help="A step, and files. Write ./7 for a file named 7.",
-    )
+    add("diff undo checkpoints", "paths", nargs="*", metavar="[ID] PATH", help="A step, and files. ./7 is a file.")
     add("show", "--at", required=True, metavar="ID|TIME", help=f"Right after {_MOMENT}.")
-    add(
-        "diff rewind",
-        "--turns",
-        type=_positive,
-        default=1,
-        metavar="N",
-        help="The last N turns that changed something.",
-    )
+    add("diff rewind", "--turns", type=_positive, default=1, metavar="N", help="The last N turns that changed files.")
     add("diff rewind", "--to", metavar="ID|TIME", help=f"All that Claude did after {_MOMENT}.")
     add("diff rewind", "--until", metavar="ID|TIME", help="Nothing later than that.")
     add("diff rewind", "--session", default="", metavar="ID", help="Only this session: the start of its id, or `last`.")
@@ -67,19 +49,13 @@ def parser() -> argparse.ArgumentParser:
     add("undo rewind", "--force", action="store_true", help="Also what is in doubt, and even over later work.")
     add("forget", "--all", action="store_true", help="The histories of all projects.")
     add("forget", "-y", "--yes", action="store_true", help="Do not ask.")
-    main_parser.set_defaults(commands=commands)
-    return main_parser
+    return commands
 
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 up")
     return int(text)
-
-
-def subcommands() -> dict[str, argparse.ArgumentParser]:
-    commands: dict[str, argparse.ArgumentParser] = parser().get_default("commands")
-    return commands
 
 
 def main(argv: Sequence[str]) -> int:

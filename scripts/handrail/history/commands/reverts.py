@@ -25,14 +25,7 @@ from handrail.history.selection import Selection, Selector
 from handrail.history.store import HistoryError
 
 _MOST_SHOWN = 40
-_COLOURS = {
-    "restore": "green",
-    "merge": "green",
-    "overwrite": "yellow",
-    "remove": "red",
-    "delete": "red",
-    "drop": "red",
-}
+_COLOURS = {"restore": "green", "merge": "green", "overwrite": "yellow", "index": None, "move": None}
 
 
 def undo(context: Context, arguments: Namespace) -> int:
@@ -123,9 +116,7 @@ def _carry_out(plan: Plan, context: Context, *, is_whole: bool) -> bool:
             raise HistoryError(refusal) from error
         number, failures = 0, restore.apply(plan, context.store, command)
     _print_reasons("Cannot restore", failures, context)
-    way_back = (
-        f"To take this back: {context.command(f'undo {number}')}" if number else "This could not be recorded as a step."
-    )
+    way_back = f"To take this back: {context.command(f'undo {number}')}" if number else "No step records this."
     print(f"{'Restored' if is_whole and not failures else 'Partly restored'}. {way_back}")
     return not failures
 
@@ -134,7 +125,7 @@ def preview(selection: Selection, plan: Plan, context: Context, *, in_full: bool
     print(coloured(selection.title, "bold"))
     actions = list(_actions(plan, context))
     for verb, subject in actions if in_full else actions[:_MOST_SHOWN]:
-        print(f"  {coloured(f'{verb:9}', _COLOURS.get(verb))}  {subject}")
+        print(f"  {coloured(f'{verb:9}', _COLOURS.get(verb, 'red'))}  {subject}")
     if len(actions) > _MOST_SHOWN and not in_full:
         print(f"  and {len(actions) - _MOST_SHOWN:,} more (--dry-run lists all)")
     if locks := [context.shown(path) for path in plan.files if path.endswith(LOCK_FILES)]:
@@ -159,12 +150,10 @@ def _actions(plan: Plan, context: Context) -> Iterator[tuple[str, str]]:
         verb = "remove" if not outcome.wanted else "restore" if not outcome.now else "overwrite"
         if outcome.is_forced:
             yield verb, f"{context.shown(path)} (and the later work in it, which is saved first)"
+        elif outcome.merged is not None:
+            yield "merge", f"{context.shown(path)} (later changes stay)"
         else:
-            yield (
-                ("merge", f"{context.shown(path)} (later changes stay)")
-                if outcome.merged is not None
-                else (verb, context.shown(path))
-            )
+            yield verb, context.shown(path)
     for folder, mode in plan.folders.items():
         if mode and not os.path.isdir(folder) and not any(is_within(path, folder) for path in plan.files):
             yield "restore", f"{context.shown(folder)}/"

@@ -6,7 +6,6 @@ import json
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable
 
 from handrail.core import files
 from handrail.core.paths import display_path, is_within
@@ -96,7 +95,7 @@ def show(context: Context, arguments: Namespace) -> int:
     if not changes:
         if not file_status(paths[-1]) or not any(each.get(paths[-1]) for each in inventories(context.store)):
             raise HistoryError(f"the history has no file {name}.")
-        _print_bytes([files.read(paths[-1])])  # it has not changed since snapshots began
+        sys.stdout.buffer.write(files.read(paths[-1]))  # it has not changed since snapshots began
         return 0
     if moment and moment < context.steps[0].time - DAY:
         print(f"The history begins at {when(context.steps[0].time)}.", file=sys.stderr, flush=True)
@@ -110,13 +109,9 @@ def show(context: Context, arguments: Namespace) -> int:
         raise HistoryError(f"{name} did not exist then.")
     if not context.objects.is_sound(version):
         raise HistoryError(f"there is no copy of {name} as it was then.")
-    _print_bytes(context.objects.chunks(version))
-    return 0
-
-
-def _print_bytes(chunks: Iterable[bytes]) -> None:
-    for chunk in chunks:
+    for chunk in context.objects.chunks(version):
         sys.stdout.buffer.write(chunk)
+    return 0
 
 
 def diff(context: Context, arguments: Namespace) -> int:

@@ -14,7 +14,7 @@ from handrail.core.events import Event
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
 from handrail.history.journal import Journal
-from handrail.history.recording import OwnChange
+from handrail.history.recording import own_change
 from handrail.hooks.format import conformity, narrow, safety
 from handrail.toolchain import formatters
 from handrail.toolchain.file_context import FileContext, relative, suffix_of
@@ -115,7 +115,7 @@ class Batch:
             return False
         if new == draft.data:
             return False
-        with OwnChange(self._event, self._config, "auto-format", [draft.context.path]):
+        with own_change(self._event, self._config, "auto-format", [draft.context.path]):
             if not files.rewrite(draft.context.path, draft.data, new):
                 return False
         draft.data = new
