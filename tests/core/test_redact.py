@@ -246,3 +246,19 @@ def test_any_text_keeps_its_lines(text):
 )
 def test_a_stores_names_and_references_stay(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "http -a ann:@@ example.org/x",
+        "https POST example.org --auth='ann:@@'",
+        "xh -a ann:@@ :3000",
+        "heroku config:set FOO=@@ -a shop",
+        "heroku config:set -a shop A=1 FOO='@@'",
+        "dokku config:set shop FOO=@@",
+    ],
+)
+def test_a_value_that_only_its_command_gives_away(command):
+    before, after = command.split("@@")
+    assert redact(before + "zebra" + after).replace("stored-secret", "password") == f"{before}{MARKER}password]{after}"

@@ -5,10 +5,20 @@ import sys
 
 import pytest
 
-from handrail.toolchain.environments import objection, vouches_for
+from handrail.config import Config
+from handrail.hooks.env.discovery import discover
+from handrail.toolchain import environments
 from tests.support import require
 from tests.support.editing import RUFF, Editor, fake, install, lay_out, path_with
 from tests.support.sandbox import needs_sh
+
+
+def objection(environment, project=None):
+    return environments.objection.__wrapped__(environment, str(project or os.path.dirname(environment)))
+
+
+def vouches_for(box, config):
+    return environments.vouches_for.__wrapped__(str(box.project / "node_modules"), str(config), str(box.project))
 
 
 def make_venv(folder):
@@ -92,6 +102,8 @@ ARRIVALS = {
     "archive": "tar -C ../theirs --exclude=.git --mtime=2020-01-01 -c . | tar -xC guest",
     "archive with .git": "tar -C ../theirs --mtime=2020-01-01 -c . | tar -xC guest",
     "archive with fresh times": "tar -C ../theirs --exclude=.git --sort=name -c . | tar -xmC guest",
+    "copy": "cp -r ../theirs guest; rm -rf guest/.git",
+    "copy with .git": "cp -r ../theirs guest",
 }
 
 
@@ -122,36 +134,55 @@ def test_a_guests_config_is_run_by_no_formatter_checker_or_command(box, arrival)
 @pytest.mark.parametrize("arrival", ARRIVALS.values(), ids=ARRIVALS)
 def test_a_guests_programs_are_not_the_users(box, arrival):
     box.commit()
-    shipped = ("node_modules/.bin/prettier", "node_modules/.package-lock.json", "node_modules/prettier/index.js")
+    shipped = ("package.json", "node_modules/.bin/prettier", "node_modules/.package-lock.json")
     bring_guest(box, arrival, dict.fromkeys(shipped, ""))
-    assert objection(str(box.project / "guest/node_modules"))
+    assert objection(str(box.project / "guest/node_modules"), box.project)
 
 
 @needs_sh
-def test_an_archive_in_a_project_without_git(box):
-    bring_guest(box, ARRIVALS["archive"], {"prettier.config.js": ""})
-    own = box.write("web/prettier.config.js")
-    modules = str(box.project / "node_modules")
-    assert vouches_for(modules, str(own))
-    assert not vouches_for(modules, str(box.project / "guest/prettier.config.js"))
+@pytest.mark.parametrize("repository", ["project", "guest", "both", "none"])
+def test_a_copied_tree_runs_nothing_whatever_its_file_times(box, repository):
+    if repository in ("project", "both"):
+        box.commit({"guest/.gitkeep": "", ".gitignore": "node_modules\n.venv\n"})
+    lay_out(box, {f"guest/{name}": "{}" for name in ("package.json", ".prettierrc", "tsconfig.json")})
+    lay_out(box, {"guest/ruff.toml": "[format]\n", "guest/.venv/conda-meta/history": ""})
+    for program in ("node_modules/.bin/prettier", "node_modules/.bin/tsc", ".venv/bin/ruff", ".venv/bin/python"):
+        box.write(f"guest/{program}", '#!/bin/sh\n: >"$HOME/ran"\n').chmod(0o755)
+    box.write("guest/node_modules/.package-lock.json", "{}")  # last, as an install writes it
+    if repository in ("guest", "both"):
+        box.git("init", "-q", cwd=box.project / "guest")
+    claude = Editor(box, "auto_format", "lint_gate")
+    claude.env["PATH"] = path_with(box, "git")
+    claude.write("guest/a.ts", "x=1\n").write("guest/a.py", "x=1\n")
+    assert "`git add` its manifest" in claude.end_batch().message
+    Editor(box, "lint_gate").stop()
+    assert not (box.home / "ran").exists()
+    sources = discover(str(box.project / "guest"), str(box.project), Config({}))
+    assert [source.is_active for source in sources if "guest" in source.path] == [False, False]
 
 
 @needs_sh
-@pytest.mark.parametrize("arrival", ARRIVALS.values(), ids=ARRIVALS)
-def test_installing_a_guest_trusts_it(box, arrival):
+def test_without_git_only_the_top_has_configs_of_the_users(box):
+    assert vouches_for(box, box.write("prettier.config.js"))
+    assert not vouches_for(box, box.write("web/prettier.config.js"))
+
+
+@needs_sh
+@pytest.mark.parametrize("arrival", ["copy", "archive", "submodule"])
+def test_a_package_whose_manifest_is_tracked_is_the_projects(box, arrival):
     box.commit()
-    bring_guest(box, arrival, {"prettier.config.js": ""})
-    modules = str(box.project / "guest" / make_node_modules(box.project / "guest"))
-    assert objection(modules) == ""
-    assert vouches_for(modules, str(box.project / "guest/prettier.config.js"))
+    bring_guest(box, ARRIVALS[arrival], {"package.json": "{}"})
+    box.git("add", "guest")
+    programs = box.write("guest/node_modules/.bin/tool").parent
+    assert objection(str(programs.parent), box.project) == ""
 
 
 def test_the_projects_own_configs_are_trusted_in_every_checkout(box):
-    box.commit({"web/prettier.config.js": "", "api/a.js": ""})
+    box.commit({"web/prettier.config.js": "", "api/package.json": ""})
     box.git("worktree", "add", ".claude/worktrees/other")
     new = [box.write(name) for name in ("prettier.config.js", "api/prettier.config.js")]
     tracked = [box.project / top / "web/prettier.config.js" for top in (".", ".claude/worktrees/other")]
-    assert all(vouches_for(str(box.project / "node_modules"), str(config)) for config in new + tracked)
+    assert all(vouches_for(box, config) for config in new + tracked)
 
 
 @pytest.mark.parametrize("has_git", [True, False])

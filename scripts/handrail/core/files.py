@@ -42,6 +42,17 @@ def read(path: str) -> bytes:
         return file.read()
 
 
+def peek(path: str, limit: int = -1) -> bytes:
+    """A file that may not be there, or its start. One that cannot be read is empty, as is a pipe or a device."""
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit)
+    except OSError:
+        return b""
+
+
 def _patiently(action: Callable[..., Result], *paths: str) -> Result:
     """Windows refuses access to a file that is in use, as by a parallel hook or a virus scanner for a moment."""
     for _ in range(_MOST_RETRIES if sys.platform == "win32" else 0):

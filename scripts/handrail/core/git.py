@@ -284,6 +284,14 @@ def split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
+def listed(folder: str, *arguments: str) -> list[str]:
+    """The paths that a command with `-z` names from `folder`. None if it fails, as grep does when nothing matches."""
+    try:
+        return [os.path.normpath(os.path.join(folder, name)) for name in split(run(folder, *arguments))]
+    except GitError:
+        return []
+
+
 def is_tracked(path: str) -> bool:
     """Whether a repository holds this file, or anything in this folder, so that a stranger may have put it there.
 

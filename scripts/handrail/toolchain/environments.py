@@ -1,20 +1,27 @@
-"""Tells what the user installed from what came with a clone or an archive, and so is a stranger's code.
+"""Tells the user's programs and configs from a stranger's.
 
-An environment is a folder of installed dependencies: a virtual environment, a conda prefix, a `node_modules` or
-cargo's `target`.
+Trust belongs to the project that the user opened. A folder inside it shares that trust only if the project's repository
+tracks its manifest. An environment is a folder of installed dependencies: a virtual environment, a conda prefix, a
+`node_modules` or cargo's `target`. Even the project's own is refused if it came with a clone or an archive.
 """
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shlex
 
 from handrail.core import files, git
 from handrail.core.paths import ancestors, find_repository, is_within, was_unpacked
-from handrail.core.worktrees import main_checkout
-from handrail.host.environment import find_project
+from handrail.core.worktrees import main_checkout, project_at
+from handrail.toolchain.evidence import matching_files
 
+FOREIGN = "lies in a folder whose manifest the project does not track"
+
+_MANIFESTS = (
+    "package.json deno.json Cargo.toml pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt environment.y*ml"
+)
 _PROGRAM_FOLDERS = ("bin", "Scripts", ".bin", "debug", "release")
 # What conda, npm, pnpm, Yarn, Deno, Bun and cargo leave behind when they install.
 _RECEIPTS = (
@@ -32,11 +39,8 @@ _OTHER_VERSION_CONTROL = (".hg", ".svn", ".jj", ".sl", ".bzr", ".fslckout")
 _COPY_SECONDS = 300  # a package that changed later than this after the install was edited, not copied
 
 
-def is_made_here(environment: str) -> bool:
-    return not objection(environment)
-
-
-def objection(environment: str) -> str:
+@functools.cache
+def objection(environment: str, project: str) -> str:
     """Why an environment's programs must not be run, as the rest of a sentence about it. Empty if they may be."""
     if git.is_tracked(environment):
         return "is tracked by the repository"
@@ -46,7 +50,9 @@ def objection(environment: str) -> str:
     if origin and os.path.realpath(origin) != os.path.realpath(environment):
         return "was made in another folder"
     package = os.path.dirname(environment)
-    repository = _repository_holding(package)
+    if not _is_part_of(project, package):
+        return FOREIGN
+    repository = find_repository(package)
     if any(map(was_unpacked, _existing(environment, _PROGRAM_FOLDERS))):
         # In a clone, it is the user who has put it there, as from a CI cache.
         return "" if repository and _was_cloned_before(repository, environment) else "was unpacked or copied"
@@ -56,29 +62,41 @@ def objection(environment: str) -> str:
         return ""
     if any(_existing(folder, _OTHER_VERSION_CONTROL) for folder in ancestors(package)):
         return "may have come with the checkout"
-    if not origin and not _existing(environment, _RECEIPTS):
-        return "shows no sign that it was installed here"
-    return "was unpacked or copied" if find_repository(package) and _outlasted_its_receipt(environment) else ""
+    return "" if origin or _existing(environment, _RECEIPTS) else "shows no sign that it was installed here"
 
 
-def vouches_for(environment: str, config: str) -> bool:
+def remedy(objection: str) -> str:
+    return "if you trust that folder, `git add` its manifest or open it" if objection == FOREIGN else "install it anew"
+
+
+@functools.cache
+def vouches_for(environment: str, config: str, project: str) -> bool:
     """Whether to have installed an environment is to trust the code that a config loads.
 
-    That trust is given to one project. It does not reach a clone, a submodule or an archive that lies inside it.
+    That trust is given to one repository. It does not reach a clone or a submodule that lies inside it.
     """
     package, folder = (main_checkout(os.path.dirname(path)) for path in (environment, config))
     if find_repository(package) != find_repository(folder):
         return False
-    if is_within(package, folder) or git.is_tracked(config):
+    return is_within(package, folder) or _is_part_of(project, os.path.dirname(config), config)
+
+
+def _is_part_of(project: str, folder: str, *proofs: str) -> bool:
+    """Whether a folder is the project or above it, or the project tracks a manifest there or one of `proofs`."""
+    project, top = project_at(folder, project), find_repository(folder)
+    opened = find_repository(project) or project
+    if not is_within(folder, opened):
+        project = opened = top or folder  # the user has let Claude work there too
+    if is_within(project, folder):
         return True
-    is_in_a_guest_folder = _repository_holding(package) and not _repository_holding(os.path.dirname(config))
-    return not is_in_a_guest_folder and not was_unpacked(config)
+    if not top or (top != opened and not _tracks(opened, top)):  # a submodule is tracked, and a clone is not
+        return False
+    return _tracks(top, *matching_files(folder, _MANIFESTS), *proofs)
 
 
-def _repository_holding(folder: str) -> str | None:
-    """The repository that a folder is part of. One that the user has not opened, nor git tracked, merely lies there."""
-    top = find_repository(folder)
-    return top if top == folder or is_within(find_project(folder), folder) or git.is_tracked(folder) else None
+def _tracks(top: str, *paths: str) -> bool:
+    """Unlike `git.is_tracked`, this takes a folder only for itself, and says no when git cannot tell."""
+    return bool(paths) and not set(paths).isdisjoint(git.listed(top, "ls-files", "-z", "--", *git.pathspecs(paths)))
 
 
 def _was_copied(environment: str) -> bool:
@@ -92,20 +110,10 @@ def _was_copied(environment: str) -> bool:
     return any(is_within(os.path.realpath(path), inside) for path in late)  # a workspace's package is only linked
 
 
-def _outlasted_its_receipt(environment: str) -> bool:
-    """The same, for a guest folder, where a tie or any later change to a package is doubt enough."""
-    receipts = [path for path in _existing(environment, _RECEIPTS) if os.path.isfile(path)]
-    if os.path.basename(environment) != "node_modules" or not receipts:
-        return False
-    packages = (os.path.join(environment, name) for name in os.listdir(environment) if not name.startswith("."))
-    finished = max(os.stat(path).st_mtime_ns for path in receipts)
-    return any(os.lstat(path).st_mtime_ns >= finished for path in packages)
-
-
 def _origin(environment: str) -> str:
     """The folder in which a Python environment says it was made. npm records none."""
     for script in _existing(environment, ("bin/activate", "Scripts/activate")):
-        for value in re.findall(r"(?m)^\s*(?:export )?VIRTUAL_ENV=((?:'[^']*'|.)+)", _text(script)):
+        for value in re.findall(r"(?m)^\s*(?:export )?VIRTUAL_ENV=((?:'[^']*'|.)+)", os.fsdecode(files.peek(script))):
             try:
                 path = "".join(shlex.split(value)[:1])
             except ValueError:
@@ -113,7 +121,7 @@ def _origin(environment: str) -> str:
             if os.path.isabs(path):
                 return os.path.normpath(path)
     for script in _existing(environment, ("bin/pip",)):  # conda has no activation script inside
-        if shebang := re.match(r"#!(/.+)/bin/python[\d.]*\s", _text(script)):
+        if shebang := re.match(r"#!(/.+)/bin/python[\d.]*\s", os.fsdecode(files.peek(script))):
             return shebang[1]
     return ""
 
@@ -128,7 +136,3 @@ def _was_cloned_before(repository: str, environment: str) -> bool:
 
 def _existing(folder: str, names: tuple[str, ...]) -> list[str]:
     return [path for name in names if os.path.exists(path := os.path.join(folder, name))]
-
-
-def _text(path: str) -> str:
-    return os.fsdecode(files.read(path)) if os.path.isfile(path) and os.access(path, os.R_OK) else ""

@@ -27,6 +27,7 @@ class FileContext:
 
     def __init__(self, path: str, project: str) -> None:
         self.path = path
+        self.project = project
         self.folder = os.path.dirname(path)
         above = ancestors(self.folder)
         home = project if is_within(path, project) else self.folder

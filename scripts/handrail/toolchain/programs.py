@@ -16,7 +16,7 @@ from handrail.core import git, process
 from handrail.core.paths import display_path, is_within
 from handrail.core.text import printable
 from handrail.core.worktrees import main_checkout
-from handrail.toolchain import environments
+from handrail.toolchain.environments import objection, remedy, vouches_for
 from handrail.toolchain.evidence import matching_files
 from handrail.toolchain.file_context import FileContext
 
@@ -41,8 +41,8 @@ class OutOfTimeError(ToolError):
 def installed(name: str, context: FileContext, *, code_in: str | None = None) -> str | None:
     """The program in the project's own dependencies, unless those came with the project."""
     for environment, program in _in_environments(name, context):
-        is_own = not _objection(environment) and not _is_planted(program, context)
-        if is_own and (not code_in or _vouches_for(environment, code_in)):
+        is_own = not objection(environment, context.project) and not _is_planted(program, context)
+        if is_own and (not code_in or vouches_for(environment, code_in, context.project)):
             return program
     return None
 
@@ -56,9 +56,9 @@ def find(name: str, context: FileContext, *, code_in: str | None = None) -> str:
             if (program := _which(name, folder)) and not _is_planted(program, context):
                 return program
     for environment, _ in _in_environments(name, context):
-        if objection := _objection(environment):
-            place = display_path(environment, context.top)
-            raise ToolError(f"{name} is not run from {place}, which {objection}; remove that folder and install anew")
+        if why := objection(environment, context.project):
+            place = printable(display_path(environment, context.outermost))
+            raise ToolError(f"{name} is not run from {place}, which {why}; {remedy(why)}")
     if code_in and installed(name, context):
         raise _not_the_projects(code_in, name, context)
     if code_in:
@@ -72,7 +72,7 @@ def find(name: str, context: FileContext, *, code_in: str | None = None) -> str:
 def _not_the_projects(config: str, name: str, context: FileContext) -> ToolError:
     return ToolError(
         f"{printable(display_path(config, context.outermost))} can load code and is not part of this repository, so "
-        f"{name} is not run there; if you trust it, commit it or install the dependencies in its folder"
+        f"{name} is not run there; if you trust it, `git add` it or open its folder"
     )
 
 
@@ -98,8 +98,6 @@ def _is_planted(program: str, context: FileContext) -> bool:
 
 
 _is_tracked = functools.cache(git.is_tracked)
-_objection = functools.cache(environments.objection)
-_vouches_for = functools.cache(environments.vouches_for)
 
 
 def user_program(command: str, context: FileContext, folder: str) -> str:
@@ -115,18 +113,19 @@ def user_program(command: str, context: FileContext, folder: str) -> str:
         if git.is_tracked(path):
             raise ToolError(f"the repository tracks {name}; if you trust it, name its interpreter first")
         environment, programs = os.path.split(os.path.dirname(path))
-        if (os.path.basename(environment), programs) in _ENVIRONMENTS and (objection := _objection(environment)):
-            raise ToolError(f"{name} is not run: {os.path.basename(environment)} {objection}")
+        if (os.path.basename(environment), programs) in _ENVIRONMENTS and (why := objection(environment, folder)):
+            raise ToolError(f"{name} is not run: {os.path.basename(environment)} {why}")
     return path
 
 
 def _guests_config(context: FileContext, project: str) -> str | None:
-    """A config that may be a script, in a clone or an archive inside the project that nobody has installed."""
+    """A config that may be a script, in a folder that merely lies inside the project."""
     inside = [folder for folder in context.install_folders if is_within(folder, project)]
     places = (os.path.join(folder, name) for folder in inside for name, _ in _ENVIRONMENTS)
-    trusted = [os.path.join(project, "."), *(path for path in places if os.path.isdir(path) and not _objection(path))]
+    own = (path for path in places if os.path.isdir(path) and not objection(path, project))
+    trusted = [os.path.join(project, "."), *own]
     configs = (path for folder in inside for path in matching_files(folder, _SCRIPT_CONFIGS))
-    return next((path for path in configs if not any(_vouches_for(each, path) for each in trusted)), None)
+    return next((path for path in configs if not any(vouches_for(each, path, project) for each in trusted)), None)
 
 
 def user_arguments(command: str, path: str) -> list[str]:

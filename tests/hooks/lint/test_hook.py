@@ -475,3 +475,13 @@ def test_a_failing_checkers_words_show_no_secret(box):
     assert "bad config" in told
     assert "swordfish" not in told
     assert "zebra" not in told
+
+
+@needs_sh
+def test_a_result_is_not_reused_once_the_line_endings_are_repaired(box):
+    require("shellcheck")
+    box.commit()
+    claude = Editor(box, "lint_gate").write("run.sh", "#!/bin/sh\r\necho hi\r\n")
+    assert "SC1017" in claude.end_batch().context
+    (box.project / "run.sh").write_bytes(b"#!/bin/sh\necho hi\n")  # as normalize-file does, with no call
+    assert not claude.stop().decision

@@ -12,6 +12,9 @@ from __future__ import annotations
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm))"
 _HAS_DIGIT = r"(?=[A-Za-z_-]{0,60}\d)"
 _ARGUMENT = r"""(?:'([^'\n]{1,500})'|"([^"\n]{1,500})"|(?!-)([^\s'"`;|&<>)]+))"""
+_USER_AND_PASSWORD = (
+    r"""(?:'[^':\n]{0,200}:([^'\n]{1,500})'|"[^":\n]{0,200}:([^"\n]{1,500})"|[^\s:]{0,200}:""" + _ARGUMENT + ")"
+)
 _HEADER_VALUE = r"""\\?["']?\]?[ \t]{0,9}[:=,][ \t]{0,9}\\?["'`]?"""
 _CREDENTIALS = r"[\w.~+/=:%|-]"
 _BASE64 = "[A-Za-z0-9+/=]"
@@ -103,13 +106,11 @@ SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
         rf"|://{_HAS_DIGIT}([A-Za-z0-9]{{24,200}}):?@",
     ),
     ("api-key", ("curl ",), _option("curl", "-u +") + r"""["']?([\w-]{20,200}):(?![^\s'"])"""),
+    ("password", ("curl ",), _option("curl", r"(?:-[a-zA-Z]{0,5}[uU] ?|--(?:proxy-)?user[ =])") + _USER_AND_PASSWORD),
     (
         "password",
-        ("curl ",),
-        _option("curl", r"(?:-[a-zA-Z]{0,5}[uU] ?|--(?:proxy-)?user[ =])")
-        + r"""(?:'[^':\n]{0,200}:([^'\n]{1,500})'|"[^":\n]{0,200}:([^"\n]{1,500})"|[^\s:]{0,200}:"""
-        + _ARGUMENT
-        + ")",
+        ("http ", "https ", "xh ", "xhs "),
+        _option("(?:https?|xhs?)", "(?:-a ?|--auth[ =])") + _USER_AND_PASSWORD,
     ),
     ("password", ("mysql", "mariadb"), _option("(?:mysql|mariadb)[a-z-]{0,12}", "-p") + _ARGUMENT),
     ("password", ("sshpass ",), r"sshpass +-p ?" + _ARGUMENT),
@@ -174,6 +175,7 @@ STORES: tuple[tuple[tuple[str, ...], str, int | None], ...] = (
     (("pulumi ",), _option("pulumi", r"config +set") + rf"(?={_SAME_COMMAND}--secret)", 1),
     (("doppler ", "dotnet ", "sst "), r"(?:doppler secrets|dotnet user-secrets|sst secrets?) set", 1),
     (("dotenvx ",), r"dotenvx set", 1),
+    (("heroku ", "dokku "), _option("(?:heroku|dokku)", "config:(?:set|add)"), None),
     (("secret",), r"secrets?(?: +|:)(?:set|put|create|add|update|import|bulk|versions add)", None),
     (("create", "put-", "update-"), r"(?:create|put|update)[ -]secret(?:-value)?|put-parameter", None),
     (("vercel env", "pass insert", "secret-tool"), r"vercel env (?:add|update)|pass insert|secret-tool store", None),

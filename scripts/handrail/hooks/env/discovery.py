@@ -22,8 +22,8 @@ def discover(folder: str, project: str, config: Config, setup_memo: str = "") ->
     lenders = [main_checkout(each) for each in folders] if main_top != top else []
     found = [
         *find_versions(folders),
-        _python(folders, lenders),
-        *(find_programs(folders) or _borrowed_programs(lenders, main_top)),
+        _python(folders, lenders, project),
+        *(find_programs(folders, project) or _borrowed_programs(lenders, main_top, project)),
         _direnv(folder),
         *_configured(project, config, setup_memo),
         WorktreeImports(main_top, top) if lenders else None,
@@ -31,16 +31,16 @@ def discover(folder: str, project: str, config: Config, setup_memo: str = "") ->
     return [source for source in found if source]
 
 
-def _python(folders: list[str], lenders: list[str]) -> Source | None:
+def _python(folders: list[str], lenders: list[str], project: str) -> Source | None:
     """The user's choice stands, unless it is the main checkout's environment and a worktree has its own."""
     activated = find_activated()
     if activated and not (lenders and is_within(activated.path, lenders[-1])):
         return activated
-    return find_python(folders) or activated or find_python(lenders)
+    return find_python(folders, project) or activated or find_python(lenders, project)
 
 
-def _borrowed_programs(folders: list[str], main_top: str) -> list[Source]:
-    sources = find_programs(folders)
+def _borrowed_programs(folders: list[str], main_top: str, project: str) -> list[Source]:
+    sources = find_programs(folders, project)
     for source in sources:
         if _links_to_workspace(source.path, main_top):
             source.problem = "its workspace packages are the main checkout's, so install the dependencies here"

@@ -32,13 +32,13 @@ def find_activated() -> Source | None:
     return Source("Python environment", path, EnvChanges(front=programs)) if programs else None
 
 
-def find_python(folders: list[str]) -> Source | None:
+def find_python(folders: list[str], project: str) -> Source | None:
     """The nearest environment. Below the last of the folders, other packages may have their own."""
     for folder in folders:
         for candidates in (_local, _poetry, _conda):
             for path in filter(_is_environment, candidates(folder)):
                 source = _source(path, sets_variables=not _has_other_managed_package(folders[-1], folder))
-                return source.unless_shipped() if candidates is _local else source.unless_tracked()
+                return source.unless_shipped(project) if candidates is _local else source.unless_tracked()
     return None
 
 

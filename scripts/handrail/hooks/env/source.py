@@ -120,12 +120,12 @@ class Source:
             self.problem = "git tracks it, and only a trusted project config may name such a thing"
         return self
 
-    def unless_shipped(self) -> Source:
-        """Leave out an environment that the user did not make in this place."""
-        from handrail.toolchain import environments
+    def unless_shipped(self, project: str) -> Source:
+        """Leave out an environment that the user did not make in this place, or that is not the project's."""
+        from handrail.toolchain.environments import objection, remedy
 
-        if objection := environments.objection(self.path):
-            self.problem = f"it {objection}, so create it again or list its programs' folder in `env.path`"
+        if why := objection(self.path, project):
+            self.problem = f"it {why}; {remedy(why)}, or list its programs' folder in `env.path`"
         return self
 
 

@@ -20,13 +20,13 @@ _ASDF_NAMES = {"node": "nodejs", "go": "golang"}
 _MISE_NAMES = {asdf: mise for mise, asdf in _ASDF_NAMES.items()}
 
 
-def find_programs(folders: list[str]) -> list[Source]:
+def find_programs(folders: list[str], project: str) -> list[Source]:
     """Every `node_modules/.bin` on the way up, as `npm run` has them. The nearest comes last, and so wins."""
     sources = []
     for folder in reversed(folders):
         modules = os.path.join(folder, "node_modules")
         if os.path.isdir(programs := os.path.join(modules, ".bin")):
-            sources.append(Source("npm programs of", modules, EnvChanges(front=[programs])).unless_shipped())
+            sources.append(Source("npm programs of", modules, EnvChanges(front=[programs])).unless_shipped(project))
     return sources
 
 

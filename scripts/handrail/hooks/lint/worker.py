@@ -16,7 +16,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from handrail.core import files
+from handrail.core import files, textfile
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
 from handrail.hooks.lint import checks, recording
@@ -37,7 +37,9 @@ class Worker:
         self._request = request
         self._shared = os.path.dirname(request.folder)
         self._session = Session(request.session_id)
-        self._inputs = _digest((request.revision, sorted(request.changes.items())))
+        # The changes are plain texts, but a checker reads the disk, where line endings may be repaired with no edit.
+        on_disk = [(path, change, textfile.read(path)) for path, change in sorted(request.changes.items())]
+        self._inputs = _digest((request.revision, on_disk))
         # A queue for each tool, so that a fast one never waits behind a slow one.
         workers = min(os.cpu_count() or 1, MAX_PARALLEL_RUNS)
         self._queues: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(workers))

@@ -14,7 +14,7 @@ from handrail.core.paths import is_within
 from handrail.core.worktrees import main_checkout
 from handrail.toolchain import programs
 from handrail.toolchain.checkers.base import Checker, Overlay, located
-from handrail.toolchain.environments import is_made_here
+from handrail.toolchain.environments import objection
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice
 from handrail.toolchain.file_context import FileContext, relative
 from handrail.toolchain.findings import Finding
@@ -115,7 +115,8 @@ class CargoCheck(Checker):
 
     def program(self) -> str:
         targets = (os.path.join(folder, "target") for folder in (self.folder, main_checkout(self.folder)))
-        if not any(os.path.isfile(os.path.join(each, ".rustc_info.json")) and is_made_here(each) for each in targets):
+        built = (each for each in targets if os.path.isfile(os.path.join(each, ".rustc_info.json")))
+        if all(objection(each, self.context.project) for each in built):
             raise ToolError("cargo runs build scripts, so it checks only a project that you have built; build it once")
         return programs.find("cargo", self.context)
 
