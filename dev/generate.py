@@ -25,10 +25,12 @@ from handrail.config import (
     keys,
 )
 from handrail.config.schema import Config
+from handrail.core.advice import HISTORY_COMMANDS
 from handrail.host import agent_wiring, claude_windows, claude_wiring
 from handrail.simulate.commands import programs_by_rule
 
 BOILERPLATE = r"(?im)^usage: | \[-h\]|^(?:options|positional arguments):\n|^  -h, --help .*\n"
+ARGUMENT = r"(?m)^  (\S.*?) {2,}(.*(?:\n {6,}.*)*)"  # in argparse's help: its name, and its wrapped meaning
 MARKER = "<!-- dev/generate.py writes the rest of this page. -->\n"
 
 
@@ -123,13 +125,24 @@ def rule_table() -> Iterator[str]:
 
 
 def command_reference() -> Iterator[str]:
+    """The recovery commands share most of their arguments, so one table after them describes those."""
     top = click.Context(cli.main, info_name="handrail", help_option_names=[], terminal_width=100, max_content_width=100)
+    arguments: dict[tuple[str, str], list[str]] = {}
     for name in cli.COMMANDS:
         command = cli.main.get_command(top, name)
         assert command
-        text = command.get_help(click.Context(command, top, info_name=name))
+        command.epilog = None  # the names of hooks and recipes have pages of their own
+        text = re.sub(BOILERPLATE, "", command.get_help(click.Context(command, top, info_name=name)))
+        if name in HISTORY_COMMANDS:
+            for argument, meaning in re.findall(ARGUMENT, text):
+                arguments.setdefault((argument, " ".join(meaning.split())), []).append(name)
+            text = re.sub(ARGUMENT, "", text).rstrip()
         yield f"## {name}"
-        yield f"```text\n{re.sub(BOILERPLATE, '', text)}\n```"
+        yield f"```text\n{text}\n```"
+        if name == HISTORY_COMMANDS[-1]:
+            rows = [(f"`{argument}`", ", ".join(names), meaning) for (argument, meaning), names in arguments.items()]
+            yield "## Arguments of the commands above"
+            yield table(("Argument", "Commands", "Meaning"), rows)
 
 
 if __name__ == "__main__":
