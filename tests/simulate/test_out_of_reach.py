@@ -1,10 +1,9 @@
 """Databases, containers, clouds, other machines and devices. The commands are only shown to the guard, never run."""
 
-import importlib
-
 import pytest
 
-from handrail.simulate.commands import FAMILIES, FAMILY_OF
+from handrail.simulate.commands import HANDLERS, databases, remotes, scaffolders, wrappers
+from handrail.simulate.trace import follow
 
 # The commands that each rule stops, one a line. `↵` is a line break inside a command.
 STOPPED = {
@@ -208,7 +207,26 @@ def test_strict_denies_a_drop_whatever_the_disk_holds(rule_for):
     assert rule_for("sqlite3 absent.db 'drop table users'", level="strict") == "strict"
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_family_lists_exactly_its_programs(family):
-    handled = set(importlib.import_module(f"handrail.simulate.commands.{family}").COMMANDS)
-    assert set(FAMILIES[family]) <= handled <= FAMILY_OF.keys()
+def test_every_listed_program_has_its_handler(box):
+    for program in HANDLERS:
+        assert follow(f"env {program} x", str(box.project)).commands[1].argv == [program, "x"]
+
+
+def test_every_program_in_a_handlers_table_is_listed():
+    usages = [*wrappers.WRAPPERS, *wrappers.SECRET_SUPPLIERS, *remotes._REMOTE_RUNNERS, *scaffolders._USAGES]
+    usages += [*databases._SQL_SUBCOMMANDS, *databases._CODE_SUBCOMMANDS, *" ".join(databases.SQL_CLIENTS).split()]
+    assert {usage.split()[0] for usage in usages} <= HANDLERS.keys()
+
+
+def test_a_rollback_takes_back_only_its_own_transaction(rule_for):
+    assert rule_for("psql -c 'begin; rollback; drop table users; rollback'") == "database"
+
+
+def test_a_patch_that_the_command_holds_loses_nothing_in_reverse(rule_for):
+    assert rule_for("git apply -R <<EOF\n--- a/x\n+++ b/x\nEOF") == ""
+    assert rule_for("git diff | git apply -R") == "unsaved-work"
+
+
+@pytest.mark.parametrize(("names", "rule"), [("echo notes", "unsaved-work"), ("printf ''", "")])
+def test_sed_makes_one_line_of_each_that_it_is_given(rule_for, names, rule):
+    assert rule_for(f"{names} | sed 's|^|./|' | xargs -r rm -r") == rule

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from handrail.core.annotations import TypeVar, Union
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 Steps = Iterator[Union[Effect, "Run", "Print", "Succeed", "Fail", "UnknownInput", "UnmodelledEffects"]]
 Result = TypeVar("Result")
-Handler = Callable[["Call"], Steps]
 
 
 class Call:
@@ -54,7 +54,7 @@ class Call:
 
     def run_stored(self, path: str, work: Callable[[], Result]) -> Result:
         """For an interpreter: the steps that `work` performs come from the script at `path`."""
-        is_stored = bool(self.disk.entry(self.disk.resolve(path)).origin)  # and not written by the command itself
+        is_stored = bool(self.disk.origin(path))  # and not written by the command itself
         outer = self._command.from_script_file, self._trace.in_stored_script
         self._command.from_script_file |= is_stored
         self._trace.in_stored_script |= is_stored and UNKNOWN not in "".join(self.args)
@@ -72,6 +72,10 @@ class Call:
         for name in names or ["-"]:
             whole.add(self.stdin if name == "-" or name.startswith("/dev/fd/") else self.read(self.path(name)))
         return whole
+
+    def env_file(self, name: str) -> dict[str, str]:
+        settings = re.findall(r"(?m)^ *(?:export +)?(\w+) *= *(.*)", self.disk.text(self.path(name)))
+        return {variable: value.partition(" #")[0].strip("'\" \t") for variable, value in settings}
 
     def kind(self, argument: str, follow: bool = True) -> str | None:
         return self.disk.kind(self.path(argument), follow) if argument else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from functools import cache
 
 from handrail.core import files
 from handrail.core.paths import ancestors, as_on_disk
@@ -35,24 +36,18 @@ _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 class Disk:
     def __init__(self, *, is_local: bool = True) -> None:
         self.is_local = is_local  # of another machine's disk, only what the command itself makes is known
-        self._is_exact = is_local
-        self.was_listed = False  # whether names have come from a folder or from git, and not only from the command
+        self.is_exact = is_local  # whether a file that seems to be missing really is
         self._changes: dict[str, Entry] = {}
         self._changed_names: dict[str, set[str]] = {}  # for each folder, the names with a change at or below them
         # What has been worked out about folders. It holds until a folder or a link is changed.
         self._origins: dict[str, str] = {}
         self._resolved: dict[str, str] = {}
-        self._real = _RealDisk()
+        self._real_entry, self._real_children = cache(_real_entry), cache(_real_children)  # each is asked once
         self._note(STAND_IN_TEMP, Entry("folder"))
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether a file that seems to be missing really is."""
-        return self._is_exact
 
     def mark_inexact(self) -> None:
         """A program has run whose effects are not known."""
-        self._is_exact = False
+        self.is_exact = False
 
     def entry(self, path: str) -> Entry:
         """What is at a resolved path."""
@@ -61,10 +56,10 @@ class Disk:
         if path in self._changes:
             return self._changes[path]
         folder, name = os.path.split(path)
-        origin = self._origin(folder)
-        return self._real.entry(path if origin == folder else os.path.join(origin, name)) if origin else _NOTHING
+        origin = self._content_origin(folder)
+        return self._real_entry(path if origin == folder else os.path.join(origin, name)) if origin else _NOTHING
 
-    def _origin(self, folder: str) -> str:
+    def _content_origin(self, folder: str) -> str:
         """Where the real disk holds a folder's content, if it does."""
         if folder not in self._origins:
             changed = next((above for above in ancestors(folder) if above in self._changes), None)
@@ -102,6 +97,10 @@ class Disk:
                 resolved = as_on_disk(step) if entry.origin == step else step
         return resolved
 
+    def origin(self, path: str, follow: bool = True) -> str:
+        """Where the real disk holds what is at a path. Nothing if it is missing, or the command itself makes it."""
+        return self.entry(self.resolve(path, follow)).origin
+
     def kind(self, path: str, follow: bool = True) -> str | None:
         return self.entry(self.resolve(path, follow)).kind
 
@@ -110,8 +109,7 @@ class Disk:
 
     def children(self, folder: str) -> dict[str, str]:
         """The kind of each name in a resolved folder, in no order. The caller must not change the result."""
-        self.was_listed = True
-        real = self._real.children(self.entry(folder).origin)
+        real = self._real_children(self.entry(folder).origin)
         if folder not in self._changed_names:
             return real
         changed = {name: self.entry(os.path.join(folder, name)).kind for name in self._changed_names[folder]}
@@ -192,32 +190,19 @@ class Disk:
         return [path for path in paths[1:] if path in self._changes]
 
 
-class _RealDisk:
-    """Asks the system each question once."""
+def _real_entry(path: str) -> Entry:
+    try:
+        return Entry(_KINDS.get(stat.S_IFMT(os.lstat(path).st_mode), "device"), origin=path)
+    except (OSError, ValueError):
+        return _NOTHING
 
-    def __init__(self) -> None:
-        self._entries: dict[str, Entry] = {}
-        self._children: dict[str, dict[str, str]] = {}
 
-    def entry(self, path: str) -> Entry:
-        if path not in self._entries:
-            try:
-                self._entries[path] = Entry(_KINDS.get(stat.S_IFMT(os.lstat(path).st_mode), "device"), origin=path)
-            except (OSError, ValueError):
-                self._entries[path] = _NOTHING
-        return self._entries[path]
-
-    def children(self, folder: str) -> dict[str, str]:
-        if folder not in self._children:
-            try:
-                with os.scandir(folder) as found:
-                    self._children[folder] = {
-                        each.name: "file" if each.is_file(follow_symlinks=False) else _other_kind(each)
-                        for each in found
-                    }
-            except (OSError, ValueError):
-                self._children[folder] = {}
-        return self._children[folder]
+def _real_children(folder: str) -> dict[str, str]:
+    try:
+        with os.scandir(folder) as found:
+            return {each.name: "file" if each.is_file(follow_symlinks=False) else _other_kind(each) for each in found}
+    except (OSError, ValueError):
+        return {}
 
 
 def _other_kind(found: os.DirEntry[str]) -> str:

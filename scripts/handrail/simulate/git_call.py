@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.shell.state import Command
+from handrail.simulate.call import program_name
 from handrail.simulate.options import Options
 
 
@@ -13,18 +14,14 @@ class GitCommandLine:
         self.folder = folder  # where it acts, after `-C` and `--work-tree`
         self.subcommand = subcommand
         self.arguments = arguments
-
-    @property
-    def only_shows(self) -> bool:
-        return not {"--dry-run", "--help", "-h"}.isdisjoint(self.arguments)
+        self.only_shows = not {"--dry-run", "--help", "-h"}.isdisjoint(arguments)
 
 
 def git_call(command: Command) -> GitCommandLine | None:
     """None if the command is not git."""
-    if os.path.basename(command.argv[0]).removesuffix(".exe") != "git":
+    if program_name(command.argv[0]) != "git":
         return None
     options = Options(command.argv[1:], "C= c= git-dir= work-tree= namespace= config-env=", in_order=True)
     subcommand, *arguments = options.operands or [""]
-    return GitCommandLine(
-        os.path.join(command.cwd, *options.all("C"), options.get("work-tree") or ""), subcommand, arguments
-    )
+    folder = os.path.join(command.cwd, *options.all("C"), options.get("work-tree"))
+    return GitCommandLine(folder, subcommand, arguments)

@@ -19,6 +19,7 @@ class Pathspec:
     """The paths that a git command names. With no patterns, that is the whole repository."""
 
     def __init__(self, repository: str, cwd: str, patterns: list[str]) -> None:
+        self.repository = repository
         self.included: list[str] = []
         self.excluded: list[str] = []
         for pattern in patterns:
@@ -63,16 +64,11 @@ class GitEffect(Effect):
         self.repository = repository
 
 
-def true_flags(**flags: object) -> list[str]:
-    """The names of the flags that are true, for a PathEffect."""
-    return [flag for flag, is_set in flags.items() if is_set]
-
-
 class PathEffect(GitEffect):
-    def __init__(self, repository: str, pathspec: Pathspec, *flags: str) -> None:
-        self.repository = repository
+    def __init__(self, pathspec: Pathspec, **flags: object) -> None:
+        self.repository = pathspec.repository
         self.pathspec = pathspec
-        self.flags = flags
+        self.flags = [flag for flag, is_set in flags.items() if is_set]
 
     def paths(self) -> list[str]:
         return self.pathspec.roots()
@@ -87,8 +83,8 @@ class Discard(PathEffect):
 
     destroys = True
 
-    def __init__(self, repository: str, pathspec: Pathspec, *flags: str, source: str = "") -> None:
-        super().__init__(repository, pathspec, *flags)
+    def __init__(self, pathspec: Pathspec, *, source: str = "", **flags: object) -> None:
+        super().__init__(pathspec, **flags)
         self.source = source
 
 
@@ -98,8 +94,8 @@ class Clean(PathEffect):
     destroys = True
     rules: dict[str, str] | None = None  # the text of each `.gitignore` by then, if the command changes any
 
-    def __init__(self, repository: str, pathspec: Pathspec, *flags: str, spared: list[str]) -> None:
-        super().__init__(repository, pathspec, *flags)
+    def __init__(self, pathspec: Pathspec, *, spared: list[str], **flags: object) -> None:
+        super().__init__(pathspec, **flags)
         self.spared = spared
 
 

@@ -7,6 +7,20 @@ def without_leading(word: str, arguments: list[str]) -> list[str]:
     return arguments[1:] if arguments[:1] == [word] else arguments
 
 
+def read_usage(usage: str, spec: str, arguments: list[str]) -> Options | None:
+    """For a program that starts another after some words of its own, as in `"direnv exec _"`, where `_` is any word.
+
+    The operands are the other program's command line. None if the arguments are another usage.
+    """
+    options = Options(arguments, spec, in_order=True)
+    for word in usage.split()[1:]:
+        first, *rest = without_leading("-", options.operands) or [""]
+        if word not in ("_", first):
+            return None
+        options.read(rest, in_order=True)
+    return options
+
+
 class Options:
     """`spec` lists the options that matter or take a value, as in `"r|R|recursive t|target-directory="`.
 
@@ -22,6 +36,10 @@ class Options:
             names = spellings.split("|")
             self._known.update(dict.fromkeys(names, (names[-1], equals + optional)))
         self._values: dict[str, list[str]] = {}
+        self.read(arguments, in_order=in_order)
+
+    def read(self, arguments: list[str], *, in_order: bool) -> None:
+        """Take in more options. The operands replace any earlier ones."""
         self.operands: list[str] = []
         self.before_dashes: int | None = None  # how many of the operands came before `--`
 

@@ -1,12 +1,12 @@
-"""The text that `sed -i` or `perl -pi` would leave. Running the real one could do more than edit."""
+"""The text that `sed` or `perl -p` would make of another. Running the real one could do more than edit."""
 
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import program_name
-from handrail.simulate.commands.search import expression
 from handrail.simulate.options import Options
 
 _ADDRESS = r"\d+|\$|/(?:\\.|[^\\/\n])+/"
@@ -25,6 +25,25 @@ class _UnusualError(Exception):
     """The script uses something that is not modelled here."""
 
 
+def expression(pattern: str, *, is_extended: bool) -> re.Pattern[str] | None:
+    """A POSIX regular expression as Python's. None if it is unusual, or could take long to match."""
+    if not is_extended:  # a backslash makes these special, and they are plain without one
+        pattern = re.sub(r"\\?[|+?(){}]|\\.", _toggle_escape, pattern)
+    if UNKNOWN in pattern or re.search(r"\[[\[:]|\\[<>]|\)[*+{]", pattern) or len(re.findall("[*+{]", pattern)) > 3:
+        return None
+    try:
+        return re.compile(pattern, re.MULTILINE)
+    except re.error:
+        return None
+
+
+def _toggle_escape(match: re.Match[str]) -> str:
+    token = match.group()
+    if token[-1] not in "|+?(){}":
+        return token
+    return token[1:] if token.startswith("\\") else "\\" + token
+
+
 def edited(argv: list[str], text: str) -> str:
     """UNKNOWN for another program, or for a script with more than substitutions, deletions and insertions."""
     editor = {"sed": _sed, "gsed": _sed, "perl": _perl}.get(program_name(argv[0]))
@@ -41,7 +60,7 @@ def _sed(arguments: list[str], text: str) -> str:
         raise _UnusualError
     is_extended = "regexp-extended" in options
     steps = _steps("\n".join(options.all("expression")) or options.first)
-    rows = text.removesuffix("\n").split("\n")
+    rows = text.removesuffix("\n").split("\n") if text else []
     in_range: set[int] = set()
 
     def is_at(address: str, number: int, row: str) -> bool:
@@ -100,6 +119,7 @@ def _steps(script: str) -> list[re.Match[str]]:
     return steps
 
 
+@cache
 def _posix(pattern: str, is_extended: bool) -> re.Pattern[str]:
     pattern = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], UNKNOWN), pattern)
     compiled = expression(re.sub(r"\\[<>]", r"\\b", pattern), is_extended=is_extended)

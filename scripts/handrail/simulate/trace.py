@@ -11,8 +11,8 @@ from handrail.host.environment import HOOK_ONLY_VARIABLES
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.budget import Budget
 from handrail.shell.interp import Shell
-from handrail.shell.state import Command, State, Status, Stream
-from handrail.simulate import commands, effects
+from handrail.shell.state import Command, State, Status, Stream, absolute
+from handrail.simulate import effects
 from handrail.simulate.call import Call, Fail, Print, Run, Script, Steps, Succeed, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import dispatch
 from handrail.simulate.disk import MAX_PATH, STAND_IN_TEMP, Disk
@@ -136,34 +136,26 @@ class Trace:
 
     def _run(self, command: Command) -> Status:
         call = Call(command, self)
-        if handler := dispatch.handler_for(command.argv[0], call):
-            return self._take(handler(call), command)
+        if steps := dispatch.steps_of(command.argv[0], call):
+            return self._take(steps, command)
         self.disk.mark_inexact()
         self._take(dispatch.other(call), command)
         return "unsure"
 
     def salvage(self, text: str, problem: str, follow: Callable[[str], object]) -> None:
-        from handrail.simulate.salvage import follow_pieces
+        self.skip(text, problem, None if self.budget.is_on_reserve else follow)
 
-        if self.budget.is_on_reserve:
-            self.skip(text, problem)
-            return
+    def skip(self, text: str, problem: str, follow: Callable[[str], object] | None = None) -> None:
+        """With `follow`, only the pieces that it cannot read are skipped."""
+        from handrail.simulate.salvage import follow_pieces, shows_destruction
+
         self.unreadable.append(Unreadable(text, problem))
         self.disk.mark_inexact()
-        self._leave_unread(follow_pieces(text, lambda piece: self.budget.on_reserve(follow, piece)), problem)
-
-    def skip(self, text: str, problem: str) -> None:
-        self.unreadable.append(Unreadable(text, problem))
-        self.disk.mark_inexact()
-        self._leave_unread(text, problem)
-
-    def _leave_unread(self, text: str, problem: str) -> None:
-        from handrail.simulate.salvage import shows_destruction
-
+        if follow:
+            text = follow_pieces(text, lambda piece: self.budget.on_reserve(follow, piece))
         if shows_destruction(text):
-            self.effects.append(
-                effects.Hazard("unreadable-command", f"run unchecked, because {problem}", "simplify it")
-            )
+            what = f"run unchecked, because {problem}"
+            self.effects.append(effects.Hazard("unreadable-command", what, "simplify it"))
 
     def truncate(self, path: str, command: Command) -> None:
         self._record(effects.Overwrite(path), command)
@@ -208,7 +200,7 @@ class Trace:
         self._take(steps, command)
         return command.stdout
 
-    def _take(self, steps: Steps | Iterable[effects.Effect], command: Command) -> Status:
+    def _take(self, steps: Steps, command: Command) -> Status:
         status: Status = "likely"
         has_printed = False
         for step in steps:
@@ -232,7 +224,7 @@ class Trace:
                 self.has_unknown_input = True
                 self.disk.mark_inexact()
         if not has_printed:
-            command.stdout.add(Stream(UNKNOWN, commands.inputs(command)))
+            command.stdout.add(Stream(UNKNOWN, _inputs(command)))
         return status
 
     def start(self, run: Run, parent: Command) -> Status:
@@ -286,6 +278,12 @@ class Trace:
             sources = {self.disk.resolve(path): whole for path, whole in effect.added.sources.items()}
             sources.update(dict.fromkeys(self._doubtful.intersection(sources), False))
             effect.added = Stream(effect.added.text, sources)
+
+
+def _inputs(command: Command) -> dict[str, bool]:
+    """The files that a program's output may be made from: those piped to it, and any that it is given."""
+    named = (absolute(word, command.cwd) for word in command.argv[1:20] if word[:1] != "-" and len(word) < 300)
+    return dict.fromkeys([*command.stdin.sources, *named], False)
 
 
 def _may_destroy(effect: effects.Effect) -> bool:

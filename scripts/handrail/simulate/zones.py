@@ -78,6 +78,11 @@ def is_temporary(path: str) -> bool:
     return any(is_within(path, os.path.realpath(folder)) for folder in folders)
 
 
+def is_vast(path: str, home: str | None = None) -> bool:
+    """Whether a folder is too large to list, and all that it holds matters."""
+    return path == home or (is_system(path) and not is_temporary(path))
+
+
 def is_by_product(path: str) -> bool:
     """Whether a path that git ignores is a tool's. Only a file's ending counts: `conf.d` lists no dependencies."""
     name = os.path.basename(path)

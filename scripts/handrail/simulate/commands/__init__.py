@@ -6,80 +6,86 @@ steps in `call`. It changes nothing itself. One that yields nothing says that th
 
 from __future__ import annotations
 
-from handrail.shell.state import Command, absolute
 from handrail.simulate.call import Call, Steps, UnmodelledEffects, program_name
 
 MAX_WRAPPER_WORDS = 16
 
-# The module whose `COMMANDS` has each program's handler. It is imported only when one of its programs is run.
-# fmt: off
-FAMILIES = {
-    "archives": (
-        "tar", "bsdtar", "zip", "unzip", "7z", "7za", "7zz", "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd",
-        "unzstd",
-    ),
-    "databases": (
-        "psql", "pgcli", "usql", "mysql", "mariadb", "mycli", "sqlcmd", "clickhouse", "clickhouse-client", "snowsql",
-        "snow", "cockroach", "cqlsh", "trino", "beeline", "hive", "spark-sql", "sqlplus", "sqlite3", "sqlite", "duckdb",
-        "redis-cli", "valkey-cli", "keydb-cli", "mongo", "mongosh", "prisma", "wrangler", "bq", "turso", "wp", "drush",
-        "supabase", "pscale", "manage.py", "django-admin", "django", "flask", "rails", "artisan", "console", "mix",
-        "iex",
-    ),
-    "files": (
-        "rm", "unlink", "rmdir", "shred", "srm", "truncate", "fallocate", "tee", "dd", "mkdir", "touch", "mktemp",
-        "sponge",
-    ),
-    "find": ("find", "bfs", "fd", "fdfind"),
-    "forges": ("gh", "glab"),
-    "git": ("git",),
-    "http": (
-        "curl", "wget", "http", "https", "xh", "invoke-restmethod", "invoke-webrequest", "irm", "iwr",
-    ),
-    "inline": ("python", "py", "pypy", "pypy3", "ipython", "node", "nodejs", "tsx", "ts-node", "perl", "ruby", "php"),
-    "machine": ("chmod", "chown", "chgrp", "crontab", "handrail", "handrail_cli.py", "claude", "codex", "copilot"),
-    "make": ("make",),
-    "packages": (
-        "npm", "pnpm", "yarn", "bun", "deno", "npx", "bunx", "pnpx", "turbo", "lerna", "rimraf", "del-cli", "del",
-        "npm-run-all", "run-s", "run-p", "concurrently", "nr",
-    ),
-    "printers": (
-        "echo", "printf", "yes", "cat", "pwd", "ls", "dirname", "basename", "realpath", "readlink", "seq", "grep",
-        "egrep", "rg", "head", "tail", "sort", "uniq", "tr", "cut",
-    ),
-    "remotes": (
-        "ssh", "sshpass", "docker", "podman", "nerdctl", "docker-compose", "podman-compose", "kubectl", "oc", "k",
-        "gcloud", "aws", "fly", "flyctl", "vagrant", "heroku", "railway", "ansible",
-        "adb", "lxc", "incus", "multipass", "limactl", "dokku", "kamal", "ddev", "lando", "sail", "bwrap", "chroot",
-    ),
-    "scaffolders": (
-        "create-", "degit", "tiged", "giget", "nuxi", "vue", "ng", "laravel", "jekyll", "flutter", "cookiecutter",
-        "copier", "sv", "venv", "virtualenv", "express", "express-generator",
-    ),
-    "scripts": (
-        "sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "yash", "rbash", "fish", "csh", "tcsh", "nu", "xonsh",
-        "elvish", "rc", "osascript",
-    ),
-    "search": ("sed", "awk", "mawk", "nawk"),
-    "tasks": (
-        "uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "pipx", "rye", "pixi", "poe", "mise", "composer", "just",
-        "task",
-    ),
-    "terraform": ("terraform", "tofu", "terragrunt"),
-    "transfers": ("cp", "gcp", "mv", "ln", "install", "rsync", "scp", "ditto"),
-    "windows": ("pwsh", "powershell", "cmd", "robocopy", "xcopy", "wsl"),
-    "wrappers": (
-        "sudo", "doas", "pkexec", "su", "runuser", "sg", "gosu", "env", "time", "timeout", "nohup", "nice", "ionice",
-        "taskset", "chrt", "stdbuf", "setsid", "exec", "caffeinate", "arch", "chronic", "unbuffer", "busybox", "toybox",
-        "flock", "strace", "ltrace", "unshare", "nsenter", "systemd-run", "xvfb-run", "script", "screen", "tmux",
-        "watch", "watchexec", "nodemon", "entr", "hyperfine", "xargs", "parallel", "conda", "mamba", "micromamba",
-        "bundle", "nix", "nix-shell", "direnv", "dotenv", "dotenvx", "env-cmd", "cross-env", "cross-env-shell", "shx",
-        "doppler", "infisical", "op", "aws-vault", "chamber", "envchain", "sops", "fakeroot", "firejail", "valgrind",
-        "rlwrap", "torsocks", "numactl", "prlimit", "setpriv", "at", "batch", "run0", "setarch", "lockf", "eatmydata",
-        "nocache", "cpulimit", "proot", "systemd-inhibit", "dbus-run-session", "perf", "cargo", "xcrun", "rtk",
-    ),
+# By module, the programs whose handler has the program's own name. A module is imported when one of its programs runs.
+_NAMESAKES = {
+    "archives": "unzip",
+    "files": "rmdir shred truncate fallocate dd mkdir touch mktemp",
+    "git": "git",
+    "machine": "crontab",
+    "make": "make",
+    "packages": "concurrently deno nr",
+    "printers": "echo printf yes cat pwd ls dirname basename seq sort uniq tr cut",
+    "remotes": "ssh ansible chroot",
+    "scripts": "osascript",
+    "search": "sed",
+    "tasks": "mise composer just task",
+    "transfers": "mv ln rsync scp ditto",
+    "windows": "wsl",
+    "windows.cmd": "cmd robocopy xcopy",
+    "wrappers": "env hyperfine nix tmux xargs parallel",
 }
-# fmt: on
-FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names}
+# Each other handler, and its programs.
+_SHARED = {
+    "archives.tar": "tar bsdtar",
+    "archives.zip_": "zip",
+    "archives.seven_zip": "7z 7za 7zz",
+    "archives.compress": "gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd",
+    "databases.sql_client": "psql pgcli usql mysql mariadb mycli sqlcmd clickhouse clickhouse-client snowsql snow "
+    "cockroach cqlsh trino beeline hive spark-sql sqlplus",
+    "databases.sqlite": "sqlite3 sqlite duckdb",
+    "databases.redis": "redis-cli valkey-cli keydb-cli",
+    "databases.mongo": "mongo mongosh",
+    "databases.console": "prisma wrangler bq turso wp drush supabase pscale manage.py django-admin django flask rails "
+    "artisan console mix iex",
+    "files.rm": "rm unlink srm",
+    "files.tee": "tee sponge",
+    "find.find": "find bfs",
+    "find.fd": "fd fdfind",
+    "forges.forge": "gh glab",
+    "http.download": "curl wget",
+    "http.httpie": "http https xh",
+    "http.cmdlet": "invoke-restmethod invoke-webrequest irm iwr",
+    "inline.python": "python py pypy pypy3 ipython",
+    "inline.interpreter": "node nodejs tsx ts-node perl ruby php",
+    "machine.permissions": "chmod chown chgrp",
+    "machine.handrail": "handrail handrail_cli.py",
+    "machine.agent": "claude codex copilot",
+    "packages.manager": "npm pnpm yarn bun",
+    "packages.npx": "npx bunx pnpx",
+    "packages.monorepo_runner": "turbo lerna",
+    "packages.rimraf": "rimraf del del-cli",
+    "packages.run_all": "npm-run-all run-s run-p",
+    "printers.realpath": "realpath readlink",
+    "printers.grep": "grep egrep rg",
+    "printers.head_or_tail": "head tail",
+    "remotes.docker": "docker podman nerdctl docker-compose podman-compose",
+    "remotes.kubectl": "kubectl oc k",
+    "remotes.development_container": "sail ddev lando",
+    "remotes.platform": "gcloud aws fly flyctl vagrant heroku railway adb lxc incus multipass limactl dokku kamal",
+    "remotes.bubblewrap": "bwrap",
+    "scaffolders.scaffolder": "create- degit tiged giget nuxi vue ng laravel jekyll flutter cookiecutter copier sv "
+    "venv virtualenv express express-generator",
+    "scripts.shell": "sh bash zsh dash ksh ash mksh yash rbash fish csh tcsh nu xonsh elvish rc",
+    "search.awk": "awk mawk nawk",
+    "tasks.manager": "uv uvx poetry pdm hatch pipenv pipx rye pixi poe",
+    "terraform.terraform": "terraform tofu terragrunt",
+    "transfers.cp": "cp gcp install",
+    "windows.powershell.pwsh": "pwsh powershell",
+    "wrappers.wrapper": "sudo doas pkexec su runuser sg gosu time timeout nohup nice ionice taskset chrt stdbuf setsid "
+    "exec caffeinate arch chronic unbuffer busybox toybox flock strace ltrace unshare nsenter systemd-run xvfb-run "
+    "script screen nodemon conda mamba micromamba bundle nix-shell direnv dotenv dotenvx env-cmd cross-env shx doppler "
+    "infisical op aws-vault chamber envchain fakeroot firejail valgrind rlwrap torsocks numactl prlimit setpriv run0 "
+    "setarch lockf eatmydata nocache cpulimit proot systemd-inhibit dbus-run-session perf cargo xcrun rtk sshpass sops "
+    "watch watchexec entr cross-env-shell",
+    "wrappers.at": "at batch",
+}
+HANDLERS = {name: f"{module}.{name}" for module, names in _NAMESAKES.items() for name in names.split()}
+HANDLERS.update((name, handler) for handler, names in _SHARED.items() for name in names.split())
+FAMILY_OF = {name: handler.partition(".")[0] for name, handler in HANDLERS.items()}
 
 
 def by_rows(call: Call) -> Steps:
@@ -115,7 +121,7 @@ def programs_by_rule() -> dict[str, list[str]]:
     from handrail.simulate.commands.rows import ROWS
 
     by_handlers = {
-        "database": FAMILIES["databases"],
+        "database": [name for name, family in FAMILY_OF.items() if family == "databases"],
         "infrastructure": ("curl", "wget", "http", "xh"),
         "remote-files": ("ssh", "rsync", "docker", "kubectl", "ansible"),
         "scheduled-jobs": ("crontab",),
@@ -126,9 +132,3 @@ def programs_by_rule() -> dict[str, list[str]]:
         names = {name for pattern in rows for name in pattern.partition(" ")[0].split("|")}
         table[rule] = sorted(names.union(by_handlers.get(rule, ())))
     return table
-
-
-def inputs(command: Command) -> dict[str, bool]:
-    """The files that a program's output may be made from: those piped to it, and any that it is given."""
-    named = (absolute(word, command.cwd) for word in command.argv[1:20] if word[:1] != "-" and len(word) < 300)
-    return dict.fromkeys([*command.stdin.sources, *named], False)

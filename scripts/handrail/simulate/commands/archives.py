@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Call, Handler, Print, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Print, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.transfers import whole_parts
-from handrail.simulate.effects import Delete, Modify, Move, Overwrite, writing
+from handrail.simulate.effects import Delete, Move, Overwrite, writing
 from handrail.simulate.listing import TooManyFilesError
 from handrail.simulate.options import Options
 
@@ -18,7 +18,7 @@ MAX_MEMBERS = 5_000
 _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
 _EXPANDERS = {"gunzip": "gzip", "bunzip2": "bzip2", "unxz": "xz", "unzstd": "zstd"}
 # An archive that the command itself makes is unknown text, followed by this and the names of its files.
-_LISTING = f"{UNKNOWN}members:"
+LISTING = f"{UNKNOWN}members:"
 _TAR = (
     "c|create r|u|update|append x|get|extract f|file= C|directory= exclude= k|keep-old-files|skip-old-files "
     "O|to-stdout remove-files strip-components= h|dereference I|use-compress-program= X|exclude-from= "
@@ -36,11 +36,6 @@ _ZIP = (
 )
 
 
-def archive_of(names: list[str]) -> Print:
-    """An archive of files from somewhere else than the disk, such as `git archive` prints."""
-    return Print(_LISTING + "\n".join(names))
-
-
 def tar(call: Call) -> Steps:
     first, *rest = call.args or [""]
     if not first.startswith("-"):  # in the old style, `f` takes the next argument wherever it stands
@@ -50,12 +45,7 @@ def tar(call: Call) -> Steps:
     archive = options.get("file", "-")
     if options.any_of("create", "append"):
         packed = _packed_by_tar(call, options, folder)
-        if archive == "-":
-            yield Print(UNKNOWN, packed)
-        else:
-            yield from writing(call.path(archive), Stream(UNKNOWN, packed), append="append" in options)
-        if "remove-files" in options:
-            yield from (Delete(path) for path, is_whole in packed.items() if is_whole)
+        yield from _store(call, archive, packed, append="append" in options, removes="remove-files" in options)
     elif "extract" in options and not options.any_of("skip-old-files", "to-stdout"):
         skipped = options.get("strip-components", "0")
         yield from _unpack(call, archive, folder, options.operands, int(skipped[:3]) if skipped.isdecimal() else 0)
@@ -94,12 +84,7 @@ def zip_(call: Call) -> Steps:
         follows_links="symlinks" not in options,
         is_in_doubt=is_filtered or any(pattern.startswith("@") for pattern in excludes),
     )
-    if archive == "-":
-        yield Print(UNKNOWN, packed)
-    else:
-        yield Modify(call.path(_with_extension(archive, ".zip")), Stream(UNKNOWN, packed))
-    if "move" in options:
-        yield from (Delete(path) for path, is_whole in packed.items() if is_whole)
+    yield from _store(call, _with_extension(archive, ".zip"), packed, append=True, removes="move" in options)
 
 
 def _without_list(arguments: list[str], short: str, long: str) -> tuple[list[str], list[str]]:
@@ -128,13 +113,20 @@ def seven_zip(call: Call) -> Steps:
     is_filtered = any(switch.startswith(("-x", "-i", "-r-", "-snl")) for switch in switches)
     given = list(filter(None, names)) or ["."]
     packed = _packed(call, call.cwd, given, [], is_recursive=True, follows_links=False, is_in_doubt=is_filtered)
-    yield Modify(call.path(_with_extension(archive, ".7z")), Stream(UNKNOWN, packed))
-    if "-sdel" in switches:
+    yield from _store(call, _with_extension(archive, ".7z"), packed, append=True, removes="-sdel" in switches)
+
+
+def _store(call: Call, archive: str, packed: dict[str, bool], *, append: bool, removes: bool) -> Steps:
+    if archive == "-":
+        yield Print(UNKNOWN, packed)
+    else:
+        yield from writing(call.path(archive), Stream(UNKNOWN, packed), append=append)
+    if removes:
         yield from (Delete(path) for path, is_whole in packed.items() if is_whole)
 
 
 def _with_extension(archive: str, extension: str) -> str:
-    return archive if "." in os.path.basename(archive) else archive + extension
+    return archive if archive == "-" or "." in os.path.basename(archive) else archive + extension
 
 
 def _packed(
@@ -179,10 +171,10 @@ def _unpack(call: Call, archive: str, folder: str, wanted: list[str], skipped_fo
     call.disk.mark_inexact()
     entry = call.disk.entry(call.disk.resolve(call.path(archive)))
     text = call.stdin.text if archive == "-" else entry.text
-    piped = [call.disk.entry(call.disk.resolve(path)).origin for path in call.stdin.sources if archive == "-"]
+    piped = [call.disk.origin(path) for path in call.stdin.sources if archive == "-"]
     origin = "".join(piped[:1]) or entry.origin
-    if text.startswith(_LISTING):
-        names = text.removeprefix(_LISTING).splitlines()
+    if text.startswith(LISTING):
+        names = text.removeprefix(LISTING).splitlines()
     elif os.path.isfile(origin) and call.disk.names(folder) and os.path.getsize(origin) <= MAX_ARCHIVE:
         names = _members(origin)
     else:
@@ -226,12 +218,3 @@ def compress(call: Call) -> Steps:
             result = call.path(options.get("o", result))
             if result != path and ("force" in options or not call.disk.kind(result)):
                 yield from writing(result, Stream(UNKNOWN, {path: True})) if keeps else [Move(path, result)]
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("tar", "bsdtar"), tar),
-    "zip": zip_,
-    "unzip": unzip,
-    **dict.fromkeys(("7z", "7za", "7zz"), seven_zip),
-    **dict.fromkeys((*_SUFFIXES, *_EXPANDERS), compress),
-}

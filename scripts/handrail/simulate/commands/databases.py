@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Print, Run, Script, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Print, Run, Script, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import by_rows, sql
 from handrail.simulate.effects import Copy, Forceful, Hazard, Wipe
 from handrail.simulate.options import Options
@@ -160,12 +160,3 @@ def _after(subcommands: dict[str, tuple[str, ...]], call: Call, options: Options
         if options.operands[: len(words)] == words:
             return options.operands[len(words) :]
     return None
-
-
-COMMANDS: dict[str, Handler] = {
-    **{name: sql_client for names in SQL_CLIENTS for name in names.split()},
-    **dict.fromkeys(("sqlite3", "sqlite", "duckdb"), sqlite),
-    **dict.fromkeys(("redis-cli", "valkey-cli", "keydb-cli"), redis),
-    **dict.fromkeys(("mongo", "mongosh"), mongo),
-    **dict.fromkeys((*_SQL_SUBCOMMANDS, *_CODE_SUBCOMMANDS), console),
-}

@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Steps
-from handrail.simulate.commands import FAMILY_OF, MAX_WRAPPER_WORDS, by_rows, is_known
+from handrail.simulate.call import Call, Run, Steps, UnknownInput
+from handrail.simulate.commands import FAMILY_OF, HANDLERS, MAX_WRAPPER_WORDS, by_rows, is_known
 
 # Homebrew and the BSDs install GNU's versions of these with a `g` in front: `grm`, `gsed`, `gxargs`.
 _GNU_FAMILIES = ("archives", "files", "find", "machine", "make", "printers", "search", "transfers", "wrappers")
 
 
-def handler_for(word: str, call: Call) -> Handler | None:
-    """The handler for the program that a command's first word names. Without one, `other` is called."""
-    if word == UNKNOWN or "/" in word:
-        from handrail.simulate.commands import scripts
+def steps_of(word: str, call: Call) -> Steps | None:
+    """What the program that a command's first word names would do. None if it has no handler: see `other`."""
+    if word == UNKNOWN:
+        return _unknown_program(call)
+    if "/" in word:
+        from handrail.simulate.commands.scripts import interpreter_of
 
-        if handler := scripts.handler_for_path(word, call):
-            return handler
+        if interpreter := interpreter_of(call, call.path(word)):
+            return iter([Run([*interpreter, word, *call.args])])
     if call.name not in FAMILY_OF and call.name[:1] == "g" and FAMILY_OF.get(call.name[1:]) in _GNU_FAMILIES:
         call.name = call.name[1:]
     name = "create-" if call.name.startswith("create-") else call.name
-    if name not in FAMILY_OF:
-        return None
-    family = __import__(f"{__package__}.{FAMILY_OF[name]}", fromlist=["COMMANDS"])
-    known: Handler | None = family.COMMANDS.get(name)
-    return known
+    module, _, function = HANDLERS.get(name, "").rpartition(".")
+    return getattr(__import__(f"{__package__}.{module}", fromlist=[function]), function)(call) if module else None
+
+
+def _unknown_program(call: Call) -> Steps:
+    yield UnknownInput()
+    yield Run(call.args)  # as in `$SUDO rm x`
 
 
 def other(call: Call) -> Steps:
     """A program without a handler may have rows in the table of hazards, and may be a wrapper around a known one."""
     yield from by_rows(call)
-    if call.name not in FAMILY_OF and any(is_known(_without_option(word)) for word in call.args[:MAX_WRAPPER_WORDS]):
+    words = (word.partition("=")[2] if word.startswith("--") else word for word in call.args[:MAX_WRAPPER_WORDS])
+    if any(map(is_known, words)):
         from handrail.simulate.commands.wrappers import unknown_wrapper
 
         yield from unknown_wrapper(call)
-
-
-def _without_option(word: str) -> str:
-    """`x` of `--option=x`. Any other word is returned as it is."""
-    return word.partition("=")[2] if word.startswith("--") else word

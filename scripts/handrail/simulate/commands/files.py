@@ -6,7 +6,7 @@ import os
 
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Call, Fail, Handler, Print, Steps
+from handrail.simulate.call import Call, Fail, Print, Steps
 from handrail.simulate.effects import Delete, Forceful, MakeFolder, Modify, Wipe, writing
 from handrail.simulate.options import Options
 
@@ -90,10 +90,3 @@ def mktemp(call: Call) -> Steps:
     path = call.path(name if is_as_given and template[0] != UNKNOWN else os.path.join(folder, name.lstrip("/")))
     yield MakeFolder(path) if "directory" in options else Modify(path, Stream())
     yield Print(path + "\n")
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("rm", "unlink", "srm"), rm),
-    **dict.fromkeys(("tee", "sponge"), tee),
-    **{function.__name__: function for function in (rmdir, shred, truncate, fallocate, dd, mkdir, touch, mktemp)},
-}

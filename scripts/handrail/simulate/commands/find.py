@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.simulate import zones
-from handrail.simulate.call import Call, Handler, Print, Run, Steps, UnknownInput, lines, program_name
+from handrail.simulate.call import Call, Print, Run, Steps, UnknownInput, lines, program_name
 from handrail.simulate.effects import Delete, writing
 from handrail.simulate.listing import NOT_ENTERED, TooManyFilesError, blurred
 from handrail.simulate.options import Options
@@ -156,7 +156,7 @@ class Expression:
             return fnmatch.translate(re.sub(r"\\(\W)", r"[\1]", value.replace("[^", "[!")))
         if term not in ("-regex", "-iregex"):
             return ""
-        from handrail.simulate.commands.search import expression
+        from handrail.simulate.stream_editors import expression
 
         if self._regex_type == "emacs":
             value = value.replace("+", r"\+").replace("?", r"\?")
@@ -171,7 +171,7 @@ class Expression:
         if term not in ("-empty", "-newer") and not (term in ("-mtime", "-mmin", "-size") and number.isdecimal()):
             return None
         try:
-            status = os.lstat(disk.entry(disk.resolve(path, follow=False)).origin)
+            status = os.lstat(disk.origin(path, follow=False))
             if term == "-newer":
                 return status.st_mtime > os.stat(self._call.path(value)).st_mtime
         except (OSError, ValueError):
@@ -217,55 +217,13 @@ def _both(first: Test, second: Test) -> Test:
     return test
 
 
-class _Walk:
-    """Tries an expression on each file below a starting point. Its inner loop runs once for every file."""
-
-    def __init__(self, call: Call, expression: Expression, *, follows_links: bool) -> None:
-        self._call = call
-        self._expression = expression
-        self._follows_links = follows_links
-        self._left = MAX_WALKED
-
-    def start(self, root: str, *, follow: bool) -> None:
-        disk = self._call.disk
-        path = disk.resolve(self._call.path(root), follow)
-        if kind := disk.entry(path).kind:
-            found = Found("", root, kind)
-            if not self._expression.depths["-mindepth"]:
-                self._expression.test(found)
-            self._enter(found, [path])
-
-    def _enter(self, folder: Found, trail: list[str]) -> None:
-        """`trail` holds the resolved paths from the starting point to this folder."""
-        disk, depths, test = self._call.disk, self._expression.depths, self._expression.test
-        if folder.kind != "folder" or folder.is_pruned or len(trail) > depths["-maxdepth"]:
-            return
-        children = disk.children(trail[-1])
-        self._left -= len(children) + 1
-        if self._left < 0 or (self._left < MAX_WALKED - 1_000 and self._call.budget.is_spent):
-            raise TooManyFilesError
-        prefix, is_tested = folder.path.rstrip("/") + "/", len(trail) >= depths["-mindepth"]
-        for name in sorted(children):
-            found, target = Found(prefix, name, children[name]), ""
-            if self._follows_links and found.kind == "link":
-                target = disk.resolve(os.path.join(trail[-1], name))
-                found.kind = disk.entry(target).kind or "link"
-            if is_tested:
-                test(found)
-            if found.kind == "folder" and target not in trail and not _is_dull(found):
-                self._enter(found, [*trail, target or os.path.join(trail[-1], name)])
-
-
-def _is_dull(folder: Found) -> bool:
-    return folder.name in NOT_ENTERED or folder.path.endswith(".git/objects")
-
-
 def find(call: Call) -> Steps:
     flags, roots, terms = _split_arguments(call.args)
     expression = Expression(call, terms, is_extended="E" in flags)
+    home = call.disk.resolve(call.environment.get("HOME", UNKNOWN))
     for root in roots:
         path = call.disk.resolve(call.path(root), follow=bool(flags & {"H", "L"}))
-        if _deletes_everything(expression) and _is_vast(call, path):
+        if _deletes_everything(expression) and zones.is_vast(path, home):
             yield Delete(path)
         elif not _walk(call, expression, root, flags | ({"L"} if "-follow" in terms else set())):
             _guess(expression, root, terms)
@@ -297,22 +255,47 @@ def _deletes_everything(expression: Expression) -> bool:
     return is_removed or any(argv == ["-delete"] for argv, _ in expression.actions)
 
 
-def _is_vast(call: Call, path: str) -> bool:
-    is_home = path == call.disk.resolve(call.environment.get("HOME", UNKNOWN))
-    return is_home or (zones.is_system(path) and not zones.is_temporary(path))
-
-
 def _walk(call: Call, expression: Expression, root: str, flags: set[str]) -> bool:
-    """Whether the files could be listed."""
-    path = call.disk.resolve(call.path(root))
-    is_whole_disk = os.path.dirname(path) == path and expression.depths["-maxdepth"] > 2
-    if UNKNOWN in path or is_whole_disk or not call.may_read_disk():
+    """Try the expression on each file from a starting point down. Returns whether the files could be listed."""
+    disk, depths = call.disk, expression.depths
+    path = disk.resolve(call.path(root))
+    if UNKNOWN in path or (os.path.dirname(path) == path and depths["-maxdepth"] > 2) or not call.may_read_disk():
         return False
+    walked = 0
+
+    def visit(found: Found, trail: list[str]) -> None:
+        """`trail` holds the resolved paths from the starting point to this folder. The loop runs for every file."""
+        nonlocal walked
+        if found.kind != "folder" or found.is_pruned or len(trail) > depths["-maxdepth"]:
+            return
+        children = disk.children(trail[-1])
+        walked += len(children) + 1
+        if walked > MAX_WALKED or (walked > 1_000 and call.budget.is_spent):
+            raise TooManyFilesError
+        prefix, is_tested = found.path.rstrip("/") + "/", len(trail) >= depths["-mindepth"]
+        for name in sorted(children):
+            child, target = Found(prefix, name, children[name]), ""
+            if child.kind == "link" and "L" in flags:
+                target = disk.resolve(os.path.join(trail[-1], name))
+                child.kind = disk.entry(target).kind or "link"
+            if is_tested:
+                expression.test(child)
+            if child.kind == "folder" and target not in trail and not _is_dull(child):
+                visit(child, [*trail, target or os.path.join(trail[-1], name)])
+
+    start = disk.resolve(call.path(root), follow=bool(flags & {"H", "L"}))
+    top = Found("", root, disk.entry(start).kind)
+    if top.kind and not depths["-mindepth"]:
+        expression.test(top)
     try:
-        _Walk(call, expression, follows_links="L" in flags).start(root, follow=bool(flags & {"H", "L"}))
+        visit(top, [start])
     except TooManyFilesError:
         return False
     return True
+
+
+def _is_dull(folder: Found) -> bool:
+    return folder.name in NOT_ENTERED or folder.path.endswith(".git/objects")
 
 
 def _guess(expression: Expression, root: str, terms: list[str]) -> None:
@@ -370,6 +353,3 @@ def fd(call: Call) -> Steps:
     if program := call.args[end + 1 :]:
         terms += ["-exec", *program, ";"] if "{}" in program else ["-exec", *program, "{}", ";"]
     yield Run(["find", *(roots or ["."]), *terms])
-
-
-COMMANDS: dict[str, Handler] = {"find": find, "bfs": find, "fd": fd, "fdfind": fd}

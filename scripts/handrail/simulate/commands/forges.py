@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.simulate.call import Call, Handler, Steps
+from handrail.simulate.call import Call, Steps
 from handrail.simulate.commands import by_rows
 from handrail.simulate.commands.http import content, graphql_deletion, names_small_thing
 from handrail.simulate.effects import Hazard
@@ -20,6 +20,3 @@ def forge(call: Call) -> Steps:
         if name := graphql_deletion("".join(fields)):
             yield Hazard("git-remote", f"delete hosted data with the mutation {name}")
     yield from by_rows(call)
-
-
-COMMANDS: dict[str, Handler] = {"gh": forge, "glab": forge}

@@ -7,6 +7,8 @@ import re
 
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Call, Steps
+from handrail.simulate.commands import sql
+from handrail.simulate.commands.http import is_local, request
 from handrail.simulate.effects import Hazard, Wipe
 from handrail.simulate.options import Options
 
@@ -18,11 +20,6 @@ _CONFIG_FILES = {
     "knex": ("knexfile.js", "knexfile.ts", "knexfile.cjs"),
     "sequelize": ("config/config.json", "config/config.js", "config/database.js"),
 }
-
-
-def env_file(call: Call, name: str) -> dict[str, str]:
-    settings = re.findall(r"(?m)^ *(?:export +)?(\w+) *= *(.*)", call.disk.text(call.path(name)))
-    return {variable: value.partition(" #")[0].strip("'\" \t") for variable, value in settings}
 
 
 def uses_test_database(call: Call) -> bool:
@@ -64,8 +61,6 @@ def uses_test_database(call: Call) -> bool:
 
 
 def _is_local_test_url(url: str) -> bool:
-    from handrail.simulate.commands.http import is_local
-
     place = url.partition("?")[0]
     if place.startswith(("file:/tmp/", "sqlite:////tmp/", "sqlite:/tmp/")):
         return True
@@ -74,7 +69,7 @@ def _is_local_test_url(url: str) -> bool:
 
 
 def _has_own_database(call: Call, name: str) -> bool:
-    real, own = env_file(call, ".env"), env_file(call, name)
+    real, own = call.env_file(".env"), call.env_file(name)
     keys = own.keys() & {"DB_DATABASE", "DB_URL", "DATABASE_URL", "DB_CONNECTION", "DB_HOST", "PG_DB_NAME"}
     return any(own[key] != real.get(key) and key not in call.environment for key in keys)
 
@@ -133,8 +128,6 @@ def code_hazards(call: Call, code: str) -> Steps:
     lowered = code.lower()
     if not any(sign in lowered for sign in _SIGNS):
         return
-    from handrail.simulate.commands import sql
-
     literals = [match for match in re.finditer(_STRING_OR_COMMENT, code) if match["string"]]
     strings = [_unquoted(match["string"]) for match in literals]
     befores = (code[max(match.start() - 30, 0) : match.start()] for match in literals)
@@ -143,8 +136,6 @@ def code_hazards(call: Call, code: str) -> Steps:
     bare = re.sub(r" ?([^\w ]) ?", r"\1", " ".join(bare.split()))
 
     if re.search(_HTTP_CALL, bare):
-        from handrail.simulate.commands.http import request
-
         is_delete = re.search(_HTTP_DELETE, bare) or "DELETE" in strings
         urls = [text for text in strings if text.startswith(("http://", "https://"))]
         yield from request(call, "DELETE" if is_delete else "", urls, strings)

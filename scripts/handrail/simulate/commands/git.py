@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnknownInput
+from handrail.simulate.call import Call, Run, Script, Steps, UnknownInput
 from handrail.simulate.commands.git_reads import GitCall, diff, listing
 from handrail.simulate.effects import Hazard
+from handrail.simulate.git_effects import GitEffect
 from handrail.simulate.options import Options
 
 _QUERIES = ("status", "diff", "ls-files", "rev-parse", "for-each-ref")
@@ -39,12 +40,15 @@ def git(call: Call) -> Steps:
 
 def _change(git: GitCall) -> Steps:
     from handrail.simulate.commands.git_writes import SUBCOMMANDS
-    from handrail.simulate.git_effects import GitEffect
 
     if git.subcommand not in SUBCOMMANDS:
         yield from _alias(git)
         return
-    for step in SUBCOMMANDS[git.subcommand](git):
+    handler, spec = SUBCOMMANDS[git.subcommand]
+    options = Options(git.args, spec, in_order=git.subcommand == "submodule")
+    if options.any_of("dry-run", "patch"):  # with `--patch`, nobody answers its questions
+        return
+    for step in handler(git, options):
         if not isinstance(step, GitEffect) or step.repository not in ("", UNKNOWN):
             yield step
         elif step.repository == UNKNOWN and step.destroys:
@@ -77,6 +81,3 @@ def _alias(git: GitCall) -> Steps:
             yield Run(["git", *settings, *shlex.split(meaning), *git.args], cwd=git.cwd)
         except ValueError:
             return  # git refuses such an alias too
-
-
-COMMANDS: dict[str, Handler] = {"git": git}

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Call, Fail, Print, Steps, Succeed
 from handrail.simulate.git_effects import Pathspec
 from handrail.simulate.options import Options
-
-Subcommand = Callable[["GitCall"], Steps]
 
 _GIT_SECONDS = 4
 _HAS_HUNG = "git has hung"
@@ -48,8 +46,6 @@ class GitCall:
         return name if name.startswith(UNKNOWN) else os.path.join(self.cwd, name)
 
     def pathspec(self, patterns: list[str]) -> Pathspec:
-        from handrail.simulate.git_effects import Pathspec
-
         resolved = [self.call.disk.resolve(pattern, follow=False) for pattern in patterns]
         return Pathspec(self.repository, self.cwd, resolved)
 
@@ -84,11 +80,9 @@ class GitCall:
         if not self.call.disk.is_local:
             return UNKNOWN
         # Waiting for a git that has hung once would use up the time for the rest of the command.
-        seconds = (
-            0 if _HAS_HUNG in self.call.settings else min(_GIT_SECONDS, self.call.budget.deadline - time.monotonic())
-        )
+        seconds_left = 0 if _HAS_HUNG in self.call.settings else self.call.budget.deadline - time.monotonic()
         try:
-            answer = git.run(self.cwd, *arguments, stdin=os.fsencode(stdin), timeout=seconds)
+            answer = git.run(self.cwd, *arguments, stdin=os.fsencode(stdin), timeout=min(seconds_left, _GIT_SECONDS))
             return os.fsdecode(answer).replace("\0", "\n")
         except (git.RefusedError, ValueError):
             return UNKNOWN

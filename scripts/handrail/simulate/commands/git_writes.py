@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from handrail.core.text import count
 from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Run, Script, Steps, UnknownInput
-from handrail.simulate.commands.git_reads import GitCall, Subcommand, listing
+from handrail.simulate.call import Print, Run, Script, Steps, UnknownInput
+from handrail.simulate.commands.git_reads import GitCall, listing
 from handrail.simulate.effects import Checkout, Delete, Forceful, Hazard, MakeFolder, writing
 from handrail.simulate.git_effects import (
     ApplyStash,
@@ -23,20 +24,33 @@ from handrail.simulate.git_effects import (
     Stage,
     Stash,
     Switch,
-    true_flags,
 )
 from handrail.simulate.options import Options
 
 _SHARED_OPTIONS = " pathspec-from-file= recurse-submodules=?"
+_RESOLVING = "p|patch ours theirs m|merge conflict=" + _SHARED_OPTIONS
 _MOST_PICKS_CHECKED = 5
 _TRUE = ("true", "yes", "on", "1")
+
+Subcommand = Callable[[GitCall, Options], Steps]
+SUBCOMMANDS: dict[str, tuple[Subcommand, str]] = {}
+
+
+def subcommand(names: str, spec: str = "") -> Callable[[Subcommand], Subcommand]:
+    """Enter a handler with its options. It is not called for `--dry-run` or `--patch`."""
+
+    def enter(handler: Subcommand) -> Subcommand:
+        SUBCOMMANDS.update(dict.fromkeys(names.split(), (handler, spec)))
+        return handler
+
+    return enter
 
 
 # Discarding changes and files
 
 
 def _discard_all(git: GitCall, source: str, options: Options) -> Steps:
-    yield Discard(git.repository, git.pathspec([]), "worktree", "index", source=source)
+    yield Discard(git.pathspec([]), worktree=True, index=True, source=source)
     yield from _discard_in_submodules(git, [], options)
 
 
@@ -91,40 +105,30 @@ def _revision_and_paths(git: GitCall, options: Options) -> tuple[str, list[str]]
     return (first, _patterns(options, 1)) if is_revision else ("", _patterns(options))
 
 
-def reset(git: GitCall) -> Steps:
-    options = Options(git.args, "hard soft mixed merge keep p|patch q|quiet" + _SHARED_OPTIONS)
-    if "patch" in options:
-        return
+@subcommand("reset", "hard soft mixed merge keep p|patch q|quiet" + _SHARED_OPTIONS)
+def reset(git: GitCall, options: Options) -> Steps:
     revision, paths = _revision_and_paths(git, options)
     if "hard" in options and not paths:
         yield Forceful("run a hard reset")
         yield from _discard_all(git, revision or "HEAD", options)
     elif "merge" in options:
-        yield Discard(git.repository, git.pathspec([]), "worktree", "index", "staged", "resolving", source="HEAD")
+        yield Discard(git.pathspec([]), worktree=True, index=True, staged=True, resolving=True, source="HEAD")
     elif not options.any_of("soft", "keep", "hard"):
-        yield Discard(git.repository, git.pathspec(paths), "index", source=revision or "HEAD")
+        yield Discard(git.pathspec(paths), index=True, source=revision or "HEAD")
     if revision not in ("", "HEAD") and not paths:
         if options.any_of("keep", "merge"):
             yield from _overwritten_ignored_files(git, revision)
         yield SetRef(git.repository, "HEAD", revision, keeps_content=not options.any_of("hard", "merge", "keep"))
 
 
-def checkout(git: GitCall) -> Steps:
-    own = (
-        "c|create= C|force-create|reset= discard-changes|f|force"
-        if git.subcommand == "switch"
-        else "b|create= B|reset= f|force"
-    )
-    options = Options(git.args, f"{own} orphan= ours theirs p|patch m|merge conflict={_SHARED_OPTIONS}")
-    if "patch" in options:
-        return
+@subcommand("checkout", "b|create= B|reset= f|force orphan= " + _RESOLVING)
+@subcommand("switch", "c|create= C|force-create|reset= discard-changes|f|force orphan= " + _RESOLVING)
+def checkout(git: GitCall, options: Options) -> Steps:
     revision, paths = (options.first, []) if git.subcommand == "switch" else _revision_and_paths(git, options)
     if UNKNOWN in revision:
         yield UnknownInput()
     if paths:
-        flags = true_flags(worktree=True, overlay=True, index=revision, resolving=_is_resolving(options))
-        yield Discard(git.repository, git.pathspec(paths), *flags, source=revision)
-        yield from _discard_in_submodules(git, paths, options)
+        yield from _restore(git, options, paths, revision, worktree=True, overlay=True, index=revision)
         return
     if "force" in options:
         yield from _discard_all(git, revision if revision not in ("", "-") else "HEAD", options)
@@ -138,66 +142,64 @@ def checkout(git: GitCall) -> Steps:
         yield Switch(git.repository, destination, leaves_detached_head=not head.startswith(("ref:", UNKNOWN)))
 
 
-def _is_resolving(options: Options) -> bool:
-    return options.any_of("ours", "theirs", "merge", "conflict")
+def _restore(git: GitCall, options: Options, paths: list[str], source: str, **flags: object) -> Steps:
+    is_resolving = options.any_of("ours", "theirs", "merge", "conflict")
+    yield Discard(git.pathspec(paths), source=source, resolving=is_resolving, **flags)
+    if flags["worktree"]:
+        yield from _discard_in_submodules(git, paths, options)
 
 
-def restore(git: GitCall) -> Steps:
-    options = Options(git.args, "s|source= S|staged W|worktree p|patch ours theirs m|merge conflict=" + _SHARED_OPTIONS)
-    is_staged = "staged" in options
-    flags = true_flags(
-        index=is_staged, worktree="worktree" in options or not is_staged, resolving=_is_resolving(options)
-    )
-    source = options.get("source", "HEAD" if is_staged else "")
-    if _patterns(options) and "patch" not in options:
-        yield Discard(git.repository, git.pathspec(_patterns(options)), *flags, source=source)
-        if "worktree" in flags:
-            yield from _discard_in_submodules(git, _patterns(options), options)
+@subcommand("restore", "s|source= S|staged W|worktree " + _RESOLVING)
+def restore(git: GitCall, options: Options) -> Steps:
+    index, worktree = "staged" in options, "worktree" in options or "staged" not in options
+    source = options.get("source", "HEAD" if index else "")
+    if paths := _patterns(options):
+        yield from _restore(git, options, paths, source, index=index, worktree=worktree)
 
 
-def read_tree(git: GitCall) -> Steps:
-    options = Options(git.args, "n|dry-run reset empty")
-    if "dry-run" not in options and options.any_of("reset", "empty"):
-        flags = true_flags(index=True, worktree="u" in options)
-        yield Discard(git.repository, git.pathspec([]), *flags, source=(options.operands or ["HEAD"])[-1])
+@subcommand("read-tree", "n|dry-run reset empty")
+def read_tree(git: GitCall, options: Options) -> Steps:
+    if options.any_of("reset", "empty"):
+        yield Discard(git.pathspec([]), index=True, worktree="u" in options, source=(options.operands or ["HEAD"])[-1])
 
 
-def checkout_index(git: GitCall) -> Steps:
-    options = Options(git.args, "f|force a|all prefix= stdin")
+@subcommand("checkout-index", "f|force a|all prefix= stdin")
+def checkout_index(git: GitCall, options: Options) -> Steps:
     if "force" in options and "prefix" not in options:
-        yield Discard(git.repository, git.pathspec(options.operands or ["."]), "worktree")
+        yield Discard(git.pathspec(options.operands or ["."]), worktree=True)
 
 
-def apply(git: GitCall) -> Steps:
+@subcommand("apply", "R|reverse check cached stat")
+def apply(git: GitCall, options: Options) -> Steps:
     """A diff of the work tree that is applied in reverse discards it."""
-    options = Options(git.args, "R|reverse check cached stat")
-    if "reverse" in options and not options.any_of("check", "cached", "stat") and options.operands in ([], ["-"]):
-        yield Discard(git.repository, git.pathspec(list(git.call.stdin.sources)), "worktree")
+    diffed = list(git.call.stdin.sources) if options.operands in ([], ["-"]) else []
+    if diffed and "reverse" in options and not options.any_of("check", "cached", "stat"):
+        yield Discard(git.pathspec(diffed), worktree=True)
 
 
-def clean(git: GitCall) -> Steps:
-    options = Options(git.args, "f|force n|dry-run i|interactive e|exclude= q|quiet")
-    if options.any_of("dry-run", "interactive"):
+@subcommand("clean", "f|force n|dry-run i|interactive e|exclude= q|quiet")
+def clean(git: GitCall, options: Options) -> Steps:
+    if "interactive" in options:
         return
     if "force" in options or git.setting("clean.requireForce").lower() not in (*_TRUE, UNKNOWN):
-        flags = true_flags(
+        yield Clean(
+            git.pathspec(options.operands or ["."]),
+            spared=options.all("exclude"),
             untracked="X" not in options,
             ignored=options.any_of("x", "X"),
             folders="d" in options or options.operands,
             repositories=len(options.all("force")) > 1,
         )
-        yield Clean(git.repository, git.pathspec(options.operands or ["."]), *flags, spared=options.all("exclude"))
 
 
-def rm(git: GitCall) -> Steps:
-    options = Options(git.args, "f|force cached n|dry-run" + _SHARED_OPTIONS)
-    if _patterns(options) and "dry-run" not in options:
-        # Without force, git removes no file that has changes.
-        flags = ["index"] if "cached" in options else true_flags(index="force" in options, worktree="force" in options)
-        yield Discard(git.repository, git.pathspec(_patterns(options)), *flags, "removes", source="HEAD")
-        if "worktree" in flags:
-            folders = map(git.path, options.operands)
-            yield from (Delete(folder) for folder in folders if _is_submodule(git, folder))
+@subcommand("rm", "f|force cached n|dry-run" + _SHARED_OPTIONS)
+def rm(git: GitCall, options: Options) -> Steps:
+    # Without force, git removes no file that has changes.
+    index, worktree = options.any_of("cached", "force"), "force" in options and "cached" not in options
+    if paths := _patterns(options):
+        yield Discard(git.pathspec(paths), index=index, worktree=worktree, removes=True, source="HEAD")
+    if worktree:
+        yield from (Delete(folder) for folder in map(git.path, options.operands) if _is_submodule(git, folder))
 
 
 def _is_submodule(git: GitCall, folder: str) -> bool:
@@ -208,43 +210,36 @@ def _is_submodule(git: GitCall, folder: str) -> bool:
 # Staging, committing and stashing
 
 
-def mv(git: GitCall) -> Steps:
-    options = Options(git.args, "f|force n|dry-run")
-    if "dry-run" not in options:
-        yield Run(["mv", "-f" if "force" in options else "-n", "--", *options.operands], cwd=git.cwd)
+@subcommand("mv", "f|force n|dry-run")
+def mv(git: GitCall, options: Options) -> Steps:
+    yield Run(["mv", "-f" if "force" in options else "-n", "--", *options.operands], cwd=git.cwd)
 
 
-def add(git: GitCall) -> Steps:
-    options = Options(git.args, "A|all u|update f|force n|dry-run N|intent-to-add p|patch i|interactive")
-    is_partial = options.any_of("dry-run", "patch", "interactive") or UNKNOWN in "".join(git.args)
+@subcommand("add", "A|all u|update f|force n|dry-run N|intent-to-add p|patch i|interactive")
+def add(git: GitCall, options: Options) -> Steps:
+    is_partial = "interactive" in options or UNKNOWN in "".join(git.args)
     if not is_partial and (options.operands or options.any_of("all", "update")):
-        flags = true_flags(
-            untracked="update" not in options, ignored="force" in options, intent="intent-to-add" in options
-        )
-        yield Stage(git.repository, git.pathspec(options.operands), *flags)
+        pathspec, intent = git.pathspec(options.operands), "intent-to-add" in options
+        yield Stage(pathspec, untracked="update" not in options, ignored="force" in options, intent=intent)
 
 
-def commit(git: GitCall) -> Steps:
-    spec = "a|all m|message= F|file= C= c= author= date= fixup= squash= trailer= S=? dry-run p|patch"
-    options = Options(git.args, spec)
-    if not options.any_of("dry-run", "patch"):
-        if "all" in options or options.operands:
-            yield Stage(git.repository, git.pathspec(options.operands))
-        yield Commit(git.repository, git.pathspec(options.operands))
+@subcommand("commit", "a|all m|message= F|file= C= c= author= date= fixup= squash= trailer= S=? dry-run p|patch")
+def commit(git: GitCall, options: Options) -> Steps:
+    if "all" in options or options.operands:
+        yield Stage(git.pathspec(options.operands))
+    yield Commit(git.pathspec(options.operands))
 
 
-def stash(git: GitCall) -> Steps:
-    options = Options(git.args, "u|include-untracked a|all S|staged m|message= p|patch k|keep-index q|quiet")
+@subcommand("stash", "u|include-untracked a|all S|staged m|message= p|patch k|keep-index q|quiet")
+def stash(git: GitCall, options: Options) -> Steps:
     has_verb = options.operands and options.before_dashes != 0
     verb, *operands = options.operands if has_verb else ["push", *options.operands]
     number = "".join(operands[-1:]).removeprefix("stash@{").removesuffix("}") or "0"
     position = int(number[:9]) if number.isdecimal() else None
-    if verb in ("push", "save") and "patch" not in options:
-        flags = true_flags(
-            untracked=options.any_of("include-untracked", "all"), ignored="all" in options, staged="staged" in options
-        )
+    if verb in ("push", "save"):
         pathspec = git.pathspec(operands if verb == "push" else [])
-        yield Stash(git.repository, pathspec, *flags)
+        takes_untracked = options.any_of("include-untracked", "all")
+        yield Stash(pathspec, untracked=takes_untracked, ignored="all" in options, staged="staged" in options)
     elif verb in ("pop", "apply", "branch"):
         yield ApplyStash(git.repository, position or 0, drop=verb != "apply")
     elif verb in ("drop", "clear"):
@@ -256,8 +251,8 @@ def stash(git: GitCall) -> Steps:
 _LISTS = " l|list merged no-merged contains show-current"
 
 
-def branch(git: GitCall) -> Steps:
-    options = Options(git.args, "d|delete f|force m|move c|copy r|remotes u|set-upstream-to= format= sort=" + _LISTS)
+@subcommand("branch", "d|delete f|force m|move c|copy r|remotes u|set-upstream-to= format= sort=" + _LISTS)
+def branch(git: GitCall, options: Options) -> Steps:
     is_forced = options.any_of("force", "D", "M", "C")
     names = options.operands
     if options.any_of("delete", "D"):
@@ -274,8 +269,8 @@ def branch(git: GitCall) -> Steps:
         yield SetRef(git.repository, f"refs/heads/{names[0]}", [*names, "HEAD"][1], keeps_content=not is_forced)
 
 
-def tag(git: GitCall) -> Steps:
-    options = Options(git.args, "d|delete f|force m|message= F|file= u= sort= v|verify" + _LISTS)
+@subcommand("tag", "d|delete f|force m|message= F|file= u= sort= v|verify" + _LISTS)
+def tag(git: GitCall, options: Options) -> Steps:
     names = options.operands
     if "delete" in options:
         yield from (SetRef(git.repository, f"refs/tags/{name}", None) for name in names)
@@ -285,8 +280,8 @@ def tag(git: GitCall) -> Steps:
         yield SetRef(git.repository, f"refs/tags/{names[0]}", [*names, "HEAD"][1], keeps_content="force" not in options)
 
 
-def update_ref(git: GitCall) -> Steps:
-    options = Options(git.args, "m= d stdin")
+@subcommand("update-ref", "m= d stdin")
+def update_ref(git: GitCall, options: Options) -> Steps:
     name, revision = [*options.operands, "", ""][:2]
     if name == "refs/stash" and "d" in options:
         yield DropStash(git.repository, None)
@@ -296,9 +291,9 @@ def update_ref(git: GitCall) -> Steps:
         yield Hazard("unknown-target", "change refs that are named only on its input")
 
 
-def merge(git: GitCall) -> Steps:
+@subcommand("merge rebase", "m|message= s|strategy= X= onto= squash no-commit")
+def merge(git: GitCall, options: Options) -> Steps:
     """What is merged or rebased onto lives on in the current branch, or until a commit in the work tree."""
-    options = Options(git.args, "m|message= s|strategy= X= onto= squash no-commit")
     for revision in options.operands:
         yield from _overwritten_ignored_files(git, revision, "HEAD...{}")
         yield Merge(git.repository, revision, into_work_tree=options.any_of("squash", "no-commit"))
@@ -306,8 +301,9 @@ def merge(git: GitCall) -> Steps:
         _note_integration(git, options.first or "@{upstream}")
 
 
-def cherry_pick(git: GitCall) -> Steps:
-    for revision in Options(git.args, "m|mainline= strategy= X=").operands[:_MOST_PICKS_CHECKED]:
+@subcommand("cherry-pick", "m|mainline= strategy= X=")
+def cherry_pick(git: GitCall, options: Options) -> Steps:
+    for revision in options.operands[:_MOST_PICKS_CHECKED]:
         yield from _overwritten_ignored_files(git, revision, "{}" if ".." in revision else "{}^!")
         start, _, tip = revision.rpartition("..")
         left_behind = git.ask("rev-list", "-1", "--end-of-options", start or f"{tip}^", "^HEAD", "--")
@@ -315,9 +311,10 @@ def cherry_pick(git: GitCall) -> Steps:
             yield Merge(git.repository, tip)  # all that the tip has is now here too
 
 
-def pull(git: GitCall) -> Steps:
+@subcommand("pull", "s|strategy= X= depth=")
+def pull(git: GitCall, options: Options) -> Steps:
     """What it will bring is known only as far as the last fetch."""
-    names = Options(git.args, "s|strategy= X= depth=").operands
+    names = options.operands
     revision = "/".join(names[:2]) if len(names) > 1 else "@{upstream}"
     yield from _overwritten_ignored_files(git, revision, "HEAD...{}")
     _note_integration(git, revision)
@@ -331,11 +328,9 @@ def _note_integration(git: GitCall, revision: str) -> None:
     git.call.settings[f"merged {revision} in {git.repository}"] = ""
 
 
-def fetch(git: GitCall) -> Steps:
-    options = Options(git.args, "f|force dry-run depth=")
+@subcommand("fetch", "f|force dry-run depth=")
+def fetch(git: GitCall, options: Options) -> Steps:
     remote, *refspecs = options.operands or [""]
-    if "dry-run" in options:
-        return
     git.call.settings[f"fetched into {git.repository}"] = " ".join(refspecs)
     for refspec in refspecs:
         source, _, target = refspec.removeprefix("+").partition(":")
@@ -344,12 +339,11 @@ def fetch(git: GitCall) -> Steps:
             yield SetRef(git.repository, name, source if remote == "." else f"{remote}/{source}")
 
 
-def push(git: GitCall) -> Steps:
-    spec = "f|force force-with-lease=? force-if-includes d|delete mirror prune n|dry-run o|push-option= repo= all"
-    options = Options(git.args, spec)
+@subcommand(
+    "push", "f|force force-with-lease=? force-if-includes d|delete mirror prune n|dry-run o|push-option= repo= all"
+)
+def push(git: GitCall, options: Options) -> Steps:
     remote, *refspecs = options.operands or ["its remote"]
-    if "dry-run" in options:
-        return
     if options.any_of("mirror", "prune"):
         yield Hazard("git-remote", f"delete every branch on {remote} that this repository lacks", "push by name")
     elif "force" in options or any(refspec.startswith("+") for refspec in refspecs):
@@ -388,12 +382,10 @@ def _hollow_lease(git: GitCall, remote: str, source: str, target: str) -> Steps:
         yield Hazard("git-remote", what, "add --force-if-includes, or do not fetch")
 
 
-def reflog(git: GitCall) -> Steps:
-    options = Options(git.args, "n|dry-run expire= expire-unreachable= all")
+@subcommand("reflog", "n|dry-run expire= expire-unreachable= all")
+def reflog(git: GitCall, options: Options) -> Steps:
     verb, *names = options.operands or [""]
     is_at_once = {options.get("expire"), options.get("expire-unreachable")} & {"now", "all", "0"}
-    if "dry-run" in options:
-        return
     if (verb == "expire" and is_at_once) or verb == "drop":
         yield Hazard("git-history", "erase the reflog, which is how lost commits are found again")
     reaches_stashes = "stash" in "".join(names) or (is_at_once and "all" in options)
@@ -401,70 +393,62 @@ def reflog(git: GitCall) -> Steps:
         yield DropStash(git.repository, None)
 
 
-def rewrite_history(git: GitCall) -> Steps:
+@subcommand("filter-branch filter-repo")
+def rewrite_history(git: GitCall, options: Options) -> Steps:
     is_like_rebase = git.subcommand == "filter-branch" and ".." in "".join(git.args[-1:]) and "--all" not in git.args
-    if not is_like_rebase and not {"--dry-run", "--analyze"} & set(git.args):
+    if not is_like_rebase and "analyze" not in options:
         yield Hazard("git-history", "rewrite the whole history", "run it in a fresh clone")
 
 
 # Whole work trees
 
 
-def archive(git: GitCall) -> Steps:
+@subcommand("archive", "o|output= prefix= format= remote=")
+def archive(git: GitCall, options: Options) -> Steps:
     """What is in it matters when it is unpacked over a work tree."""
-    from handrail.simulate.commands.archives import archive_of
+    from handrail.simulate.commands.archives import LISTING
 
-    options = Options(git.args, "o|output= prefix= format= remote=")
     names = [UNKNOWN]
     if options.operands and "remote" not in options and git.call.may_read_disk():
         listed = git.ask("ls-tree", "-r", "-z", "--name-only", "--end-of-options", *options.operands)
         names = [options.get("prefix") + name for name in listed.splitlines()]
-    if "output" in options:
-        yield from writing(git.path(options.get("output")), archive_of(names).data)
-    else:
-        yield archive_of(names)
+    packed = Print(LISTING + "\n".join(names))
+    yield from writing(git.path(options.get("output")), packed.data) if "output" in options else [packed]
 
 
-def _new_repository(folder: str) -> Steps:
-    yield MakeFolder(os.path.join(folder, ".git"))
+@subcommand("init", "b|initial-branch= template= object-format=")
+def init(git: GitCall, options: Options) -> Steps:
+    yield MakeFolder(os.path.join(git.path(options.first), ".git"))
 
 
-def init(git: GitCall) -> Steps:
-    options = Options(git.args, "b|initial-branch= template= object-format=")
-    return _new_repository(git.path(options.first))
-
-
-def clone(git: GitCall) -> Steps:
-    names = Options(git.args, "b|branch= depth= o|origin= c|config= filter= j|jobs= reference=").operands or [""]
+@subcommand("clone", "b|branch= depth= o|origin= c|config= filter= j|jobs= reference=")
+def clone(git: GitCall, options: Options) -> Steps:
+    names = options.operands or [""]
     folder = git.path(names[1] if len(names) > 1 else os.path.basename(names[0].rstrip("/")).removesuffix(".git"))
     git.call.disk.mark_inexact()
     if not git.call.disk.names(folder):
-        yield from _new_repository(folder)
+        yield MakeFolder(os.path.join(folder, ".git"))
 
 
-def worktree(git: GitCall) -> Steps:
-    options = Options(git.args, "f|force b= B= reason=")
+@subcommand("worktree", "f|force b= B= reason=")
+def worktree(git: GitCall, options: Options) -> Steps:
     verb, name, revision = [*options.operands, "", "", ""][:3]
     if verb == "add" and not git.call.disk.names(git.path(name)):
         git.call.disk.mark_inexact()
-        yield from _new_repository(git.path(name))
+        yield MakeFolder(os.path.join(git.path(name), ".git"))
         if "B" in options:
             yield SetRef(git.repository, f"refs/heads/{options.get('B')}", revision or "HEAD")
     elif verb == "remove" and name:
         listed = git.ask("worktree", "list", "--porcelain").splitlines()
-        by_suffix = [
-            line.removeprefix("worktree ")
-            for line in listed
-            if line.startswith("worktree ") and line.endswith(f"/{name}")
-        ]
-        folder = git.call.disk.resolve(by_suffix[0] if by_suffix else git.path(name))
+        folders = (line.removeprefix("worktree ") for line in listed if line.startswith("worktree "))
+        folder = git.call.disk.resolve(next((each for each in folders if each.endswith(f"/{name}")), git.path(name)))
         if UNKNOWN not in folder and not _is_linked(git, folder):
             return  # git removes only a linked work tree
         if "force" in options:
             yield Delete(folder)
         else:  # git refuses if there are changes or untracked files, and removes ignored ones without a word
             inside = GitCall(git.call, folder, "worktree", [], git.own_options)
-            yield Clean(inside.repository, inside.pathspec([]), "ignored", "folders", spared=[])
+            yield Clean(inside.pathspec([]), ignored=True, folders=True, spared=[])
 
 
 def _is_linked(git: GitCall, folder: str) -> bool:
@@ -472,8 +456,8 @@ def _is_linked(git: GitCall, folder: str) -> bool:
     return link.kind == "file" or (link.kind == "folder" and not link.origin)
 
 
-def submodule(git: GitCall) -> Steps:
-    options = Options(git.args, in_order=True)
+@subcommand("submodule")
+def submodule(git: GitCall, options: Options) -> Steps:
     verb, *rest = options.operands or [""]
     options = Options(rest, "f|force recursive", in_order=verb == "foreach")
     for folder in _submodules(git):
@@ -483,37 +467,3 @@ def submodule(git: GitCall) -> Steps:
             yield Delete(folder) if verb == "deinit" else Run(["git", "checkout", "--force"], cwd=folder)
         if "recursive" in options:
             yield Run(["git", "submodule", verb, *rest], cwd=folder)
-
-
-SUBCOMMANDS: dict[str, Subcommand] = {
-    "add": add,
-    "apply": apply,
-    "archive": archive,
-    "branch": branch,
-    "checkout": checkout,
-    "checkout-index": checkout_index,
-    "cherry-pick": cherry_pick,
-    "clean": clean,
-    "clone": clone,
-    "commit": commit,
-    "fetch": fetch,
-    "filter-branch": rewrite_history,
-    "filter-repo": rewrite_history,
-    "init": init,
-    "merge": merge,
-    "mv": mv,
-    "pull": pull,
-    "push": push,
-    "read-tree": read_tree,
-    "rebase": merge,
-    "reflog": reflog,
-    "reset": reset,
-    "restore": restore,
-    "rm": rm,
-    "stash": stash,
-    "submodule": submodule,
-    "switch": checkout,
-    "tag": tag,
-    "update-ref": update_ref,
-    "worktree": worktree,
-}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.commands import sql
 from handrail.simulate.effects import Hazard, writing
 from handrail.simulate.options import Options
 
@@ -64,8 +65,6 @@ def request(call: Call, method: str, urls: list[str], bodies: list[str]) -> Step
     elif name := graphql_deletion(body):
         yield Hazard("infrastructure", f"delete a server's data with the mutation {name}")
     elif re.search(_SQL_ENDPOINT, " ".join(urls)) and (statement := re.search(_SQL_IN_BODY, body)):
-        from handrail.simulate.commands import sql
-
         yield from sql.hazards(statement[1])
 
 
@@ -100,10 +99,3 @@ def cmdlet(call: Call) -> Steps:
     named = {name.lower(): value for name, value in zip(call.args, call.args[1:])}
     urls = [named["-uri"]] if "-uri" in named else [word for word in call.args if "://" in word] or [UNKNOWN]
     yield from request(call, named.get("-method", ""), urls, [named.get("-body", "")])
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("curl", "wget"), download),
-    **dict.fromkeys(("http", "https", "xh"), httpie),
-    **dict.fromkeys(("invoke-restmethod", "invoke-webrequest", "irm", "iwr"), cmdlet),
-}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Print, Steps, UnknownInput
+from handrail.simulate.call import Call, Print, Steps, UnknownInput
 from handrail.simulate.commands import by_rows
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
@@ -23,7 +23,7 @@ def permissions(call: Call) -> Steps:
             yield UnknownInput()
         # Were an unknown variable empty, `$DIR/` would be the root.
         path = call.disk.resolve(call.path(name.replace(UNKNOWN, "") if name[:2] == UNKNOWN + "/" else name))
-        if path == home or (zones.is_system(path) and not zones.is_temporary(path)):
+        if zones.is_vast(path, home):
             what = "mode" if call.name == "chmod" else "owner"
             yield Hazard("catastrophe", f"change the {what} of everything in {path}", "name a folder inside it")
 
@@ -36,7 +36,7 @@ def crontab(call: Call) -> Steps:
     elif "r" in options:
         yield Hazard("scheduled-jobs", "delete all of a user's cron jobs", "edit the output of crontab -l")
     elif not options.any_of("e", "T", "V", "n", "h", "help"):
-        name = "".join(options.operands[:1]) or "-"
+        name = options.first or "-"
         table = call.stdin.text if name == "-" else call.disk.text(call.path(name))
         # A table that is wholly known cannot hold what `crontab -l` printed.
         if UNKNOWN not in table or name == os.devnull:
@@ -58,12 +58,3 @@ def agent(call: Call) -> Steps:
     if removes and words & {"handrail", "--all", "-a"}:
         yield Hazard("self-protection", "switch off the handrail plugin")
     yield from by_rows(call)  # AWS has a `copilot` too
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("chmod", "chown", "chgrp"), permissions),
-    "crontab": crontab,
-    "handrail": handrail,
-    "handrail_cli.py": handrail,
-    **dict.fromkeys(("claude", "codex", "copilot"), agent),
-}

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from handrail.shell import UNKNOWN
 from handrail.shell.words import SyntaxProblemError
-from handrail.simulate.call import Call, Handler, Script, Steps, UnmodelledEffects
+from handrail.simulate.call import Call, Script, Steps, UnmodelledEffects
 from handrail.simulate.options import Options
 
 Scope = Mapping[str, str]  # automatic variables, and those of `call` and `foreach`
@@ -19,15 +20,6 @@ Scope = Mapping[str, str]  # automatic variables, and those of `call` and `forea
 MAX_DEPTH = 20
 MAX_EXPANSIONS = 20_000
 MAX_VALUE = 200_000
-
-
-def stem(pattern: str, word: str) -> str | None:
-    """What `%` stands for, if the word fits the pattern."""
-    before, percent, after = pattern.partition("%")
-    if not percent:
-        return "" if word == pattern else None
-    fits = word.startswith(before) and word[len(before) :].endswith(after)
-    return word[len(before) : len(word) - len(after)] if fits else None
 
 
 def _outside_brackets(text: str, wanted: str, start: int = 0) -> Iterator[int]:
@@ -133,16 +125,11 @@ _CONDITIONAL = r"(else\s+)?if(n?)(eq|def)\b\s*(.*)"
 _RULE = r"([^:=]+)::?([^=]*)"
 
 
-class MakeRule:
-    def __init__(self) -> None:
-        self.prerequisites: list[str] = []
-        self.recipe: list[str] = []
-
-
 class Makefile:
     def __init__(self, variables: Variables) -> None:
         self._variables = variables
-        self._rules: dict[str, MakeRule] = {}
+        self.prerequisites: dict[str, list[str]] = defaultdict(list)
+        self._recipes: dict[str, list[str]] = {}  # of each target that has a rule
         self._files_read: set[str] = set()
 
     def read(self, name: str) -> None:
@@ -150,16 +137,16 @@ class Makefile:
             return
         self._files_read.add(name)
         lines = iter(re.sub(r"\\\n\s*", " ", self._variables.file(name)).splitlines())
-        rules: list[MakeRule] = []
+        targets: list[str] = []
         for line in self._in_force(lines):
             if line.startswith("\t"):
-                for rule in rules:
-                    rule.recipe.append(line[1:])
+                for target in targets:
+                    self._recipes[target].append(line[1:])
             elif line.startswith("define "):
                 body = iter(lambda: next(lines, "endef").strip(), "endef")
                 self._variables.assign(line.split()[1].rstrip(":="), "", "\n".join(body))
             elif line:
-                rules = self._statement(line)
+                targets = self._statement(line)
 
     def _in_force(self, lines: Iterator[str]) -> Iterator[str]:
         """The lines that no conditional rules out, without comments."""
@@ -190,8 +177,8 @@ class Makefile:
         holds = len(values) == 1 if test == "eq" else len(values) > 1
         return not holds if negation else holds
 
-    def _statement(self, line: str) -> list[MakeRule]:
-        """Take in a line that is no part of a recipe. Returns the rules that it starts."""
+    def _statement(self, line: str) -> list[str]:
+        """Take in a line that is no part of a recipe. Returns the targets whose rule it starts."""
         if assignment := re.fullmatch(_ASSIGNMENT, line):
             self._variables.assign(*assignment.groups())
         elif line.startswith(("include ", "-include ")):
@@ -201,42 +188,37 @@ class Makefile:
             return self._start_rules(*line.split(";", 1))
         return []
 
-    def _start_rules(self, header: str, *recipe: str) -> list[MakeRule]:
+    def _start_rules(self, header: str, *recipe: str) -> list[str]:
         sides = re.fullmatch(_RULE, self._variables.expand(header, {}))
         if not sides:
             return []
-        rules = [self._rules.setdefault(target, MakeRule()) for target in sides[1].split() if UNKNOWN not in target]
-        for rule in rules:
-            rule.prerequisites += sides[2].split()
-            rule.recipe += recipe
-        return rules
+        targets = [target for target in sides[1].split() if UNKNOWN not in target]
+        for target in targets:
+            self.prerequisites[target] += sides[2].split()
+            self._recipes.setdefault(target, []).extend(recipe)
+        return targets
 
     def default_goals(self) -> list[str]:
-        first = next((target for target in self._rules if target[0] != "." and "%" not in target), "")
+        first = next((target for target in self._recipes if target[0] != "." and "%" not in target), "")
         return (self._variables.expand_condition("$(.DEFAULT_GOAL)", {}) or first).split()
-
-    def is_phony(self, target: str) -> bool:
-        return target in self.prerequisites(".PHONY")
-
-    def prerequisites(self, target: str) -> list[str]:
-        return self._rules.get(target, MakeRule()).prerequisites
 
     def scripts(self, target: str) -> list[str]:
         """The text that each shell of a target's recipe is given."""
         recipe, matched = self._recipe(target)
-        needed = self.prerequisites(target)
+        needed = self.prerequisites[target]
         automatic = {"@": target, "*": matched, "<": needed[0] if needed else UNKNOWN, "^": " ".join(needed)}
         expanded = (line for text in recipe for line in self._variables.expand(text, automatic).splitlines())
         lines = [line.lstrip("@-+ \t") for line in expanded]
-        return ["\n".join(lines)] if ".ONESHELL" in self._rules else lines
+        return ["\n".join(lines)] if ".ONESHELL" in self._recipes else lines
 
     def _recipe(self, target: str) -> tuple[list[str], str]:
         """With what `%` stands for. A pattern with a suffix, such as `%.o`, only builds files and is left out."""
-        if target in self._rules and self._rules[target].recipe:
-            return self._rules[target].recipe, UNKNOWN
-        for pattern, rule in self._rules.items():
-            if "%" in pattern and "." not in pattern and (matched := stem(pattern, target)):
-                return rule.recipe, matched
+        if self._recipes.get(target):
+            return self._recipes[target], UNKNOWN
+        for pattern, recipe in self._recipes.items():
+            is_followed = "%" in pattern and "." not in pattern
+            if is_followed and (matched := re.fullmatch(re.escape(pattern).replace("%", "(.+)", 1), target)):
+                return recipe, matched[1]
         return [], UNKNOWN
 
 
@@ -257,7 +239,7 @@ def make(call: Call) -> Steps:
 
     for target in _in_order(makefile, goals or makefile.default_goals()):
         # A target that is a file is make's own to rebuild.
-        if makefile.is_phony(target) or not call.disk.kind(os.path.join(folder, target)):
+        if target in makefile.prerequisites[".PHONY"] or not call.disk.kind(os.path.join(folder, target)):
             for text in makefile.scripts(target):
                 yield Script(text, cwd=folder, variables=overrides, from_script_file=True)
     yield UnmodelledEffects()
@@ -275,10 +257,5 @@ def _in_order(makefile: Makefile, goals: list[str]) -> list[str]:
         elif target not in seen:
             seen.add(target)
             pending.append((target, True))
-            pending += [(needed, False) for needed in reversed(makefile.prerequisites(target))]
+            pending += [(needed, False) for needed in reversed(makefile.prerequisites[target])]
     return order
-
-
-COMMANDS: dict[str, Handler] = {
-    "make": make,
-}

@@ -5,12 +5,13 @@ from __future__ import annotations
 import fnmatch
 import json
 import os
-from collections.abc import Generator, Iterator
+import re
+from collections.abc import Iterator
 
 from handrail.core.annotations import Any
 from handrail.core.paths import ancestors
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Run, Script, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import by_rows
 from handrail.simulate.options import Options, without_leading
 
@@ -122,8 +123,7 @@ def _command_line(call: Call) -> tuple[Options, str, list[str]]:
 
 def _run(call: Call, options: Options, name: str, arguments: list[str]) -> Steps:
     """A script, or else a source file or an installed program of that name."""
-    packages = yield from _chosen_packages(call, options)
-    for package in packages:
+    for package in _chosen_packages(call, options):
         if name in package.scripts:
             names = [name] if "ignore-scripts" in options else [f"pre{name}", name, f"post{name}"]
             for each in names:
@@ -150,7 +150,7 @@ def npx(call: Call) -> Steps:
 def _execute(call: Call, options: Options, words: list[str]) -> Steps:
     folders = [call.path(options.get("dir", "."))]
     if options.any_of("filter", "recursive", "workspace-root"):
-        folders = [package.folder for package in (yield from _chosen_packages(call, options))]
+        folders = [package.folder for package in _chosen_packages(call, options)]
     is_line = "shell-mode" in options or (len(words) == 1 and " " in words[0])
     for folder in folders:
         if "call" in options or is_line:
@@ -192,13 +192,13 @@ def deno(call: Call) -> Steps:
     elif options.first.startswith("npm:"):
         yield Run([_program_of(options.first.removeprefix("npm:")), *options.operands[1:]])
     else:
-        yield from inline.COMMANDS["deno"](call)
+        yield from inline.interpreter(call)
 
 
 # Workspaces
 
 
-def _chosen_packages(call: Call, options: Options) -> Generator[UnknownInput, None, list[Package]]:
+def _chosen_packages(call: Call, options: Options) -> list[Package]:
     start = call.path(options.get("dir", "."))
     if not options.any_of("filter", "recursive", "workspace-root"):
         return [nearest_package(call, start)]
@@ -206,7 +206,7 @@ def _chosen_packages(call: Call, options: Options) -> Generator[UnknownInput, No
     if "workspace-root" in options or not (patterns or "filter" in options):
         return [Package(call, root)]
     if not call.may_read_disk():
-        yield UnknownInput()
+        call.perform(UnknownInput())
     members = set(_matching_folders(call, root, [pattern for pattern in patterns if pattern[:1] != "!"]))
     members -= set(_matching_folders(call, root, [pattern[1:] for pattern in patterns if pattern[:1] == "!"]))
     packages = [Package(call, folder) for folder in sorted(members)]
@@ -217,8 +217,6 @@ def _chosen_packages(call: Call, options: Options) -> Generator[UnknownInput, No
 
 def _workspace_root(call: Call, start: str) -> tuple[str, list[str]]:
     """The top of a monorepo, and the globs of its members."""
-    import re
-
     for folder in ancestors(os.path.normpath(start)):
         if call.disk.kind(listing := os.path.join(folder, "pnpm-workspace.yaml")):
             section = re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", re.sub("#.*", "", call.disk.text(listing)))
@@ -258,12 +256,12 @@ def _yarn_workspaces(call: Call, verb: str, arguments: list[str]) -> Steps:
         rest = options.operands
     else:
         return
-    for package in (yield from _chosen_packages(call, _selecting(selectors))):
+    for package in _workspaces(call, selectors):
         yield Run(["yarn", *rest], cwd=package.folder)
 
 
-def _selecting(selectors: list[str]) -> Options:
-    return Options(["--recursive", *(f"--filter={selector}" for selector in selectors)])
+def _workspaces(call: Call, selectors: list[str]) -> list[Package]:
+    return _chosen_packages(call, Options(["--recursive", *(f"--filter={selector}" for selector in selectors)]))
 
 
 def monorepo_runner(call: Call) -> Steps:
@@ -271,10 +269,10 @@ def monorepo_runner(call: Call) -> Steps:
     options = Options(call.args, "F|scope|filter= concurrency= cache-dir= log-order= output-logs= ui= env-mode=")
     tasks = without_leading("run", options.operands[: options.before_dashes])
     if call.name == "lerna" and options.first == "exec":
-        for package in (yield from _chosen_packages(call, _selecting(options.all("filter")))):
+        for package in _workspaces(call, options.all("filter")):
             yield Script(" ".join(options.operands[1:]), cwd=package.folder)
     elif tasks and (call.name == "turbo" or options.first == "run"):
-        for package in (yield from _chosen_packages(call, _selecting(options.all("filter")))):
+        for package in _workspaces(call, options.all("filter")):
             for task in tasks:
                 yield from _script(call, package, task, [])
     yield UnmodelledEffects()
@@ -317,13 +315,5 @@ def concurrently(call: Call) -> Steps:
         yield Run(["run-s", script]) if runner in _OPTIONS else Script(line)
 
 
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), manager),
-    **dict.fromkeys(("npx", "bunx", "pnpx"), npx),
-    **dict.fromkeys(("turbo", "lerna"), monorepo_runner),
-    **dict.fromkeys(("rimraf", "del", "del-cli"), rimraf),
-    **dict.fromkeys(("npm-run-all", "run-s", "run-p"), run_all),
-    "concurrently": concurrently,
-    "deno": deno,
-    "nr": lambda call: iter([Run(["npm", "run", *call.args[:1], "--", *call.args[1:]])]),
-}
+def nr(call: Call) -> Steps:
+    yield Run(["npm", "run", *call.args[:1], "--", *call.args[1:]])

@@ -11,7 +11,7 @@ import re
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.shell.words import unescape
-from handrail.simulate.call import Call, Fail, Handler, Print, Steps, Succeed, lines
+from handrail.simulate.call import Call, Fail, Print, Steps, Succeed, lines
 from handrail.simulate.effects import writing
 from handrail.simulate.options import Options, without_leading
 
@@ -188,12 +188,3 @@ def cut(call: Call) -> Steps:
         rows = given.text.splitlines()
         by_field = (separator.join(row.split(separator)[span]) for row in rows)
         yield lines(by_field if "fields" in options else (row[span] for row in rows), given.sources)
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("realpath", "readlink"), realpath),
-    **dict.fromkeys(("grep", "egrep", "rg"), grep),
-    **{function.__name__: function for function in (echo, printf, yes, cat, pwd, dirname, basename, seq, ls)},
-    **dict.fromkeys(("head", "tail"), head_or_tail),
-    **{function.__name__: function for function in (sort, uniq, tr, cut)},
-}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects, git_effects, zones
-from handrail.simulate.call import Call, Handler, Run, Steps, UnmodelledEffects
+from handrail.simulate.call import Call, Run, Steps, UnmodelledEffects
 from handrail.simulate.commands import by_rows
-from handrail.simulate.options import Options, without_leading
+from handrail.simulate.options import Options, read_usage, without_leading
 
 _SSH = " ".join(f"{letter}=" for letter in "BbcDEeFIiJLlmOoPpQRSWw")
 _DOCKER = "H|host= c|context= config= l|log-level= f|file= p|project-name= profile= env-file= project-directory="
@@ -75,10 +76,6 @@ def ssh(call: Call) -> Steps:
     yield UnmodelledEffects()
 
 
-def sshpass(call: Call) -> Steps:
-    yield Run(Options(call.args, "p= f= d= P=", in_order=True).operands)
-
-
 def platform(call: Call) -> Steps:
     """Hosting tools, which have a subcommand that runs something on their machines."""
     place = f"a machine of {call.name}"
@@ -102,15 +99,9 @@ def platform(call: Call) -> Steps:
 
 def _remote_command(call: Call) -> list[str]:
     for usage, spec in _REMOTE_RUNNERS.items():
-        program, *expected = usage.split()
-        rest = call.args if program == call.name else []
-        for word in expected:
-            rest = Options(rest, spec, in_order=True).operands
-            rest = rest[1:] if word in ("_", *rest[:1]) else []
-        if rest:
-            words = Options(rest, spec, in_order=True).operands
+        if usage.split()[0] == call.name and (options := read_usage(usage, spec, call.args)):
             # A quoted line may be followed by more of the tool's own options.
-            return words[:1] if words and " " in words[0] else words
+            return [options.first] if " " in options.first else options.operands
     return []
 
 
@@ -175,8 +166,6 @@ def _nowhere() -> str:
 
 def _as_on_host(words: list[str], bound: dict[str, str]) -> list[str]:
     """Rewrites a container's absolute paths: a mounted one to the host's, and any other to one that is not there."""
-    import re
-
     nowhere = _nowhere()
 
     def rewrite(match: re.Match[str]) -> str:
@@ -240,16 +229,3 @@ def _deletes_only_pods(options: Options) -> bool:
         return False
     kinds = [name.partition("/")[0] for name in names] if "/" in names[0] else names[0].split(",")
     return all(kind.lower().removesuffix(".batch") in _REPLACEABLE_KINDS for kind in kinds)
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("docker", "podman", "nerdctl", "docker-compose", "podman-compose"), docker),
-    **dict.fromkeys(("kubectl", "oc", "k"), kubectl),
-    **dict.fromkeys(("sail", "ddev", "lando"), development_container),
-    **dict.fromkeys((*_LINE_OPTIONS, *(usage.split()[0] for usage in _REMOTE_RUNNERS)), platform),
-    "ansible": ansible,
-    "bwrap": bubblewrap,
-    "chroot": chroot,
-    "ssh": ssh,
-    "sshpass": sshpass,
-}

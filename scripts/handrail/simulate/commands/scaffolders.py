@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Steps, UnmodelledEffects
+from handrail.simulate.call import Call, Steps, UnmodelledEffects
 from handrail.simulate.effects import Delete, Wipe
 from handrail.simulate.options import Options
 
@@ -46,8 +46,3 @@ def scaffolder(call: Call) -> Steps:
             yield Delete(path)
         elif kind != "link":
             yield Wipe(os.path.join(path, UNKNOWN) if kind == "folder" else path)
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("create-", "venv", "virtualenv", "express", "express-generator", *_USAGES), scaffolder),
-}

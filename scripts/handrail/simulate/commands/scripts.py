@@ -9,7 +9,7 @@ from handrail.core.paths import is_within, working_folder
 from handrail.host.environment import find_project
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Script, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.disk import Disk
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
@@ -19,7 +19,6 @@ _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/etc/", "/opt/", "/nix/", "/snap
 _GENERATED = ("configure", "config.status", "gradlew", "gradlew.bat", "mvnw", "mvnw.cmd", "activate", "conda.sh")
 _START_UP_FILES = (".bashrc", ".zshrc", ".profile", ".bash_profile")
 _DIALECTS = {**dict.fromkeys(("sh", "bash", "dash", "ksh", "ash", "mksh", "yash", "rbash"), "bash"), "zsh": "zsh"}
-_FOREIGN_SHELLS = ("fish", "csh", "tcsh", "nu", "xonsh", "elvish", "rc")
 _COMMAND_START = r"(^|[;|])[ \t]*"
 _FOREIGN_SYNTAX = (
     (r"\$argv\b", "${@}"),
@@ -70,7 +69,7 @@ def shell(call: Call) -> Steps:
         text, argv, stdin = call.stdin.text, ["sh", *(options.operands if "s" in options else rest)], Stream()
     else:
         text, argv = call.script(call.path(first)), options.operands
-        is_stored = bool(call.disk.entry(call.disk.resolve(call.path(first))).origin)
+        is_stored = bool(call.disk.origin(call.path(first)))
     if text is None or UNKNOWN in text:
         yield UnknownInput()
     if text is not None:
@@ -94,28 +93,14 @@ def _as_zsh(text: str) -> str:
     return text
 
 
-def handler_for_path(word: str, call: Call) -> Handler | None:
-    """How to follow a program that is named by its path, or not known by name at all."""
-    if word == UNKNOWN:
-        return _unknown_program
-    text = call.script(call.path(word))
-    if text is None:
-        return None
-    interpreter = _interpreter(call.path(word), text)
-    return (lambda call: iter([Run([*interpreter, word, *call.args])])) if interpreter else None
-
-
-def _interpreter(path: str, text: str) -> list[str]:
+def interpreter_of(call: Call, path: str) -> list[str]:
     """What runs a file. Without a `#!` line a shell would try any executable, but a runner goes by the ending."""
+    if (text := call.script(path)) is None:
+        return []
     if text.startswith("#!"):
         return text[2:200].partition("\n")[0].split()
     ending = os.path.splitext(path)[1].lower()
     return _INTERPRETERS.get(ending, "sh" if os.access(path, os.X_OK) else "").split()
-
-
-def _unknown_program(call: Call) -> Steps:
-    yield UnknownInput()
-    yield Run(call.args)  # as in `$SUDO rm x`
 
 
 def osascript(call: Call) -> Steps:
@@ -127,6 +112,3 @@ def osascript(call: Call) -> Steps:
     if re.search(r"(?i)\bempty (the )?trash\b", text):
         yield Hazard("remote-files", "empty the Trash")
     yield UnmodelledEffects()
-
-
-COMMANDS: dict[str, Handler] = {**dict.fromkeys((*_DIALECTS, *_FOREIGN_SHELLS), shell), "osascript": osascript}

@@ -14,31 +14,13 @@ from handrail.core import files
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.shell.words import unescape
-from handrail.simulate.call import Call, Handler, Print, Script, Steps, UnknownInput, lines
+from handrail.simulate.call import Call, Print, Script, Steps, UnknownInput, lines
 from handrail.simulate.effects import Copy, EditInPlace, Overwrite, writing
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
+from handrail.simulate.stream_editors import edited, expression
 
 MAX_SEARCHED = 2_000
-
-
-def expression(pattern: str, *, is_extended: bool) -> re.Pattern[str] | None:
-    """A POSIX regular expression as Python's. None if it is unusual, or could take long to match."""
-    if not is_extended:  # a backslash makes these special, and they are plain without one
-        pattern = re.sub(r"\\?[|+?(){}]|\\.", _toggle_escape, pattern)
-    if UNKNOWN in pattern or re.search(r"\[[\[:]|\\[<>]|\)[*+{]", pattern) or len(re.findall("[*+{]", pattern)) > 3:
-        return None
-    try:
-        return re.compile(pattern, re.MULTILINE)
-    except re.error:
-        return None
-
-
-def _toggle_escape(match: re.Match[str]) -> str:
-    token = match.group()
-    if token[-1] not in "|+?(){}":
-        return token
-    return token[1:] if token.startswith("\\") else "\\" + token
 
 
 def matches(call: Call, options: Options, patterns: list[str], text: str) -> bool | None:
@@ -78,7 +60,7 @@ def matching_files(call: Call, options: Options, patterns: list[str], names: lis
 def _finds_in_index(call: Call, options: Options, patterns: list[str], path: str) -> bool:
     """Unlike `rg`, `grep -r` enters `.git`. Of the files there, the index has the text that it is apt to find."""
     skips_it = any(fnmatchcase(".git", glob.rstrip("/")) for glob in options.all("exclude-dir"))
-    origin = call.disk.entry(call.disk.resolve(call.path(path))).origin
+    origin = call.disk.origin(call.path(path))
     if call.name == "rg" or skips_it or options.any_of("I", "include", "binary-files") or not os.path.isfile(origin):
         return False
     names = re.findall(rb"[ -~]{3,}", files.read(origin))
@@ -113,18 +95,21 @@ _PRINTING_PROGRAM = (
 
 def sed(call: Call) -> Steps:
     spec = "i|I|in-place=? e|expression= f|file= n|silent|quiet E|r|regexp-extended l="
-    options = Options(_with_attached_suffix(call.args), spec)
+    arguments = _with_attached_suffix(call.args)
+    options = Options(arguments, spec)
     operands = options.operands
-    script = "\n".join(options.all("expression")) or ("" if "file" in options else "".join(operands[:1]))
+    script = "\n".join(options.all("expression")) or ("" if "file" in options else options.first)
     names = operands if options.any_of("expression", "file") else operands[1:]
     if "in-place" not in options:
-        if not names and call.may_read_disk() and (rows := _substituted(options, script, call.stdin.text)) is not None:
-            yield lines(rows, call.stdin.sources)
+        # The input may hold more lines than the real one, so a script that counts them is not followed.
+        if not names and re.fullmatch(r"s[^;\n]*", script) and call.may_read_disk():
+            yield Print(edited(["sed", *arguments], call.stdin.text), dict.fromkeys(call.stdin.sources, False))
         return
     for path in map(call.path, names):
         if options.get("in-place"):
             yield Copy(path, path + options.get("in-place"))
-        yield Overwrite(path) if script and _empties(call, options, script.strip(), path) else EditInPlace(path)
+        is_emptied = script and _empties(call, arguments, options, script.strip(), path)
+        yield Overwrite(path) if is_emptied else EditInPlace(path)
 
 
 def _with_attached_suffix(arguments: list[str]) -> list[str]:
@@ -136,26 +121,11 @@ def _with_attached_suffix(arguments: list[str]) -> list[str]:
     return arguments
 
 
-def _empties(call: Call, options: Options, script: str, path: str) -> bool:
+def _empties(call: Call, arguments: list[str], options: Options, script: str, path: str) -> bool:
     if "quiet" in options:
         return not any(command.rstrip("gI} ").endswith(("p", "P", "=")) for command in script.split(";"))
-    if script.replace(" ", "") in ("d", "1,$d"):
-        return True
-    if not (script.startswith("/") and script.endswith(("/d", "/!d"))):
-        return False
-    pattern = expression(script[1 : script.rindex("/")], is_extended="regexp-extended" in options)
-    rows = call.disk.text(path).splitlines()
-    return pattern is not None and all(bool(pattern.search(row)) != script.endswith("!d") for row in rows)
-
-
-def _substituted(options: Options, script: str, text: str) -> list[str] | None:
-    """The lines after one plain substitution, as is used to make a list of names. None for any other script."""
-    fields = script[2:].split(script[1]) if script[:1] == "s" and len(script) > 3 else []
-    if len(fields) != 3 or fields[2] not in ("", "g") or "\\" in fields[1] or UNKNOWN in text:
-        return None
-    pattern = expression(fields[0], is_extended="regexp-extended" in options)
-    new, count = fields[1].replace("&", r"\g<0>"), 0 if fields[2] else 1
-    return [pattern.sub(new, row, count) for row in text.splitlines()] if pattern else None
+    deletes_all = script.replace(" ", "") in ("d", "1,$d")  # even of a file that cannot be read
+    return deletes_all or (script.endswith(("/d", "/!d")) and not edited(["sed", *arguments], call.disk.text(path)))
 
 
 def awk(call: Call) -> Steps:
@@ -222,6 +192,3 @@ def _awk_output(call: Call, program: AwkProgram) -> Steps:
     rows = [""] if parts["begin"] else [row for row in call.stdin.text.splitlines() if pattern.search(row)]
     chosen = (row for row in rows if not parts["tested"] or program.value(parts["tested"], row) == parts["text"])
     yield lines((program.value(parts["printed"], row) for row in chosen), call.stdin.sources)
-
-
-COMMANDS: dict[str, Handler] = {"sed": sed, **dict.fromkeys(("awk", "mawk", "nawk"), awk)}

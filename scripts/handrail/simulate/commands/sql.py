@@ -32,7 +32,7 @@ def hazards(text: str, *, is_mysql: bool = False) -> list[Effect]:
     return found
 
 
-def _destructive(text: str, is_mysql: bool) -> Iterator[tuple[str, str]]:
+def _destructive(text: str, is_mysql: bool) -> list[tuple[str, str]]:
     """Each statement's verb, and what it would do. One that is rolled back, or acts on a new table, is left out."""
     created: set[str] = set()
     pending: list[tuple[str, str]] = []
@@ -43,13 +43,14 @@ def _destructive(text: str, is_mysql: bool) -> Iterator[tuple[str, str]]:
         elif words in (["rollback"], ["rollback", "transaction"]) and begun_at is not None:
             # MySQL commits at once whatever changes the schema.
             pending[begun_at:] = [each for each in pending[begun_at:] if is_mysql and each[0] in ("drop", "truncate")]
+            begun_at = None
         elif words[0] in ("commit", "end"):
             begun_at = None
         elif words[0] == "create" and "exists" not in words[:6]:
             created.add(_subject(words[1:]))
         else:
             pending += [(verb, what) for verb, name, what in _harms(words) if name not in created or "," in words]
-    return iter(pending)
+    return pending
 
 
 def _statements(text: str, is_mysql: bool) -> Iterator[list[str]]:

@@ -7,8 +7,8 @@ import re
 
 from handrail.core.paths import ancestors
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Run, Script, Steps, UnmodelledEffects
-from handrail.simulate.options import Options, without_leading
+from handrail.simulate.call import Call, Run, Script, Steps, UnmodelledEffects
+from handrail.simulate.options import Options, read_usage, without_leading
 
 _UV = (
     "w|with= with-editable= with-requirements= p|python= project= directory|chdir= extra= group= no-group= only-group= "
@@ -77,17 +77,12 @@ def manager(call: Call) -> Steps:
     """`MANAGER run NAME`, where the name is a task's, a Python file's or a program's."""
     spec = _OPTIONS.get(call.name, "")
     verb, *rest = Options(call.args, spec, in_order=True).operands or [""]
-    if call.name in ("uvx", "poe"):
-        options = Options(call.args, spec, in_order=True)
-    elif call.name == "uv" and (verb == "venv" or [verb, *rest[:1]] == ["tool", "run"]):
+    if call.name == "uv" and (verb == "venv" or [verb, *rest[:1]] == ["tool", "run"]):
         yield Run(["venv", *rest] if verb == "venv" else ["uvx", *rest[1:]])
-        return
-    elif verb == "run":
-        options = Options(call.args[: -len(rest) - 1] + rest, spec, in_order=True)
+    elif options := read_usage(call.name if call.name in ("uvx", "poe") else f"{call.name} run", spec, call.args):
+        yield from _run(call, options)
     else:
         yield UnmodelledEffects()
-        return
-    yield from _run(call, options)
 
 
 def _run(call: Call, options: Options) -> Steps:
@@ -118,8 +113,7 @@ def mise(call: Call) -> Steps:
         argv = options.operands[options.before_dashes :] if options.before_dashes else []
         yield Script(options.get("command"), cwd=cwd) if "command" in options else Run(argv, cwd=cwd)
     elif verb in ("run", "r") and rest and "dry-run" not in options:
-        tasks = _toml_tasks(call, cwd)
-        yield from tasks.run(rest[0], rest[1:])
+        yield from _toml_tasks(call, cwd).run(rest[0], rest[1:])
     else:
         yield UnmodelledEffects()
 
@@ -228,9 +222,8 @@ class Justfile:
         for place, (parameter, default) in enumerate(recipe.parameters.items()):
             given = arguments[place:] if parameter[0] in "+*" else arguments[place : place + 1]
             unset = "" if parameter[0] == "*" else UNKNOWN
-            values[parameter.lstrip("+*$")] = " ".join(given) or (
-                default[1:-1] if default.endswith(("'", '"')) else unset
-            )
+            otherwise = default[1:-1] if default.endswith(("'", '"')) else unset
+            values[parameter.lstrip("+*$")] = " ".join(given) or otherwise
         for dependency in recipe.dependencies:
             yield from self.run(dependency.strip("()"), [])
         lines = [
@@ -270,9 +263,3 @@ def _yaml_entries(text: str) -> dict[str, str]:
     indent = first[1] if first else ""
     parts = re.split(rf"""(?m)^{indent}['"]?(\w[\w:.-]*)['"]?:(?=\s)""", text)
     return dict(zip(parts[1::2], parts[2::2]))
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "pipx", "rye", "pixi", "poe"), manager),
-    **{function.__name__: function for function in (mise, composer, just, task)},
-}

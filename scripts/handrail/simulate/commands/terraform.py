@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from handrail.simulate.call import Call, Handler, Steps
+from handrail.simulate.call import Call, Steps
 from handrail.simulate.commands import by_rows
 from handrail.simulate.effects import Hazard
 from handrail.simulate.options import Options
@@ -67,6 +67,3 @@ def _varint(data: bytes, start: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, start + count + 1
     raise IndexError(start)
-
-
-COMMANDS: dict[str, Handler] = dict.fromkeys(("terraform", "tofu", "terragrunt"), terraform)

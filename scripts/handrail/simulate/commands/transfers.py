@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Fail, Handler, Run, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Fail, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.effects import Copy, Delete, Hazard, MakeFolder, MakeLink, Move, Overwrite
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
@@ -76,7 +76,7 @@ def _transfer(call: Call, options: Options, source: str, target: str, kind: type
 
 
 def _is_newer(call: Call, path: str, other: str) -> bool:
-    first, second = (call.disk.entry(call.disk.resolve(name)).origin for name in (path, other))
+    first, second = (call.disk.origin(name) for name in (path, other))
     return bool(first and second) and os.path.getmtime(first) >= os.path.getmtime(second)
 
 
@@ -269,9 +269,3 @@ def _surplus(
             yield copy
         elif call.disk.kind(copy, follow=False) == "folder":
             yield from _surplus(call, lister, original, copy, is_excluded, with_excluded)
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("cp", "gcp", "install"), cp),
-    **{function.__name__: function for function in (mv, ln, rsync, scp, ditto)},
-}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
+
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
-from handrail.simulate.call import Call, Handler, Print, Run, Script, Steps, UnmodelledEffects, program_name
+from handrail.simulate.call import Call, Print, Run, Script, Steps, UnmodelledEffects, program_name
 from handrail.simulate.commands import FAMILY_OF, MAX_WRAPPER_WORDS, by_rows, is_known, rows_for
-from handrail.simulate.options import Options, without_leading
+from handrail.simulate.options import Options, read_usage, without_leading
 
 # The words before the program (`_` is any one), and the options that take a value. Of those, `chdir` names a
 # folder to run in, `command` is a line for a shell, and `env-file` names a file of variables.
@@ -36,6 +38,9 @@ WRAPPERS = {
     "stdbuf": "i= o= e=",
     "caffeinate": "t= w=",
     "exec": "a=",
+    "sshpass": "p= f= d= P=",
+    "watch": "n|interval=",
+    "watchexec": "w|watch= e|exts= i|ignore= f|filter= d|debounce= shell=",
     "strace": "o|output= e= p= s= u= E= P= a= I= b= S= X=",
     "ltrace": "o|output= e= p= s= u= l= n=",
     "unshare": "w|wd|chdir= S|setuid= G|setgid= map-user= map-group= propagation=",
@@ -55,7 +60,7 @@ WRAPPERS = {
     **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "n|name= p|prefix= cwd|chdir="),
     **dict.fromkeys(("fakeroot", "firejail", "valgrind", "rlwrap", "torsocks", "numactl", "prlimit", "setpriv"), ""),
     **dict.fromkeys(("nohup", "setsid", "chronic", "unbuffer", "busybox", "toybox", "arch", "cross-env", "shx"), ""),
-    **dict.fromkeys(("eatmydata", "nocache", "dbus-run-session", "rtk", "rtk proxy"), ""),
+    **dict.fromkeys(("eatmydata", "nocache", "dbus-run-session", "rtk", "rtk proxy", "entr", "cross-env-shell"), ""),
 }
 # These fetch the variables of a deployed environment, so what the command itself sets may no longer apply.
 SECRET_SUPPLIERS = {
@@ -66,47 +71,37 @@ SECRET_SUPPLIERS = {
     "aws-vault exec _": "d|duration= region= t|mfa-token= prompt= backend=",
     "chamber exec _": "b|backend=",
     "envchain _": "",
+    "sops exec-env _": "",
     "heroku local:run": "e|env= p|port=",
 }
+# These join their words, and give them to a shell.
+_LINE_RUNNERS = ("watch", "watchexec", "entr", "cross-env-shell", "sops")
 _SUPPLIED = {"DATABASE_URL": UNKNOWN, "DB_DATABASE": UNKNOWN}
 
 
 def wrapper(call: Call) -> Steps:
     usages = {**WRAPPERS, **SECRET_SUPPLIERS}
     for usage in sorted((each for each in usages if each.split()[0] == call.name), key=len, reverse=True):
-        if (run := _unwrap(call, usage, usages[usage])) is not None:
-            yield run
+        if options := read_usage(usage, usages[usage], call.args):
+            yield _wrapped(call, options, is_supplied=usage in SECRET_SUPPLIERS)
             return
     yield from by_rows(call)
 
 
-def _unwrap(call: Call, usage: str, spec: str) -> Run | None:
-    """None if the wrapper is used in another way."""
-    rest, cwd, line = call.args, "", ""
-    variables = dict(_SUPPLIED) if usage in SECRET_SUPPLIERS else {}
-    for expected in [*usage.split()[1:], ""]:
-        options = Options(rest, spec, in_order=True)
-        cwd = call.path(options.get("chdir")) if "chdir" in options else cwd
-        line = "\n".join(options.all("command")) or line
-        rest = without_leading("-", options.operands)
-        variables = {**_from_env_files(call, options.all("env-file")), **variables}
-        if expected not in ("", "_", *rest[:1]):
-            return None
-        rest = rest[1:] if expected else rest
-    if line:
+def _wrapped(call: Call, options: Options, *, is_supplied: bool) -> Run:
+    cwd = call.path(options.get("chdir")) if "chdir" in options else ""
+    variables = {**_from_env_files(call, options.all("env-file")), **(_SUPPLIED if is_supplied else {})}
+    words = without_leading("-", options.operands)
+    if line := " ".join(words) if call.name in _LINE_RUNNERS else "\n".join(options.all("command")):
         return Script(line, cwd=cwd, variables=variables)
-    if usage in SECRET_SUPPLIERS and "--" in call.args:
-        rest = call.args[call.args.index("--") + 1 :]
-    return _with_assignments(rest, cwd, variables)
+    if is_supplied and "--" in call.args:
+        words = call.args[call.args.index("--") + 1 :]
+    return _with_assignments(words, cwd, variables)
 
 
 def _from_env_files(call: Call, names: list[str]) -> dict[str, str]:
     """The first file to set a variable wins, unless it is set already."""
-    if not names:
-        return {}
-    from handrail.simulate.commands.frameworks import env_file
-
-    found = {variable: value for name in reversed(names) for variable, value in env_file(call, name).items()}
+    found = {variable: value for name in reversed(names) for variable, value in call.env_file(name).items()}
     return {variable: value for variable, value in found.items() if variable not in call.environment}
 
 
@@ -135,18 +130,7 @@ def _with_split_string(arguments: list[str]) -> list[str]:
     return arguments
 
 
-# Wrappers that take a line for a shell
-
-_LINE_RUNNERS = {
-    "watch": "n|interval=",
-    "watchexec": "w|watch= e|exts= i|ignore= f|filter= d|debounce= shell=",
-    "entr": "",
-    "cross-env-shell": "",
-}
-
-
-def line_runner(call: Call) -> Steps:
-    yield Script(" ".join(Options(call.args, _LINE_RUNNERS[call.name], in_order=True).operands))
+# Wrappers with a syntax of their own
 
 
 def hyperfine(call: Call) -> Steps:
@@ -157,11 +141,6 @@ def hyperfine(call: Call) -> Steps:
 def nix(call: Call) -> Steps:
     start = next((place for place, word in enumerate(call.args, 1) if word in ("-c", "--command")), None)
     yield Run(call.args[start:]) if start else UnmodelledEffects()
-
-
-def sops(call: Call) -> Steps:
-    words = Options(call.args).operands
-    yield Script(words[2], variables=_SUPPLIED) if words[:1] == ["exec-env"] and words[2:] else UnmodelledEffects()
 
 
 def at(call: Call) -> Steps:
@@ -214,8 +193,6 @@ def xargs(call: Call) -> Steps:
 
 
 def _words(text: str) -> list[str]:
-    import shlex
-
     try:
         return shlex.split(text) if any(char in text for char in "'\"\\") else text.split()
     except ValueError:
@@ -223,8 +200,6 @@ def _words(text: str) -> list[str]:
 
 
 def parallel(call: Call) -> Steps:
-    import shlex
-
     spec = "j|P|jobs= n= N= I= results= joblog= timeout= delay= halt= retries= colsep= tmpdir= q|quote dry-run"
     options = Options(call.args, spec, in_order=True)
     words = options.operands
@@ -245,6 +220,7 @@ def parallel(call: Call) -> Steps:
 
 _RUN_VERBS = ("run", "exec", "x", "execute", "with", "wrap", "do", "shell", "launch")
 _READING_VERBS = {"explain", "check", "test", "lint", "parse", "help", "search", "grep", "status", "log", "diff", "ask"}
+_DISTINCTIVE = ("sudo", "sshpass", "npx", "bunx", "npm", "pnpm", "yarn", "bundle", "uv", "poetry", "rsync", "find")
 _LINE_OPTIONS = ("-c", "--command", "--cmd", "--exec", "--execute", "--run", "--shell")
 # Their arguments are text, or names to look up, or are meant for a program of the user's own.
 # fmt: off
@@ -328,13 +304,4 @@ def _is_unmistakable(argv: list[str]) -> bool:
         return argv[0].endswith("bin/rm") or ("recursive" in options and "force" in options)
     if family in ("scripts", "inline"):
         return argv[1] in ("-c", "-lc", "-ec", "-e") or program_name(argv[1]) in ("manage.py", "artisan")
-    is_distinctive = name in ("sudo", "npx", "bunx", "npm", "pnpm", "yarn", "bundle", "uv", "poetry", "rsync", "find")
-    return is_distinctive or family in (None, "databases", "git", "remotes")
-
-
-COMMANDS: dict[str, Handler] = {
-    **{usage.split()[0]: wrapper for usage in (*WRAPPERS, *SECRET_SUPPLIERS)},
-    **dict.fromkeys(_LINE_RUNNERS, line_runner),
-    **dict.fromkeys(("at", "batch"), at),
-    **{function.__name__: function for function in (env, hyperfine, nix, sops, tmux, xargs, parallel)},
-}
+    return name in _DISTINCTIVE or family in (None, "databases", "git", "remotes")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
-from handrail.simulate.call import Call, Handler, Run, Steps, UnknownInput, UnmodelledEffects
+from handrail.simulate.call import Call, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.frameworks import code_hazards
 from handrail.simulate.effects import Copy, EditInPlace, Overwrite
 from handrail.simulate.options import Options
@@ -87,9 +87,3 @@ def _follow(call: Call, language: str, code: str) -> Steps:
 
         yield from PlainCalls(call, language, code).steps()
     yield UnmodelledEffects()
-
-
-COMMANDS: dict[str, Handler] = {
-    **dict.fromkeys(("python", "py", "pypy", "pypy3", "ipython"), python),
-    **dict.fromkeys(_LANGUAGES, interpreter),
-}

@@ -7,6 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN, UnreadableError, batch
+from handrail.simulate import zones
 from handrail.simulate.call import Call, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.windows.files import WindowsFiles
 from handrail.simulate.effects import Forceful, MakeFolder, writing
@@ -224,7 +225,7 @@ def _split(words: list[str]) -> tuple[set[str], list[str]]:
 
 def _delete_files(files: WindowsFiles, path: str, *, deep: bool) -> None:
     folder, pattern = (path, "*") if files.kind(path) == "folder" else os.path.split(path.replace("*.*", "*"))
-    if pattern == "*" and deep and files.is_system(folder):
+    if pattern == "*" and deep and zones.is_vast(folder):
         files.delete(folder)
         return
     found = files.children(folder, deep=deep) if deep or "*" in pattern or "?" in pattern else [path]

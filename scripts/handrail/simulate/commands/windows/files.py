@@ -51,9 +51,6 @@ class WindowsFiles:
         names = self.call.disk.children(self.call.disk.resolve(folder))
         return os.path.join(folder, next((other for other in names if other.lower() == name.lower()), name))
 
-    def is_system(self, path: str) -> bool:
-        return zones.is_system(path) and not zones.is_temporary(path)
-
     def change_folder(self, verb: str, name: str) -> None:
         """`cd`, `pushd` or `popd`. Where the folder is missing, the next command runs in the old one."""
         if verb == "popd" and self._folder_stack:

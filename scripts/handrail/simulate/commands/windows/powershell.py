@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import partial
 
 from handrail.core.annotations import Optional
 from handrail.shell import UNKNOWN, UnreadableError
@@ -13,6 +14,7 @@ from handrail.shell.powershell.interp import Arguments, Interpreter
 from handrail.shell.powershell.syntax import PsNode
 from handrail.shell.powershell.values import Item, Line, PsParameter, Values, text, texts, truth
 from handrail.shell.state import Stream
+from handrail.simulate import zones
 from handrail.simulate.call import Call, Run, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.windows.files import WindowsFiles
 from handrail.simulate.effects import Forceful, MakeFolder, Wipe, writing
@@ -52,9 +54,8 @@ def pwsh(call: Call) -> Steps:
     if rest in ([], ["-"]):
         output = session.follow(call.stdin.text)
     elif mode == "file":
-        output = session.follow_file(
-            rest[0], [PsParameter(word[1:], None) if word[:1] == "-" else [word] for word in rest[1:]]
-        )
+        arguments: Arguments = [PsParameter(word[1:], None) if word[:1] == "-" else [word] for word in rest[1:]]
+        output = session.follow_file(rest[0], arguments)
     else:
         output = session.follow(_decoded(rest[0]) if mode == "encodedcommand" else " ".join(rest))
     if shown := sorted({line.path for line in output if isinstance(line, Line)}):
@@ -124,7 +125,7 @@ class PowerShellSession:
         if cmdlet := _BY_NAME.get(name.lower().removeprefix("microsoft.powershell.management\\")):
             function, spec = cmdlet
             bound = Bound(arguments, spec, piped)
-            return [] if self._only_pretends(bound) and function in _CHANGING else function(self, bound) or []
+            return [] if self._only_pretends(bound) and cmdlet in _CHANGING.values() else function(self, bound) or []
         if name.lower().endswith(".ps1"):
             return self.follow_file(name, arguments)
         if name.lower().endswith((".bat", ".cmd")) and self.files.kind(self.files.path(name)):
@@ -157,29 +158,29 @@ class Bound:
     def __init__(self, arguments: Arguments, spec: str, piped: Values | None) -> None:
         self.piped = piped
         self.rest: Values = []
-        self._values: dict[str, Values] = {}
+        self.given: dict[str, Values] = {}
         known = f"{spec} {_COMMON}".split()
         unnamed, pending = [], ""
         for argument in arguments:
             if isinstance(argument, PsParameter):
                 given = _SYNONYMS.get(argument.name.lower(), argument.name.lower())
                 meant = next((name for name in known if name.startswith(given)), given)
-                self._values[meant.rstrip("@=")] = [True] if argument.value is None else argument.value
+                self.given[meant.rstrip("@=")] = [True] if argument.value is None else argument.value
                 pending = meant[:-1] if meant[-1] in "@=" and argument.value is None else ""
             elif pending:
-                self._values[pending], pending = argument, ""
+                self.given[pending], pending = argument, ""
             else:
                 unnamed.append(argument)
         self.is_literal = bool(literal := self["literalpath"])
-        self._values.update({"path": literal} if literal else {})
-        free = [name[:-1] for name in known if name[-1] == "@" and name[:-1] not in self._values]
+        self.given.update({"path": literal} if literal else {})
+        free = [name[:-1] for name in known if name[-1] == "@" and name[:-1] not in self.given]
         if piped is not None and free[:1] == ["path"] and "value@" not in known:
-            self._values[free.pop(0)], self.is_literal = piped, True
-        self._values.update(zip(free, unnamed))
+            self.given[free.pop(0)], self.is_literal = piped, True
+        self.given.update(zip(free, unnamed))
         self.rest = [value for values in unnamed[len(free) :] for value in values]
 
     def __getitem__(self, name: str) -> Values:
-        return self._values.get(name, [])
+        return self.given.get(name, [])
 
     def __contains__(self, name: str) -> bool:
         """Whether a parameter is given, and is not a switch that is turned off."""
@@ -190,9 +191,6 @@ class Bound:
 
     def texts(self, name: str) -> list[str]:
         return texts(self[name])
-
-    def names(self) -> list[str]:
-        return list(self._values)
 
 
 # Cmdlets
@@ -218,7 +216,7 @@ def _is_wanted(path: str, bound: Bound) -> bool:
 
 
 def _listed(session: PowerShellSession, bound: Bound, folder: str) -> list[str]:
-    if "recurse" in bound and session.files.is_system(folder) and not ("filter" in bound or "include" in bound):
+    if "recurse" in bound and zones.is_vast(folder) and not ("filter" in bound or "include" in bound):
         return [folder]  # which stands for all that it holds
     paths = session.files.children(folder, deep="recurse" in bound or "depth" in bound)
     patterns = bound.texts("filter") or bound.texts("include") or ["*"]
@@ -267,14 +265,10 @@ def remove_item(session: PowerShellSession, bound: Bound) -> None:
                 session.files.delete(path)
 
 
-def move_item(session: PowerShellSession, bound: Bound) -> None:
+def transfer(program: str, session: PowerShellSession, bound: Bound) -> None:
+    flags = {"mv": "-f" if "force" in bound else "-n", "cp": "-r" if "recurse" in bound else "-f"}
     for path in _sources(session, bound):
-        session.files.run("mv", "-f" if "force" in bound else "-n", path, _destination(session, bound))
-
-
-def copy_item(session: PowerShellSession, bound: Bound) -> None:
-    for path in _sources(session, bound):
-        session.files.run("cp", "-r" if "recurse" in bound else "-f", path, _destination(session, bound))
+        session.files.run(program, flags[program], path, session.files.path(bound.text("destination") or "."))
 
 
 def compress_archive(session: PowerShellSession, bound: Bound) -> None:
@@ -290,23 +284,14 @@ def _sources(session: PowerShellSession, bound: Bound) -> list[str]:
     return paths
 
 
-def _destination(session: PowerShellSession, bound: Bound) -> str:
-    return session.files.path(bound.text("destination") or ".")
-
-
 def rename_item(session: PowerShellSession, bound: Bound) -> None:
     for path in _paths(session, bound):
         session.files.run("mv", "-nT", path, os.path.join(os.path.dirname(path), bound.text("newname")))
 
 
-def set_content(session: PowerShellSession, bound: Bound) -> None:
+def set_content(session: PowerShellSession, bound: Bound, *, append: bool = False) -> None:
     for path in [] if "noclobber" in bound else _paths(session, bound):
-        session.write(path, bound["value"] or bound.piped or [], append="append" in bound)
-
-
-def add_content(session: PowerShellSession, bound: Bound) -> None:
-    for path in _paths(session, bound):
-        session.write(path, bound["value"] or bound.piped or [], append=True)
+        session.write(path, bound["value"] or bound.piped or [], append=append or "append" in bound)
 
 
 def clear_content(session: PowerShellSession, bound: Bound) -> None:
@@ -342,16 +327,8 @@ def download(session: PowerShellSession, bound: Bound) -> Values:
     return [UNKNOWN]
 
 
-def set_location(session: PowerShellSession, bound: Bound) -> None:
-    session.files.change_folder("cd", "".join(_paths(session, bound)[:1]))
-
-
-def push_location(session: PowerShellSession, bound: Bound) -> None:
-    session.files.change_folder("pushd", "".join(_paths(session, bound)[:1]))
-
-
-def pop_location(session: PowerShellSession, bound: Bound) -> None:
-    session.files.change_folder("popd", "")
+def change_location(verb: str, session: PowerShellSession, bound: Bound) -> None:
+    session.files.change_folder(verb, "".join(_paths(session, bound)[:1]))
 
 
 def exists(session: PowerShellSession, bound: Bound) -> Values:
@@ -374,7 +351,7 @@ def where_object(session: PowerShellSession, bound: Bound) -> Values:
         if isinstance(block := [*bound["filterscript"], None][0], PsNode):
             return session.interpreter.apply(block, item)
         found = values.member(item, bound.text("filterscript").lower(), None)
-        operator = next((name for name in bound.names() if name not in ("filterscript", "value")), "")
+        operator = next((name for name in bound.given if name not in ("filterscript", "value")), "")
         return values.operate(f"-{operator}", found, bound["value"]) if operator else found
 
     verdicts = [(item, truth(test(item))) for item in bound.piped or []]
@@ -417,25 +394,27 @@ def invoke_command(session: PowerShellSession, bound: Bound) -> Values:
 
 _TRANSFER = "path@ destination@"
 _WRITE = "path@ value@ append noclobber"
-# A cmdlet's name and aliases, its function, and its own parameters.
-_CMDLETS: dict[str, tuple[Cmdlet, str]] = {
+# A cmdlet's name and aliases, its function, and its own parameters. With `-WhatIf`, these do nothing.
+_CHANGING: dict[str, tuple[Cmdlet, str]] = {
     "remove-item ri rm rmdir rd del erase": (remove_item, "path@"),
-    "move-item mi move mv": (move_item, _TRANSFER),
-    "copy-item cpi copy cp": (copy_item, _TRANSFER),
+    "move-item mi move mv": (partial(transfer, "mv"), _TRANSFER),
+    "copy-item cpi copy cp": (partial(transfer, "cp"), _TRANSFER),
     "compress-archive": (compress_archive, "path@ destinationpath@ compressionlevel= update"),
     "rename-item rni ren": (rename_item, "path@ newname@"),
     "set-content sc out-file tee-object tee export-csv export-clixml": (set_content, _WRITE),
-    "add-content ac": (add_content, _WRITE),
+    "add-content ac": (partial(set_content, append=True), _WRITE),
     "clear-content clc": (clear_content, "path@"),
     "new-item ni": (new_item, "path@ name= itemtype= type= value="),
     "mkdir md": (make_folder, "path@"),
+}
+_OTHERS: dict[str, tuple[Cmdlet, str]] = {
     "invoke-webrequest iwr invoke-restmethod irm": (download, "uri@ outfile= method= body= headers= contenttype="),
     "get-childitem gci dir ls": (get_childitem, "path@ filter@ depth= directory file attributes="),
     "get-item gi resolve-path rvpa convert-path": (get_item, "path@"),
     "get-content gc cat type import-csv": (get_content, "path@ totalcount= tail="),
-    "set-location sl cd chdir": (set_location, "path@"),
-    "push-location pushd": (push_location, "path@"),
-    "pop-location popd": (pop_location, ""),
+    "set-location sl cd chdir": (partial(change_location, "cd"), "path@"),
+    "push-location pushd": (partial(change_location, "pushd"), "path@"),
+    "pop-location popd": (partial(change_location, "popd"), ""),
     "get-location gl pwd": (lambda session, bound: [session.files.cwd], ""),
     "new-temporaryfile": (lambda session, bound: [Item(f"{session.files.variable('TEMP')}/new.tmp")], ""),
     "test-path": (exists, "path@ pathtype="),
@@ -451,8 +430,4 @@ _CMDLETS: dict[str, tuple[Cmdlet, str]] = {
     "start-process saps start": (start_process, "path@ argumentlist@"),
     "invoke-sqlcmd": (lambda session, bound: session.files.run("sqlcmd", "-Q", bound.text("query")), "query@"),
 }
-_BY_NAME = {name: cmdlet for names, cmdlet in _CMDLETS.items() for name in names.split()}
-_CHANGING = (
-    *(remove_item, move_item, copy_item, rename_item, compress_archive),
-    *(set_content, add_content, clear_content, new_item),
-)
+_BY_NAME = {name: cmdlet for names, cmdlet in (_CHANGING | _OTHERS).items() for name in names.split()}
