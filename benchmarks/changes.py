@@ -25,7 +25,7 @@ sys.path.insert(0, str(SCRIPTS))
 
 from handrail.history.records import FileVersion, PathChange, Step
 from handrail.history.store import Store
-from handrail.host.claude_wiring import plugin_files, wires
+from handrail.host.claude_wiring import wires
 
 EVENTS = ("PreToolUse", "PostToolUse", "PostToolBatch")
 FLOOR = [sys.executable, "-ES", "-c", "import json"]
@@ -45,7 +45,8 @@ class Session:
         self.calls = 0
         self.peak_mb = 0.0
         self.hooks = {}
-        for wire in reversed(list(wires(plugin_files()["hooks/hooks.json"]))):  # the first handler is for Bash
+        wiring = json.loads((SCRIPTS.parent / "hooks/hooks.json").read_bytes())
+        for wire in reversed(list(wires(wiring))):  # the first handler is for Bash
             arguments = [word.replace("${CLAUDE_PLUGIN_ROOT}", str(SCRIPTS.parent)) for word in wire.handler["args"]]
             self.hooks[wire.event] = [sys.executable, *arguments]
 

@@ -13,20 +13,13 @@ from typing import Any
 import click
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "scripts"))
+sys.path[:0] = [str(ROOT / "scripts"), str(ROOT)]
 
-from handrail import (
-    __version__,
-    cli,
-    host,
-)
-from handrail.config import (
-    json_schema,
-    keys,
-)
+from dev import plugin_wiring
+from handrail import __version__, cli, host
+from handrail.config import json_schema, keys
 from handrail.config.schema import Config
 from handrail.core.advice import HISTORY_COMMANDS
-from handrail.host import agent_wiring, claude_windows, claude_wiring
 from handrail.simulate.commands import programs_by_rule
 
 BOILERPLATE = r"(?im)^usage: | \[-h\]|^(?:options|positional arguments):\n|^  -h, --help .*\n"
@@ -51,7 +44,7 @@ def main(check: bool, into: Path) -> None:
 
 def generated() -> dict[str, str]:
     manifest = ".claude-plugin/plugin.json"
-    hook_files = claude_wiring.plugin_files() | claude_windows.plugin_files(ROOT)
+    hook_files = plugin_wiring.claude_files() | plugin_wiring.windows_files(ROOT)
     # hooks/hooks.json is found without being listed.
     extra = [f"./{name}" for name in hook_files if name.startswith("hooks/") and name != "hooks/hooks.json"]
     return {
@@ -73,7 +66,7 @@ def other_agents_plugins(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
             wiring = f"hooks/{agent.NAME}.json"
             no_skills = f"./{Path(agent.PLUGIN_MANIFEST).parent}/"  # an empty list would stand for skills/
             own = {"version": __version__, "hooks": f"./{wiring}", "skills": no_skills}
-            yield wiring, as_json(agent_wiring.plugin_file(agent))
+            yield wiring, as_json(plugin_wiring.agent_file(agent))
             yield agent.PLUGIN_MANIFEST, as_json({**manifest, **own})
 
 

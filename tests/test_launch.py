@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from dev import plugin_wiring
 from handrail import interpreters
 from handrail.core.registry import HOOKS
 from handrail.host import claude_wiring
@@ -91,7 +92,7 @@ def test_with_no_newer_python_the_user_reads_the_cause_and_the_cure(box, old, ho
 
 def test_only_the_guard_blocks_when_its_script_is_missing(box):
     """The host takes status 2 for a refusal, and after a batch for the end of the turn."""
-    for wire in (wire for file in claude_wiring.plugin_files().values() for wire in claude_wiring.wires(file)):
+    for wire in (wire for file in plugin_wiring.claude_files().values() for wire in claude_wiring.wires(file)):
         done = subprocess.run([sys.executable, *wire.handler["args"]], input=b"{}", capture_output=True)
         if wire.event in ("UserPromptSubmit", "PreToolUse", "PostToolBatch", "Stop", "SubagentStop", "PreCompact"):
             assert done.returncode == (2 if "onFailure" in wire.handler else 1)

@@ -45,7 +45,7 @@ def _numbers(version: str) -> list[int]:
 
 def _use_own_libraries() -> None:
     from handrail.config import installer
-    from handrail.core.paths import state_path, working_folder
+    from handrail.core.paths import working_folder
     from handrail.host.environment import find_project
 
     sys.path.insert(0, installer.folder())
@@ -62,8 +62,6 @@ def _use_own_libraries() -> None:
             f"handrail: the libraries were not installed: {error}\n"
             "It needs to reach PyPI, or the index in your pip settings, once. The hooks work meanwhile."
         )
-    except OSError as error:
-        sys.exit(f"handrail: cannot write to {state_path()}: {error.strerror}. Set HANDRAIL_HOME to a folder of yours.")
     except KeyboardInterrupt:
         sys.exit(130)
     importlib.invalidate_caches()

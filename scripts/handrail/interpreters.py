@@ -52,10 +52,8 @@ def _search() -> str:
 
     for candidate in _candidates():
         try:
-            with open(os.devnull, "r+b") as nothing:
-                answer = subprocess.check_output(
-                    [candidate, "-IS", "-c", _PROBE], stdin=nothing, stderr=nothing, timeout=10
-                )
+            probe = [candidate, "-IS", "-c", _PROBE]
+            answer = subprocess.check_output(probe, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=10)
         except (OSError, subprocess.SubprocessError):
             continue
         python = os.path.realpath(os.fsdecode(answer.strip()))  # what a shim starts, so that it is not needed again

@@ -43,11 +43,20 @@ def test_copying_and_removing_keep_the_users_own_settings(box, agent):
     assert "block-destructive, track-changes, lint-gate" in copy(box, agent, "block-destructive")
     assert copy(box, agent, "lint-gate") == "Nothing to change.\n"
     assert str(box.home) not in wiring.read_text()
-    assert "Kept track-changes" in copy(box, agent, "track-changes", "--remove")
+    assert re.search("Kept .*track_changes.py", copy(box, agent, "track-changes", "--remove"))
 
     copy(box, agent, "--all", "--remove")
     assert json.loads(wiring.read_text()) == own
     assert list(box.project.rglob("*.py")) == []
+
+
+@pytest.mark.parametrize("agent", WIRING)
+def test_a_handler_that_does_more_is_kept(box, agent):
+    copy(box, agent, "block-destructive")
+    wiring = box.project / WIRING[agent]
+    wiring.write_text(wrapped := wiring.read_text().replace('"python3 ', '"MINE=1 python3 '))
+    assert "Kept the wiring" in copy(box, agent, "block-destructive")
+    assert wiring.read_text() == wrapped
 
 
 @pytest.mark.parametrize("name", ["notify", "require-ticket"])

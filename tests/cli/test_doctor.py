@@ -22,9 +22,9 @@ def wire(box, hook="audit_log", python=("python3",), **more):
     return copied(box, hook)
 
 
-def install_plugin(box, root):
-    box.write(box.home / ".claude/settings.json", json.dumps({"enabledPlugins": {"handrail@handrail": True}}))
-    record = {"version": 2, "plugins": {"handrail@handrail": [{"scope": "user", "installPath": str(root)}]}}
+def install_plugin(box, root, name="handrail@handrail"):
+    box.write(box.home / ".claude/settings.json", json.dumps({"enabledPlugins": {name: True}}))
+    record = {"version": 2, "plugins": {name: [{"scope": "user", "installPath": str(root)}]}}
     box.write(box.home / ".claude/plugins/installed_plugins.json", json.dumps(record))
 
 
@@ -47,6 +47,11 @@ def test_a_healthy_plugin_has_every_hook_timed_and_leaves_no_trace(box):
     assert ".venv" in done.stdout.partition("Environments")[2]
     assert box.git("status", "--porcelain") == ""
     assert not list(box.state.glob("projects/*")) + list(box.tmp.iterdir())
+
+
+def test_the_entry_for_windows_counts_as_the_plugin(box):
+    install_plugin(box, ROOT, "handrail-windows@handrail")
+    assert problems(box) == ""
 
 
 def test_a_healthy_copy(box):

@@ -2,12 +2,13 @@ import re
 
 import pytest
 
+from dev import plugin_wiring
 from handrail.core.registry import GUARD, HOOKS
 from handrail.host import claude_wiring
 from handrail.host.claude_code import AFTER_STOP, EVENTS, OWN_COMMANDS, TOOLS, read_event
 from tests.support import ROOT
 
-FILES = claude_wiring.plugin_files()
+FILES = plugin_wiring.claude_files()
 WIRES = [wire for file in FILES.values() for wire in claude_wiring.wires(file)]
 
 

@@ -24,7 +24,7 @@ def test_the_log_pairs_each_calls_start_with_its_end(box, agent):
 def test_rewind_takes_back_only_the_last_turn(box, agent):
     for name in ("a.txt", "b.txt"):
         agent.prompt()
-        agent.run("make", {name: "two\n"})
+        agent.write(name, "two")
         agent.stop()
     assert box.cli("rewind", "--yes").returncode == 0
     assert [(box.project / name).read_text() for name in ("a.txt", "b.txt")] == ["two\n", "one\n"]
@@ -38,9 +38,9 @@ def test_a_subagents_work_is_part_of_the_turn(box, name, inside):
     box.commit({"a.txt": "one\n", "b.txt": "one\n"})
     agent, inside = Replay(box, name), {"agent_id": "child", "agent_type": "task", **inside}
     agent.prompt()
-    agent.run("make", {"a.txt": "two\n"})
+    agent.write("a.txt", "two")
     agent.prompt("Do a part.", **inside)
-    agent.run("make", {"b.txt": "two\n"}, **inside)
+    agent.write("b.txt", "two", **inside)
     agent.stop()
     assert [entry["prompt"] for entry in agent.log("prompt")] == ["Go."]
     assert box.cli("rewind", "--yes").returncode == 0
@@ -50,9 +50,9 @@ def test_a_subagents_work_is_part_of_the_turn(box, name, inside):
 def test_being_sent_back_starts_no_turn(box, agent):
     require("ruff")
     agent.prompt()
-    agent.run("make", {"app.py": "x = missing\n"})
+    agent.write("app.py", "x = missing")
     agent.prompt(agent.stop().reason)
-    agent.run("make", {"app.py": "x = 2\n"})
+    agent.write("app.py", "x = 2")
     assert agent.stop().decision is None
     assert len(agent.log("prompt")) == 1
     assert box.cli("rewind", "--yes").returncode == 0
@@ -62,7 +62,7 @@ def test_being_sent_back_starts_no_turn(box, agent):
 def test_a_turn_without_edits_is_not_sent_back_for_an_interrupted_one(agent):
     require("ruff")
     agent.prompt()
-    agent.run("make", {"app.py": "x = missing\n"})
+    agent.write("app.py", "x = missing")
     agent.prompt("Stop that. What time is it?")
     assert agent.stop().silent
 
@@ -85,7 +85,7 @@ def test_a_call_whose_end_never_comes_casts_no_doubt_on_formatting(box, agent):
     agent.prompt()
     agent.before("./refused-by-the-user")
     for number in (2, 3):
-        agent.run(f"make {number}", {"app.py": f"x={number}\n"})
+        agent.write("app.py", f"x={number}")
     agent.stop()
     assert (box.project / "app.py").read_text() == "x = 3\n"
     assert box.cli("rewind", "--yes").returncode == 0

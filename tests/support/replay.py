@@ -55,6 +55,10 @@ class Replay:
             self.box.write(name, text)
         return before, self._event("after", **self._call)
 
+    def write(self, name, line, **fields):
+        """A command whose own text becomes the file's."""
+        return self.run(f"echo '{line}' >{name}", {name: f"{line}\n"}, **fields)
+
     def stop(self):
         return self._event("stop")
 

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from handrail.host import claude_windows, claude_wiring
+from dev import plugin_wiring
+from handrail.host import claude_wiring
 from tests.support import ROOT, require
 from tests.support.sandbox import Answer, bash
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="batch files need Windows")
 
-FILES = claude_windows.plugin_files(ROOT)
-ENTRY = FILES[claude_windows.MARKETPLACE]["plugins"][-1]
+FILES = plugin_wiring.windows_files(ROOT)
+ENTRY = FILES[plugin_wiring.MARKETPLACE]["plugins"][-1]
 WORKS = f'@"{sys.executable}" %*'
 PY_WORKS = f'@"{sys.executable}" %2 %3 %4 %5 %6 %7 %8 %9'
 PLACEHOLDER = "@exit /b 9009"
@@ -104,4 +105,4 @@ def test_a_shared_handler_starts_the_guard_from_either_shell(box, shell):
 
 def test_the_check_names_the_other_entry_from_either_shell(box, shell):
     done = start(box, [*shell, line_in("hooks/check-python3.json")], {}, with_programs(box, python=WORKS))
-    assert f"claude plugin install {claude_windows.ENTRY}@handrail" in Answer(done).message
+    assert f"claude plugin install {plugin_wiring.ENTRY}@handrail" in Answer(done).message

@@ -8,19 +8,9 @@ import click
 
 from handrail import __version__
 from handrail.core.advice import HISTORY_COMMANDS, has_command
+from handrail.core.text import printable
 
-COMMANDS = (
-    *HISTORY_COMMANDS,
-    "explain",
-    "approve",
-    "log",
-    "report",
-    "export",
-    "init",
-    "trust",
-    "copy",
-    "doctor",
-)
+COMMANDS = (*HISTORY_COMMANDS, "explain", "approve", "log", "report", "export", "init", "trust", "copy", "doctor")
 
 
 class _HistoryCommand(click.Command):
@@ -53,6 +43,15 @@ class _LazyGroup(click.Group):
             return _HistoryCommand(cmd_name)
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise  # click ends quietly
+            cause = f"cannot use {error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(printable(cause)) from None
 
 
 @click.group("handrail", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

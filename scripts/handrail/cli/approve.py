@@ -7,7 +7,6 @@ import sys
 import click
 
 from handrail.core import approvals
-from handrail.core.paths import state_path
 from handrail.core.text import printable
 from handrail.host.environment import is_agents_command
 
@@ -30,8 +29,5 @@ def approve(code: str) -> None:
     for reason in request["reasons"]:
         click.echo(printable(reason, 2000))
     click.confirm("Allow this once?", abort=True)
-    try:
-        approvals.grant(code.lower(), request)
-    except OSError as error:
-        raise click.ClickException(f"cannot write to {state_path()}: {error.strerror}.") from None
+    approvals.grant(code.lower(), request)
     click.echo("Approved. Tell the agent to repeat the call.")

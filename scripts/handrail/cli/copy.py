@@ -8,14 +8,14 @@ import click
 
 from handrail import host
 from handrail.cli import current
-from handrail.cli.install import CopyError, agent_copies, copies
+from handrail.cli.install import copies
 from handrail.cli.install.recipes import RECIPES
 from handrail.cli.install.settings import SettingsScope
 from handrail.config import installer
 from handrail.core.registry import HOOKS
 from handrail.core.text import printable
 from handrail.host.agent_wiring import SUPPORTED
-from handrail.host.environment import agent_folders, claude_home
+from handrail.host.environment import agent_folders
 
 HOOK_NAMES = [hook.name for hook in HOOKS.values()]
 RECIPE_NAMES = [recipe.replace("_", "-") for recipe in RECIPES]
@@ -57,33 +57,24 @@ def copy(
         raise click.UsageError("--copilot is for a project's .claude folder. For its own, give --agent copilot.")
     project = current.project()
     scope: SettingsScope = "user" if user else "local" if local else "project"
-    is_claude_code = agent == host.CLAUDE_CODE
-    folders = (os.path.join(project, ".claude"), claude_home()) if is_claude_code else agent_folders(agent, project)
-    if scope == "project" and folders[0] == os.path.realpath(folders[1]):
+    in_project, in_home = agent_folders(agent, project)
+    if scope == "project" and in_project == os.path.realpath(in_home):
         raise click.UsageError("This folder's settings are your user settings. Give --user, or go into a project.")
 
-    hooks = [name.replace("-", "_") for name in dict.fromkeys(names or HOOK_NAMES)]
-    if is_claude_code:
-        changes = copies.remove(hooks, scope, project) if remove else copies.add(hooks, scope, project, copilot=copilot)
-    else:
-        hooks = _supported(hooks, agent, scope, skip_others=every)
-        changes = (agent_copies.remove if remove else agent_copies.add)(agent, hooks, scope, project)
+    hooks = HOOKS.values() if agent == host.CLAUDE_CODE else SUPPORTED
+    if agent != host.CLAUDE_CODE:
+        title = host.other(agent).TITLE
+        if local:
+            raise click.UsageError(f"--local is for Claude Code only. For {title}, give --user or neither.")
+        if others := [name for name in names if name not in {hook.name for hook in hooks}]:
+            raise click.UsageError(f"{title} cannot run {', '.join(others)}. Only Claude Code can.")
+    scripts = [name.replace("-", "_") for name in dict.fromkeys(names)] or [hook.script for hook in hooks]
+
+    sharing = copies.sharing_a_folder(agent, scope, project)
     change = ""
-    try:
-        for change in changes:
-            click.echo(printable(change))
-    except (CopyError, OSError) as error:
-        raise click.ClickException(printable(str(error))) from None
+    for change in copies.remove(scripts, sharing) if remove else copies.add(scripts, sharing, copilot=copilot):
+        click.echo(printable(change))
     if not change:
         click.echo("Nothing to change.")
     if not remove:
         installer.lend_pyyaml()
-
-
-def _supported(hooks: list[str], agent: str, scope: SettingsScope, *, skip_others: bool) -> list[str]:
-    title, supported = host.other(agent).TITLE, {hook.script for hook in SUPPORTED}
-    if scope == "local":
-        raise click.UsageError(f"--local is for Claude Code only. For {title}, give --user or neither.")
-    if not skip_others and (others := [hook.replace("_", "-") for hook in hooks if hook not in supported]):
-        raise click.UsageError(f"{title} cannot run {', '.join(others)}. Only Claude Code can.")
-    return [hook for hook in hooks if hook in supported]

@@ -23,23 +23,15 @@ from handrail.core.text import count
 def export(endpoint: str, from_start: bool) -> None:
     """Send the audit log's new records to an OpenTelemetry collector."""
     project = current.project()
-    try:
-        collector = Collector(endpoint)
-        job = Export(project, collector)
-    except ExportError as error:
-        raise click.ClickException(str(error)) from None
+    collector = Collector(endpoint)
+    job = Export(project, collector)
     if not LogReader(project).names():
         reading.note(reading.nothing_found(project))
         return
     try:
-        with job.lock():
-            reader = job.reader(from_start=from_start)
-            with reading.progress(reader, "Sending"):
-                job.send(reader)
+        job.send(from_start=from_start)
     except (ExportError, OSError) as error:
-        raise click.ClickException(
-            f"{error}\nSent {count(job.sent, 'record')}. The next run goes on from there."
-        ) from None
+        raise ExportError(f"{error}\nSent {count(job.sent, 'record')}. The next run goes on from there.") from None
     click.echo(f"Sent {count(job.sent, 'record')} to {collector.name}.")
     if job.rejected:
         raise click.ClickException(f"the collector rejected {count(job.rejected, 'record')}: {job.objection}")

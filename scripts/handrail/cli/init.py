@@ -27,6 +27,7 @@ _TEST_COMMANDS = {
 }
 _DATA_FOLDERS = ("data", "migrations", "uploads", "fixtures")
 _VENDORED_FOLDERS = ("vendor", "third_party", "generated")
+_STOCK_RULE_LINES = [f"- use: {name}  # {summary}" for name, summary in STOCK_RULES.items()]
 
 # Every setting is commented out, so the file changes nothing and needs no trust.
 _STARTER = """\
@@ -67,19 +68,16 @@ def init() -> None:
     config = Path(project_config_path(project))
     schema = config.with_name(json_schema.FILE_NAME)
     is_new = not os.path.lexists(config)
-    try:
-        if schema.is_symlink():  # a repository could aim it at any file of the user's
-            schema.unlink()
-        user_files.put(schema, json_schema.render().encode())
-        if is_new:
-            user_files.put(config, starter(Path(project)).encode())
-    except OSError as error:
-        raise click.ClickException(str(error)) from None
+    if schema.is_symlink():  # a repository could aim it at any file of the user's
+        schema.unlink()
+    user_files.put(schema, json_schema.render().encode())
+    if is_new:
+        user_files.put(config, starter(Path(project)).encode())
     installer.lend_pyyaml()
     click.echo(f"{'Wrote' if is_new else 'Kept'} {printable(str(config))}")
     click.echo(f"Wrote {printable(str(schema))}")
     click.echo("\nTo switch on a stock rule, put its line under `rules:` in the config:")
-    for line in _stock_rule_lines():
+    for line in _STOCK_RULE_LINES:
         click.echo(f"  {line}")
 
 
@@ -92,9 +90,5 @@ def starter(project: Path) -> str:
         data=present(_DATA_FOLDERS),
         vendored=present(_VENDORED_FOLDERS),
         tests=next((command for name, command in _TEST_COMMANDS.items() if (project / name).exists()), "make test"),
-        stock_rules="\n".join(f"  # {line}" for line in _stock_rule_lines()),
+        stock_rules="\n".join(f"  # {line}" for line in _STOCK_RULE_LINES),
     )
-
-
-def _stock_rule_lines() -> list[str]:
-    return [f"- use: {name}  # {summary}" for name, summary in STOCK_RULES.items()]

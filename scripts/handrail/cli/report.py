@@ -8,9 +8,7 @@ from pathlib import Path
 
 import click
 
-from handrail.cli import current
 from handrail.cli.audit import reading, wording
-from handrail.cli.audit.query import Query
 from handrail.cli.audit.report import MAX_ENTRIES, render
 from handrail.core import files
 from handrail.core.events import Json
@@ -41,9 +39,9 @@ def report(session: str, since: str, until: str, output: str | None, launch: boo
 
     Without a filter, it covers the last session.
     """
-    project = current.project()
-    session = reading.session_id(project, session or ("" if since or until else "last"))
-    entries, is_cut = reading.last_entries(Query(project, session=session, since=since, until=until), MAX_ENTRIES)
+    query = reading.query_for(session or ("" if since or until else "last"), since=since, until=until)
+    project = query.project
+    entries, is_cut = reading.last_entries(query, MAX_ENTRIES)
     if not entries:
         raise click.ClickException(reading.nothing_found(project))
     if is_cut:
@@ -55,11 +53,8 @@ def report(session: str, since: str, until: str, output: str | None, launch: boo
         click.echo(page, nl=False)
         return
     path = os.path.abspath(output or project_state_path(project, "report.html"))
-    try:
-        with open(path, "wb", opener=files.open_private) as file:
-            file.write(page)
-    except OSError as error:
-        raise click.ClickException(f"cannot write {printable(path)}: {error.strerror}") from None
+    with open(path, "wb", opener=files.open_private) as file:
+        file.write(page)
     click.echo(printable(path))
     if launch:
         click.launch(Path(path).as_uri())

@@ -9,7 +9,6 @@ from handrail.config import config_folders, find_files
 from handrail.config import trust as approvals
 from handrail.config.merge import Review, merge
 from handrail.core.advice import cli_command
-from handrail.core.paths import state_path
 from handrail.core.text import printable
 from handrail.host.environment import project_config_path
 
@@ -24,24 +23,18 @@ def trust(dry_run: bool, revoke: bool) -> None:
     """
     if dry_run and revoke:
         raise click.UsageError("--dry-run and --revoke do not go together.")
-    try:
-        if revoke:
-            _revoke(current.project())
-        else:
-            _approve(current.project(), dry_run)
-    except OSError as error:
-        raise click.ClickException(f"cannot write to {state_path()}: {error.strerror}.") from None
-
-
-def _revoke(project: str) -> None:
+    project = current.project()
+    if not revoke:
+        _approve(project, dry_run)
+        return
     for folder in config_folders(project):
         approvals.revoke(folder)
     click.echo(f"The config of {printable(project)} is no longer trusted.")
 
 
 def _approve(project: str, dry_run: bool) -> None:
-    merged = merge(find_files(project), project, fresh=True, assume_trust=True)
-    reviews = [review for review in merged.reviews if review.file.scope != "user"]
+    _, reviews = merge(find_files(project), project, fresh=True, assume_trust=True)
+    reviews = [review for review in reviews if review.file.scope != "user"]
     if not reviews:
         path = printable(project_config_path(project))
         raise click.ClickException(f"there is no {path} to trust. `{cli_command('init')}` writes one.")

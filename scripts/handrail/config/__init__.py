@@ -37,7 +37,7 @@ def load(project: str, *, fresh: bool = False) -> Config:
         return Config()
     from handrail.config.merge import merge
 
-    return merge(found, project, fresh=fresh).config
+    return merge(found, project, fresh=fresh)[0]
 
 
 def find_files(project: str) -> list[ConfigFile]:

@@ -46,43 +46,42 @@ def folder() -> str:
     return state_path("libraries", f"python{sys.version_info.major}.{sys.version_info.minor}")
 
 
-def lock() -> files.Lock:
+@contextlib.contextmanager
+def lock() -> Iterator[None]:
     """Held while looking for a library and installing it, which parallel hooks and commands may all set out to do."""
-    return files.Lock(state_path("libraries.lock"))
+    try:
+        with files.Lock(state_path("libraries.lock")):
+            yield
+    except OSError as error:
+        cure = "Set HANDRAIL_HOME to a folder of yours"
+        raise InstallError(f"cannot write to {state_path()}: {error.strerror}. {cure}") from None
 
 
 def provide_reader(event: Event) -> tuple[Config, Response]:
     """For the start of a session whose config nothing can read: the config after installing PyYAML, and the news."""
-    failure = ""
-    is_installed_now = False
+    news, failure = "", "the installed one does not load"
     try:
         with lock():
             if load(event.project, fresh=True).lacks_reader:
                 if not Session(event.session_id).first_time("install PyYAML"):
                     raise InstallError("it failed earlier in this session")
                 install([PYYAML], event.project, SECONDS)
-                is_installed_now = True
+                news = f"handrail: installed PyYAML into {folder()} to read the config. {SWITCH}=1 forbids this."
     except InstallError as error:
         failure = str(error)
-    except OSError as error:
-        failure = f"cannot write to {state_path()}: {error.strerror}"
     config = load(event.project, fresh=True)
-    if config.lacks_reader:
-        cause = f"PyYAML was not installed: {failure or 'the installed one does not load'}"
-        advice = " ".join(config.problems)
-        context = f"handrail cannot read its config, so the project's rules may be off. Tell the user. {advice}"
-        return config, Response(message=f"handrail: {cause}.", context=context)
-    if not is_installed_now:
-        return config, Response()
-    news = f"handrail: installed PyYAML into {folder()} to read the config. {SWITCH}=1 forbids this."
-    return config, Response(message=news)
+    if not config.lacks_reader:
+        return config, Response(message=news)
+    advice = " ".join(config.problems)
+    context = f"handrail cannot read its config, so the project's rules may be off. Tell the user. {advice}"
+    return config, Response(message=f"handrail: PyYAML was not installed: {failure}.", context=context)
 
 
 def lend_pyyaml() -> None:
     """Give the hooks the CLI's PyYAML, which pip or pipx may have put where their `python3` does not look."""
     import yaml
 
-    with contextlib.suppress(OSError), lock():  # a hook that finds none says so
+    with contextlib.suppress(InstallError), lock():  # a hook that finds none says so
         if not yaml_reader.installed_folders():
             with _draft() as draft:
                 shutil.copytree(os.path.dirname(yaml.__file__), os.path.join(draft, "yaml"))
@@ -158,7 +157,7 @@ def _account_home() -> str:
 def _run_installer(
     requirements: Sequence[str], target: str, python: str, env: Mapping[str, str], seconds: float
 ) -> None:
-    """Put libraries for `python` into the folder `target`, whose parent exists. Raises InstallError."""
+    """Put libraries for `python` into the folder `target`, whose parent is a scratch folder. Raises InstallError."""
     deadline = time.monotonic() + seconds
     env = {**env, "PIP_REQUIRE_VIRTUALENV": "0"}
 
@@ -167,18 +166,16 @@ def _run_installer(
         root = os.path.abspath(os.sep)
         return process.run(command, cwd=root, env=env, timeout=deadline - time.monotonic(), merge_stderr=True)
 
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(target)) as scratch:
-        try:
-            for check, command in _installers(python, env.get("PATH", ""), scratch):
-                if run(*check).returncode == 0:
-                    done = run(*command, "--target", target, *requirements)
-                    break
-            else:
-                raise InstallError("there is no pip, uv or ensurepip. On Debian and Ubuntu: apt install python3-pip")
-        except subprocess.TimeoutExpired:
-            raise InstallError(f"it took more than {seconds:g} s") from None
-        except OSError as error:
-            raise InstallError(f"{error.filename} could not be started: {error.strerror}") from None
+    installers = _installers(python, env.get("PATH", ""), f"{target}-venv")
+    try:
+        command = next((command for check, command in installers if run(*check).returncode == 0), None)
+        if command is None:
+            raise InstallError("there is no pip, uv or ensurepip. On Debian and Ubuntu: apt install python3-pip")
+        done = run(*command, "--target", target, *requirements)
+    except subprocess.TimeoutExpired:
+        raise InstallError(f"it took more than {seconds:g} s") from None
+    except OSError as error:
+        raise InstallError(f"{error.filename} could not be started: {error.strerror}") from None
     if done.returncode:
         said = " ".join(done.stdout.decode(errors="replace").strip().splitlines()[-2:])
         raise InstallError(f"the installer said: {printable(redact(said), 400)}")

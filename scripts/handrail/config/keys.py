@@ -37,14 +37,20 @@ def only_off(value: bool, inherited: bool) -> bool:
 
 
 class Key:
+    """A key's annotation is its type. `section` is the class of its value, or of its items.
+
+    With `may_be_single`, a list of one item may be written as that item.
+    """
+
     def __init__(
         self,
         default: Any,
         doc: str,
-        untrusted: Allowance,
-        choices: tuple[str, ...],
-        section: type[Section] | None,
-        may_be_single: bool,
+        *,
+        untrusted: Allowance = never,
+        choices: tuple[str, ...] = (),
+        section: type[Section] | None = None,
+        may_be_single: bool = False,
     ) -> None:
         self.default = default
         self.doc = doc
@@ -59,20 +65,7 @@ class Key:
         return [self.section(item) for item in value] if isinstance(value, list) else self.section(value)
 
 
-def key(
-    default: Any,
-    doc: str,
-    *,
-    untrusted: Allowance = never,
-    choices: tuple[str, ...] = (),
-    section: type[Section] | None = None,
-    may_be_single: bool = False,
-) -> Any:
-    """Declare a key. Its annotation is its type; `section` is the class of its value, or of its items.
-
-    With `may_be_single`, a list of one item may be written as that item.
-    """
-    return Key(default, doc, untrusted, choices, section, may_be_single)
+key: Callable[..., Any] = Key  # so that a declaration passes for a value of its type
 
 
 class Section:

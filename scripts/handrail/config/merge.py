@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from handrail.config import layers, trust
-from handrail.config.keys import user_only
+from handrail.config.keys import Key, user_only
+from handrail.config.layers import Layer, Setting
 from handrail.config.schema import Config
+from handrail.core.annotations import Any
+from handrail.core.events import Json
 from handrail.core.paths import anchored
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
+if TYPE_CHECKING:  # that module imports this one
     from handrail.config import ConfigFile
-    from handrail.config.keys import Key
-    from handrail.config.layers import Layer, Setting
-    from handrail.core.events import Json
 
 
 class Review:
@@ -61,16 +59,9 @@ class Review:
         return [*self.layer.problems, *refusals, f"{self.file.path} {cause}: {self.withheld_keys}. {cure}"]
 
 
-class Merged:
-    def __init__(self, values: Json, reviews: list[Review]) -> None:
-        self.reviews = reviews
-        self.config = Config(values, [problem for review in reviews for problem in review.problems])
-        self.config.lacks_reader = any(review.layer.lacks_reader for review in reviews)
-        is_complete = not any(review.withheld for review in reviews)
-        self.config.is_trusted = is_complete and any(review.is_approved for review in reviews)
-
-
-def merge(found: list[ConfigFile], project: str, *, fresh: bool = False, assume_trust: bool = False) -> Merged:
+def merge(
+    found: list[ConfigFile], project: str, *, fresh: bool = False, assume_trust: bool = False
+) -> tuple[Config, list[Review]]:
     """With `assume_trust`, each file is reviewed as it will be once those before it are approved."""
     values: Json = {}
     reviews: list[Review] = []
@@ -86,7 +77,10 @@ def merge(found: list[ConfigFile], project: str, *, fresh: bool = False, assume_
             if setting not in ignored:
                 value = setting.value if file.folder == project else _anchor(setting.value, file.folder)
                 layers.put(values, setting.keys, value)
-    return Merged(values, reviews)
+    config = Config(values, [problem for review in reviews for problem in review.problems])
+    config.lacks_reader = any(review.layer.lacks_reader for review in reviews)
+    config.is_trusted = any(each.is_approved for each in reviews) and not any(each.withheld for each in reviews)
+    return config, reviews
 
 
 def _key(setting: Setting) -> Key:

@@ -9,16 +9,16 @@ import os
 import stat
 
 from handrail.config import layers
+from handrail.config.layers import Setting
 from handrail.core import files
 from handrail.core.paths import file_name_for, find_repository, state_path, was_unpacked
 from handrail.host.environment import local_config_path, project_config_path
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # that module imports this one
     from handrail.config import ConfigFile
-    from handrail.config.layers import Setting
 
-    Approved = dict[str, str]  # each setting's fingerprint, with its text without credentials
+Approved = dict[str, str]  # each setting's fingerprint, with its text without credentials
 
 
 def approved(file: ConfigFile, digest: str, privileged: list[Setting]) -> Approved | None:

@@ -61,9 +61,9 @@ def kill_tree(pid: int) -> None:
             pass
 
 
-def find(name: str) -> str | None:
+def find(name: str, folders: list[str] | None = None) -> str | None:
     """A program on PATH. `shutil.which` alone could give one in the working folder, which may be a stranger's."""
-    return _find_in(name, os.get_exec_path())
+    return _find_in(name, os.get_exec_path() if folders is None else folders)
 
 
 def find_bash() -> str | None:

@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 
 from handrail import __version__, host
-from handrail.config import load
+from handrail.config import Config, load
 from handrail.core import registry, watchdog
-from handrail.core.events import ProtocolError, Response, merge
-from handrail.core.registry import GUARD, PARTNERS
+from handrail.core.events import Event, Json, ProtocolError, Response, merge
+from handrail.core.registry import GUARD, PARTNERS, Hook
 from handrail.core.session import Session
 from handrail.host import claude_code
 from handrail.host.environment import agent_copy_path, agent_folders, copy_paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from handrail.config import Config
-    from handrail.core.events import Event, Json
-    from handrail.core.registry import Hook
-    from handrail.host.seam import Host, OtherHost
+from handrail.host.seam import Host, OtherHost
 
 BOOKKEEPING_SECONDS = 5
 EXPIRY_SECONDS = 20

@@ -17,10 +17,4 @@ running = CLAUDE_CODE  # the agent that started this process; the runner sets it
 def other(name: str) -> "OtherHost":
     from handrail.host import codex, copilot, gemini
 
-    if name == codex.NAME:
-        return codex
-    if name == copilot.NAME:
-        return copilot
-    if name == gemini.NAME:
-        return gemini
-    raise ValueError("handrail knows no agent named " + name)
+    return {codex.NAME: codex, copilot.NAME: copilot, gemini.NAME: gemini}[name]

@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import subprocess
 import threading
 from functools import cached_property
@@ -20,7 +19,7 @@ from handrail.core import process
 from handrail.core.events import Json
 from handrail.core.paths import is_within
 from handrail.host import codex, copilot, gemini
-from handrail.host.claude_install import mapping
+from handrail.host.claude_code import items_at, object_at
 from handrail.host.environment import agent_folders
 
 CopyRoute = Literal["user", "project"]
@@ -51,8 +50,7 @@ class Setup:
         self.host = host.other(agent)
         self.project = project
         self.project_folder, self.user_folder = map(Path, agent_folders(agent, project))
-        found = shutil.which(agent)
-        self.program = found if found and os.path.isabs(found) else None  # else it came by way of the working folder
+        self.program = process.find(agent)
 
     def plugin_root(self) -> Path | None:
         return None
@@ -124,7 +122,7 @@ class _Codex(Setup):
             deadline.start()
             try:
                 server.stdin.write("".join(f"{json.dumps(message)}\n" for message in messages).encode())
-                replies = (mapping(json.loads(line)) for line in server.stdout)
+                replies = (object_at(json.loads(line)) for line in server.stdout)
                 answer = next((reply for reply in replies if reply.get("id") == 2), {})
                 server.communicate()
             except (OSError, ValueError):
@@ -158,13 +156,13 @@ class _Copilot(Setup):
         return self._is_trusted()
 
     def _is_trusted(self) -> bool:
-        folders = _texts(_read(self.user_folder / "config.json").get("trustedFolders"))
+        folders = items_at(_read(self.user_folder / "config.json"), "trustedFolders", str)
         is_listed = any(is_within(self.project, os.path.realpath(folder)) for folder in folders)
         return is_listed or os.environ.get("COPILOT_ALLOW_ALL") == "true"
 
     @cached_property
     def _plugin(self) -> Json:
-        enabled = mapping(_read(self.user_folder / "settings.json").get("enabledPlugins"))
+        enabled = object_at(_read(self.user_folder / "settings.json"), "enabledPlugins")
         if _PLUGIN not in str([enabled, _read(self.user_folder / "config.json").get("installedPlugins")]):
             return {}
         try:
@@ -181,20 +179,19 @@ class _Gemini(Setup):
         if not self._is_trusted():  # it then skips the user's hooks too
             return self._distrust()
         paths = [folder / "settings.json" for folder in (self.user_folder, self.project_folder)]
-        switches = {path: mapping(_read(path).get("hooksConfig")) for path in paths}
+        switches = {path: object_at(_read(path), "hooksConfig") for path in paths}
         deciding = [path for path in paths if "enabled" in switches[path]]
         if deciding and switches[deciding[-1]]["enabled"] is False:
             return Obstacle(f"obeys hooksConfig.enabled in {deciding[-1]}", "Remove that setting.")
         for path in paths:
-            if gemini.HANDLER_NAME in _texts(switches[path].get("disabled")):
+            if gemini.HANDLER_NAME in items_at(switches[path], "disabled", str):
                 return Obstacle(f"obeys hooksConfig.disabled in {path}", f"Take {gemini.HANDLER_NAME} off that list.")
         return None
 
     def _is_trusted(self) -> bool:
         if (said := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
             return said == "true"
-        security = mapping(_read(self.user_folder / "settings.json").get("security"))
-        if mapping(security.get("folderTrust")).get("enabled") is False:
+        if object_at(_read(self.user_folder / "settings.json"), "security", "folderTrust").get("enabled") is False:
             return True
         named = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
         rules = _read(Path(named or self.user_folder / "trustedFolders.json"))
@@ -217,10 +214,6 @@ def without_comments(text: bytes) -> bytes:
 def _read(path: Path) -> Json:
     """A file that the agent could not read either sets nothing."""
     try:
-        return mapping(json.loads(without_comments(path.read_bytes()))) if path.is_file() else {}
+        return object_at(json.loads(without_comments(path.read_bytes()))) if path.is_file() else {}
     except (ValueError, RecursionError):
         return {}
-
-
-def _texts(value: object) -> list[str]:
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []

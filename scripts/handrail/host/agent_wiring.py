@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from handrail.core import registry
+from handrail.core.events import EventKind, Json
 from handrail.core.registry import CHANGES, GUARD, HOOKS, Hook
 from handrail.host import claude_wiring, copilot
 from handrail.host.claude_code import EVENTS
 from handrail.host.claude_wiring import OPENER, PYTHON, Wire
 from handrail.host.environment import ALL_HOOKS_SCRIPT
-
-if TYPE_CHECKING:
-    from handrail.core.events import EventKind, Json
-    from handrail.host.seam import OtherHost
+from handrail.host.seam import OtherHost
 
 # These rest on what only Claude Code offers: replacing a tool's output, watching files, a file of shell lines that
 # run before each command, and writing to the terminal.
@@ -35,23 +31,22 @@ _FINDER = (
 )
 
 
-def plugin_file(host: OtherHost) -> Json:
-    def start(due: list[Hook], is_guard: bool) -> str:
-        return _command(host, PYTHON, f'"${{PLUGIN_ROOT}}/scripts/{ALL_HOOKS_SCRIPT}.py"', due, is_guard)
-
-    settings: Json = {}
-    claude_wiring.add(settings, list(_wires(host, SUPPORTED, start)))
-    return settings
+def for_hooks(
+    host: OtherHost, hooks: Sequence[Hook], script: str, python: Sequence[str], *, searches: bool = False
+) -> Iterator[Wire]:
+    """The wiring that starts these hooks through the entry point `script`, which is quoted for the shell."""
+    for event, kind in host.EVENTS.items():
+        due = [hook for hook in hooks if kind in hook.triggers]
+        if not due and kind == "after_tool" and "before_tool" not in host.TAKES_CONTEXT:
+            due = [hook for hook in hooks if hook is registry.RULES]  # to deliver what a rule said before the call
+        if due:
+            yield Wire(event, "", _handler(host, kind, due, script, python, searches))
 
 
 def for_copy(host: OtherHost, hooks: Sequence[Hook], script: Path, python: Sequence[str]) -> list[Wire]:
     """The wiring for a copy whose entry point is `script`. A relative one is in the project."""
     searches = not script.is_absolute() and not host.STARTS_AT_TOP
-
-    def start(due: list[Hook], is_guard: bool) -> str:
-        return _command(host, python, _quoted(script.as_posix()), due, is_guard, searches=searches)
-
-    return list(_wires(host, hooks, start))
+    return list(for_hooks(host, hooks, _quoted(script.as_posix()), python, searches=searches))
 
 
 def also_for_copilot(wires: list[Wire], python: Sequence[str] = PYTHON) -> list[Wire]:
@@ -65,39 +60,22 @@ def also_for_copilot(wires: list[Wire], python: Sequence[str] = PYTHON) -> list[
         fields = {"bash": "exit 0", "powershell": "exit 0"}
         hooks = [hook for hook in SUPPORTED if hook.script in handler.get("args", ())]
         if hooks and event in copilot.EVENTS and "asyncRewake" not in handler:
-            kind, is_guard = EVENTS[event], "onFailure" in handler
-            command = _command(copilot, python, f".claude/hooks/{ALL_HOOKS_SCRIPT}.py", hooks, is_guard)
-            fields = copilot.handler(kind, command, _seconds(hooks, kind), is_guard=is_guard)
+            fields = _handler(copilot, EVENTS[event], hooks, f".claude/hooks/{ALL_HOOKS_SCRIPT}.py", python)
         fitted.append(Wire(event, matcher, {**handler, **fields}))
     return fitted
 
 
 def has_copilots_fields(wire: Wire) -> bool:
-    return "bash" in wire.handler
+    """Whether a handler of Claude Code's has been made fit for Copilot."""
+    return "bash" in wire.handler and "command" in wire.handler
 
 
 def suits_copilot(wire: Wire) -> bool:
     return "args" not in wire.handler or has_copilots_fields(wire)
 
 
-def hooks_in(wires: Sequence[Wire]) -> list[Hook]:
-    """The hooks that these handlers name."""
-    return registry.in_order(
-        word for wire in wires for word in re.findall(r"\w+", command_of(wire).partition("--agent")[2])
-    )
-
-
 def command_of(wire: Wire) -> str:
-    return str(wire.handler.get("bash") or wire.handler.get("command"))
-
-
-def program_of(wire: Wire) -> str:
-    return str(wire.handler.get("command")) if "args" in wire.handler else command_of(wire).partition(" ")[0]
-
-
-def is_guarding(host: OtherHost, wire: Wire) -> bool:
-    """Whether a handler starts the guard before a call."""
-    return host.EVENTS.get(wire.event) == "before_tool" and GUARD in hooks_in([wire])
+    return str(wire.handler.get("command") or wire.handler.get("bash"))
 
 
 def with_tracking(hooks: Sequence[Hook]) -> list[Hook]:
@@ -105,29 +83,17 @@ def with_tracking(hooks: Sequence[Hook]) -> list[Hook]:
     return registry.in_order(hook.script for hook in (*hooks, *needed))
 
 
-def _wires(host: OtherHost, hooks: Sequence[Hook], start: Callable[[list[Hook], bool], str]) -> Iterator[Wire]:
-    for event, kind in host.EVENTS.items():
-        due = [hook for hook in hooks if kind in hook.triggers]
-        if not due and kind == "after_tool" and "before_tool" not in host.TAKES_CONTEXT:
-            due = [hook for hook in hooks if hook is registry.RULES]  # to deliver what a rule said before the call
-        if due:
-            is_guard = kind == "before_tool" and GUARD in due
-            yield Wire(event, "", host.handler(kind, start(due, is_guard), _seconds(due, kind), is_guard=is_guard))
-
-
-def _seconds(hooks: list[Hook], kind: EventKind) -> int:
-    """The work of a batch's end follows each call."""
+def _handler(
+    host: OtherHost, kind: EventKind, hooks: list[Hook], script: str, python: Sequence[str], searches: bool = False
+) -> Json:
+    """Its command reads the same in sh, PowerShell and cmd."""
+    is_guard = kind == "before_tool" and GUARD in hooks
+    options = "-ES" if is_guard and not searches else f'-IS -c "{_FINDER if searches else OPENER}"'
+    words = [*map(_quoted, python), options, script, "--agent", host.NAME, *(hook.script for hook in hooks)]
+    # The work of a batch's end follows each call.
     kinds: list[EventKind] = [kind, "batch_end"] if kind in ("after_tool", "tool_failed") else [kind]
     triggers = [hook.triggers[each] for hook in hooks for each in kinds if each in hook.triggers]
-    return claude_wiring.seconds_for(kind, triggers)
-
-
-def _command(
-    host: OtherHost, python: Sequence[str], script: str, hooks: list[Hook], is_guard: bool, *, searches: bool = False
-) -> str:
-    """It reads the same in sh, PowerShell and cmd."""
-    options = "-ES" if is_guard and not searches else f'-IS -c "{_FINDER if searches else OPENER}"'
-    return " ".join([*map(_quoted, python), options, script, "--agent", host.NAME, *(hook.script for hook in hooks)])
+    return host.handler(kind, " ".join(words), claude_wiring.seconds_for(kind, triggers), is_guard=is_guard)
 
 
 def _quoted(word: str) -> str:

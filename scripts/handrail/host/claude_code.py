@@ -145,7 +145,7 @@ def read_event(fields: Json) -> Event:
     event.skill = text_at(fields, "command_name")
     event.own_command, event.arguments = OWN_COMMANDS.get(event.skill, ""), text_at(fields, "command_args")
     event.tool = read_call(fields)
-    event.batch = [_read_batched_call(call) for call in _objects(fields.get("tool_calls"))]
+    event.batch = [_read_batched_call(call) for call in items_at(fields, "tool_calls")]
     if changed := text_at(fields, "file_path"):
         event.changed_file = os.path.normpath(os.path.join(cwd, changed))
     event.is_deleted = fields.get("event") == "unlink"
@@ -155,7 +155,7 @@ def read_event(fields: Json) -> Event:
     event.is_continuing = fields.get("stop_hook_active") is True
     event.can_wake = is_attended()
     if "background_tasks" in fields:
-        tasks = [task.get("type") for task in _objects(fields["background_tasks"])]
+        tasks = [task.get("type") for task in items_at(fields, "background_tasks")]
         event.awaits_agents = any(task in _AGENT_TASKS for task in tasks)
         event.has_background_commands = any(task not in _AGENT_TASKS for task in tasks)
     event.shows_messages = name not in _EVENTS_WITHOUT_MESSAGES
@@ -174,11 +174,11 @@ def read_call(fields: Json) -> ToolCall:
     if call.kind == "shell":
         call.command = text_at(given, "command")
         call.dialect = "powershell" if name == "PowerShell" else shell_dialect()
-        was_moved_there = "backgroundTaskId" in _object(call.result)
+        was_moved_there = "backgroundTaskId" in object_at(call.result)
         call.runs_in_background = name == "Monitor" or given.get("run_in_background") is True or was_moved_there
-        call.patches = _read_patches(object_at(_object(call.result), "bashEditDiff"))
+        call.patches = _read_patches(object_at(call.result, "bashEditDiff"))
     elif call.kind == "edit" and text_at(given, *PATH_FIELDS):
-        call.edits = [_read_edit(name, given, _object(call.result))]
+        call.edits = [_read_edit(name, given, object_at(call.result))]
     elif call.kind == "read":
         call.shown_path = text_at(given, *PATH_FIELDS)
     elif call.kind == "search" and given.get("output_mode") == "content":
@@ -209,8 +209,8 @@ def _tool_kind(name: str, given: Json) -> ToolKind:
 def _read_patches(report: Json) -> list[Patch]:
     """The setting `bashEditDiffEnabled` lists the changed files, and gives the hunks of the first five."""
     hunks = {
-        text_at(file, "filePath"): [(hunk["newStart"], hunk["lines"]) for hunk in _objects(file.get("hunks"))]
-        for file in _objects(report.get("files"))
+        text_at(file, "filePath"): [(hunk["newStart"], hunk["lines"]) for hunk in items_at(file, "hunks")]
+        for file in items_at(report, "files")
     }
     created = report.get("createdFiles", [])
     return [Patch(path, hunks.get(path, []), is_new=path in created) for path in report.get("changedFiles", [])]
@@ -227,7 +227,7 @@ def _read_edit(tool: str, given: Json, result: Json) -> FileEdit:
         TextReplacement(
             text_at(each, "old_string"), text_at(each, "new_string"), everywhere=bool(each.get("replace_all"))
         )
-        for each in _objects(given.get("edits")) or [given]
+        for each in items_at(given, "edits") or [given]
         if "old_string" in each
     ]
     edit.is_new = result.get("type") == "create"
@@ -251,7 +251,7 @@ def _output(result: Any) -> Any:
         return result
     if "stdout" in result:
         return {stream: result.get(stream) for stream in ("stdout", "stderr")}
-    holder = _object(result.get("file")) or result
+    holder = object_at(result, "file") or result
     return holder.get("content", holder)
 
 
@@ -291,16 +291,17 @@ def encode(event: Event, response: Response) -> tuple[int, str, str]:
         specific.update(permissionDecision=response.decision, permissionDecisionReason=reason)
     elif response.decision:
         answer.update(decision="block", reason=reason)
-    if present(specific):
-        answer["hookSpecificOutput"] = {"hookEventName": event.name, **present(specific)}
-    return as_output(answer)
+    return as_output(event, answer, specific)
 
 
-def as_output(answer: Json) -> tuple[int, str, str]:
-    return 0, json.dumps(present(answer)) if present(answer) else "", ""
+def as_output(event: Event, answer: Json, specific: Json) -> tuple[int, str, str]:
+    """An answer with the fields that any event takes, and those that are specific to this one."""
+    if _present(specific):
+        answer["hookSpecificOutput"] = {"hookEventName": event.name, **_present(specific)}
+    return 0, json.dumps(_present(answer)) if _present(answer) else "", ""
 
 
-def present(fields: Json) -> Json:
+def _present(fields: Json) -> Json:
     # One null makes the host reject the whole answer, a deny included.
     return {name: value for name, value in fields.items() if value}
 
@@ -321,13 +322,14 @@ def text_at(fields: Json, *names: str) -> str:
     return ""
 
 
-def object_at(fields: Json, name: str) -> Json:
-    return _object(fields.get(name))
-
-
-def _object(value: object) -> Json:
+def object_at(value: object, *keys: str) -> Json:
+    """The object that these keys lead to. Anything else counts as an empty one."""
+    for key in keys:
+        value = object_at(value).get(key)
     return value if isinstance(value, dict) else {}
 
 
-def _objects(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def items_at(fields: Json, name: str, kind: type = dict) -> list[Any]:
+    """The items of this kind in a field that should hold a list."""
+    items = fields.get(name)
+    return [item for item in items if isinstance(item, kind)] if isinstance(items, list) else []

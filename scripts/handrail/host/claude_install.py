@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from handrail.core import files, process
 from handrail.core.events import EventKind, Json
-from handrail.host.claude_code import EVENTS
-from handrail.host.claude_permissions import MANAGED_FOLDER
+from handrail.host.claude_code import EVENTS, items_at, object_at
 from handrail.host.environment import claude_home
 
 Version = tuple[int, ...]
@@ -27,8 +24,7 @@ KNOWS_EVERY_EVENT: Version = (2, 1, 358)
 
 def version() -> Version | None:
     """None if there is no `claude` to ask, as where only an editor's extension has one."""
-    program = shutil.which("claude")
-    if not program or not os.path.isabs(program):  # a relative one was found by way of the working folder
+    if not (program := process.find("claude")):
         return None
     try:
         found = re.search(rb"(\d+)\.(\d+)\.(\d+)", process.run([program, "--version"], timeout=30).stdout)
@@ -41,28 +37,20 @@ def dotted(numbers: Version) -> str:
     return ".".join(map(str, numbers))
 
 
-def managed_settings_path() -> Path:
-    return Path(MANAGED_FOLDER, "managed-settings.json")
-
-
 def plugin_root(name: str, project: str) -> Path | None:
     """The folder from which a plugin, given as NAME@MARKETPLACE, runs in this project."""
     folder = Path(claude_home(), "plugins")
-    installed = mapping(files.read_json(str(folder / "installed_plugins.json")).get("plugins")).get(name)
-    market = mapping(files.read_json(str(folder / "known_marketplaces.json")).get(name.partition("@")[2]))
-    for entry in map(mapping, installed if isinstance(installed, list) else []):
+    installed = object_at(files.read_json(str(folder / "installed_plugins.json")), "plugins")
+    source = object_at(files.read_json(str(folder / "known_marketplaces.json")), name.partition("@")[2], "source")
+    for entry in items_at(installed, name):
         if os.path.realpath(entry.get("projectPath", project)) != project:
             continue
-        relative = mapping(entry.get("entryDeclarations")).get("relativeSource")
-        if relative and (source := mapping(market.get("source"))).get("source") == "directory":
+        relative = object_at(entry, "entryDeclarations").get("relativeSource")
+        if relative and source.get("source") == "directory":
             return Path(source["path"], relative)  # a plugin from a folder runs in place
         if "installPath" in entry:
             return Path(entry["installPath"])
     return None
-
-
-def mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def sample_input(kind: EventKind, project: Path, command: str) -> Json:
@@ -83,7 +71,7 @@ def sample_variables(project: Path) -> dict[str, str]:
 
 def read_answer(answer: Json) -> tuple[str, str, str]:
     """The decision, its reason and the message for the user in a hook's output."""
-    specific = mapping(answer.get("hookSpecificOutput"))
+    specific = object_at(answer, "hookSpecificOutput")
     decision, reason = specific.get("permissionDecision", ""), specific.get("permissionDecisionReason", "")
     return decision, reason, answer.get("systemMessage", "")
 

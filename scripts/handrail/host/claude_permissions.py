@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from handrail.core import files, globs
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.core.worktrees import main_checkout, project_at
+from handrail.host.claude_code import items_at, object_at
 from handrail.host.environment import claude_home
 
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
@@ -55,17 +56,12 @@ def _patterns_in(folder: str, *names: str) -> list[str]:
 
 def _patterns(settings_file: str) -> Iterator[str]:
     settings = files.read_json(settings_file) if os.path.isfile(settings_file) else {}
-    for rule in (*_texts_at(settings, "permissions", "deny"), *_texts_at(settings, "permissions", "ask")):
+    permissions = object_at(settings, "permissions")
+    for rule in (*items_at(permissions, "deny", str), *items_at(permissions, "ask", str)):
         if found := re.fullmatch(r"Read(?:\((.*)\))?", rule.strip()):
             yield "//**" if found[1] in (None, "", "*") else re.sub(r"\\(\W)", r"\1", found[1].strip())
-    for path in _texts_at(settings, "sandbox", "filesystem", "denyRead"):
+    for path in items_at(object_at(settings, "sandbox", "filesystem"), "denyRead", str):
         yield f"/{path}" if path.startswith("/") else path  # here one slash is the root
-
-
-def _texts_at(value: object, *keys: str) -> list[str]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
 
 
 def _matches(pattern: str, path: str, starts: set[str]) -> bool:

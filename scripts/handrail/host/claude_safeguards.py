@@ -7,11 +7,12 @@ import os
 
 from handrail.core.registry import HOOKS
 from handrail.host import OTHER_AGENTS
-from handrail.host.claude_code import MCP_PREFIX
+from handrail.host.claude_code import MCP_PREFIX, object_at
 from handrail.host.environment import (
     ALL_HOOKS_SCRIPT,
     CONFIG_NAME,
     LOCAL_CONFIG_NAME,
+    PLUGIN_ENTRIES,
     agent_copy_path,
     agent_folders,
     agent_wiring_path,
@@ -23,7 +24,7 @@ _FOLDER = ".claude"
 _CONFIGS = (CONFIG_NAME, LOCAL_CONFIG_NAME)
 _SETTINGS = ("settings.json", "settings.local.json")
 _OTHER_SETTINGS = ("settings.json", "hooks.json", "handrail.json", "config.toml")
-_PLUGINS = ("handrail@", "handrail-windows@")
+_PLUGINS = {"claude": ("plugins", "cache"), "codex": ("plugins", "cache"), "copilot": ("installed-plugins",)}
 _SWITCHES = ("hooks", "enabledplugins", "handrail")
 
 
@@ -34,15 +35,7 @@ def mcp_server_and_tool(name: str) -> tuple[str, str]:
 
 def plugin_folders(project: str) -> list[str]:
     """Where the installed versions of the plugin are."""
-    return [
-        os.path.join(claude_home(), "plugins", "cache", "handrail"),
-        os.path.join(_user_folder("codex", project), "plugins", "cache", "handrail"),
-        os.path.join(_user_folder("copilot", project), "installed-plugins", "handrail"),
-    ]
-
-
-def _user_folder(agent: str, project: str) -> str:
-    return agent_folders(agent, project)[1]
+    return [os.path.join(agent_folders(agent, project)[1], *inside, "handrail") for agent, inside in _PLUGINS.items()]
 
 
 def config_paths(project: str) -> list[str]:
@@ -51,8 +44,8 @@ def config_paths(project: str) -> list[str]:
 
 def settings_paths(project: str) -> list[str]:
     others = [agent_wiring_path(agent, folder) for agent in OTHER_AGENTS for folder in agent_folders(agent, project)]
-    others.append(os.path.join(_user_folder("codex", project), "config.toml"))
-    others.append(os.path.join(_user_folder("copilot", project), "settings.json"))
+    others.append(os.path.join(agent_folders("codex", project)[1], "config.toml"))
+    others.append(os.path.join(agent_folders("copilot", project)[1], "settings.json"))
     return [*_paths(project, _SETTINGS), *map(os.path.realpath, others)]
 
 
@@ -111,11 +104,9 @@ def _safeguards(text: str) -> set[str]:
         settings = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):
         return _toml_safeguards(text)  # or it is broken JSON, which the agent skips
-    plugins, hooks, variables, gemini = (
-        value if isinstance(value := settings.get(name), dict) else {}
-        for name in ("enabledPlugins", "hooks", "env", "hooksConfig")
-    )
-    switches = [is_on for name, is_on in plugins.items() if name.startswith(_PLUGINS)]
+    names = ("enabledPlugins", "hooks", "env", "hooksConfig")
+    plugins, hooks, variables, gemini = (object_at(settings, name) for name in names)
+    switches = [is_on for name, is_on in plugins.items() if name.startswith(PLUGIN_ENTRIES)]
     scripts = (*HOOKS, ALL_HOOKS_SCRIPT)
     wired = {f"{event} {script}" for event, groups in hooks.items() for script in scripts if script in str(groups)}
     checks = {

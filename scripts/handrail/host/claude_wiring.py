@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from handrail.core.events import EventKind, Json, ToolKind
-from handrail.core.registry import GUARD, HOOKS, Hook, Trigger
+from handrail.core.registry import GUARD, Hook, Trigger
 from handrail.host.claude_code import AFTER_STOP, EVENTS, MCP_PREFIX, OWN_COMMANDS, TOOLS
 from handrail.host.environment import ALL_HOOKS_SCRIPT
 
-PLUGIN_SCRIPTS = "${CLAUDE_PLUGIN_ROOT}/scripts"
 PROJECT_SCRIPTS = "${CLAUDE_PROJECT_DIR}/.claude/hooks"
 PYTHON = ("python3",)
+SKILL_EVENT = "UserPromptExpansion"
 # Patterns for the ways in which a handler may name the project's folder of scripts, and the user's.
 PROJECT_SCRIPTS_SPELLINGS = r"((\$CLAUDE_PROJECT_DIR|\$\{CLAUDE_PROJECT_DIR\}|\.)/)?\.claude/hooks"
 USER_SCRIPTS_SPELLINGS = r"(~|\$HOME|\$\{HOME\})/\.claude/hooks"
@@ -49,22 +49,14 @@ def wires(settings: Json) -> Iterator[Wire]:
                 yield Wire(event, group.get("matcher", ""), handler)
 
 
-def plugin_files() -> dict[str, Json]:
-    """The plugin's hook files, by their paths in it."""
-    found: dict[str, Json] = {}
-    for wire in _wire(list(HOOKS.values()), PLUGIN_SCRIPTS, PYTHON):
-        name = f"hooks/newer/{wire.event}.json" if wire.event in NEWER_EVENTS else "hooks/hooks.json"
-        add(found.setdefault(name, {}), [wire])
-    return found
-
-
 def for_copy(
     hooks: Sequence[Hook], folder: str = PROJECT_SCRIPTS, python: Sequence[str] = PYTHON, *, newer_events: bool = False
 ) -> list[Wire]:
-    return [wire for wire in _wire(hooks, folder, python) if newer_events or wire.event not in NEWER_EVENTS]
+    left_out = (SKILL_EVENT, *(() if newer_events else NEWER_EVENTS))  # a copy has no skills
+    return [wire for wire in for_hooks(hooks, folder, python) if wire.event not in left_out]
 
 
-def _wire(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator[Wire]:
+def for_hooks(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator[Wire]:
     """At most one handler that the host waits for matches any event."""
     for event, kind in EVENTS.items():
         due = [hook for hook in hooks if kind in hook.triggers]
@@ -74,12 +66,10 @@ def _wire(hooks: Sequence[Hook], folder: str, python: Sequence[str]) -> Iterator
             handler = {**_handler(event, due, folder, python, is_guard=True), "onFailure": "block"}
             yield Wire(event, _matcher(guarded), handler)
             if guarded and (others := [hook for hook in due if _runs_beyond(hook.triggers[kind].tools, guarded)]):
-                yield Wire(
-                    event, f"^(?!{_matcher(guarded).removeprefix('^')}).*", _handler(event, others, folder, python)
-                )
-        elif kind == "typed_command":
-            if due and folder == PLUGIN_SCRIPTS:  # a copy has no skills
-                yield Wire(event, f"^({'|'.join(OWN_COMMANDS)})$", _handler(event, due, folder, python))
+                unguarded = f"^(?!{_matcher(guarded).removeprefix('^')}).*"
+                yield Wire(event, unguarded, _handler(event, others, folder, python))
+        elif due and event == SKILL_EVENT:
+            yield Wire(event, f"^({'|'.join(OWN_COMMANDS)})$", _handler(event, due, folder, python))
         elif due:
             tools = [hook.triggers[kind].tools for hook in due]
             matcher = _matcher([tool for each in tools for tool in each]) if all(tools) else ""

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from handrail.core.events import Event, EventKind, Json, Response
 from handrail.core.paths import working_folder
 from handrail.host import claude_code
-from handrail.host.claude_code import as_output, present, text_at
+from handrail.host.claude_code import as_output, text_at
 from handrail.host.environment import find_project
 from handrail.host.patches import read_patch
 
@@ -54,9 +54,7 @@ def encode(event: Event, response: Response) -> tuple[int, str, str]:
         answer.update(decision="block", reason=response.reason)
     elif response.updated_command:  # without `allow`, the old command would run
         specific.update(permissionDecision="allow", updatedInput={"command": response.updated_command})
-    if present(specific):
-        answer["hookSpecificOutput"] = {"hookEventName": event.name, **present(specific)}
-    return as_output(answer)
+    return as_output(event, answer, specific)
 
 
 def handler(kind: EventKind, command: str, seconds: int, *, is_guard: bool) -> Json:

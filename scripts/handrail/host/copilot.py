@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from handrail.core.events import Event, EventKind, Json, Response
 from handrail.host import claude_code
-from handrail.host.claude_code import MCP_PREFIX, as_output, object_at, present, text_at
+from handrail.host.claude_code import MCP_PREFIX, as_output, object_at, text_at
 from handrail.host.patches import read_patch
 
 NAME = "copilot"
@@ -68,20 +68,12 @@ def _tool_name(name: str) -> str:
 
 
 def encode(event: Event, response: Response) -> tuple[int, str, str]:
-    answer: Json = {"systemMessage": response.message}
-    if not event.asks_permission:
-        answer["additionalContext"] = response.context
-        if response.decision:
-            answer.update(decision="block", reason=response.reason)
-        return as_output(answer)
-    specific: Json = {"additionalContext": response.context}
+    if event.asks_permission:
+        return claude_code.encode(event, response)
+    answer: Json = {"systemMessage": response.message, "additionalContext": response.context}
     if response.decision:
-        specific.update(permissionDecision=response.decision, permissionDecisionReason=response.reason)
-    if response.updated_command:
-        specific["updatedInput"] = {**event.tool.input, "command": response.updated_command}
-    if present(specific):
-        answer["hookSpecificOutput"] = {"hookEventName": event.name, **present(specific)}
-    return as_output(answer)
+        answer.update(decision="block", reason=response.reason)
+    return as_output(event, answer, {})
 
 
 def handler(kind: EventKind, command: str, seconds: int, *, is_guard: bool) -> Json:

@@ -15,9 +15,11 @@ HOOK_ONLY_VARIABLES = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGI
 # Each agent sets one of these for the commands that it runs.
 _COMMAND_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_CLI", "GEMINI_CLI")
 
+# How the names of the plugin's entries in a marketplace start.
+PLUGIN_ENTRIES = ("handrail@", "handrail-windows@")
 # The entry point that runs several hooks in one process.
 ALL_HOOKS_SCRIPT = "handrail_hooks"
-_PROJECT_FOLDERS = {"codex": ".codex", "copilot": ".github", "gemini": ".gemini"}
+_PROJECT_FOLDERS = {"claude": ".claude", "codex": ".codex", "copilot": ".github", "gemini": ".gemini"}
 _WIRING_FILES = {"codex": "hooks.json", "copilot": os.path.join("hooks", "handrail.json"), "gemini": "settings.json"}
 
 
@@ -65,9 +67,10 @@ def copy_paths(project: str, hook: str) -> tuple[str, str]:
 
 
 def agent_folders(agent: str, project: str) -> tuple[str, str]:
-    """Where another agent keeps a project's settings, and the user's."""
+    """Where an agent keeps a project's settings, and the user's."""
     home = os.path.expanduser("~")
     users = {
+        "claude": claude_home(),
         "codex": os.environ.get("CODEX_HOME") or os.path.join(home, ".codex"),
         "copilot": os.environ.get("COPILOT_HOME") or os.path.join(home, ".copilot"),
         "gemini": os.path.join(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini"),

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from handrail.core.events import Event, EventKind, Json, Response
 from handrail.host import claude_code
-from handrail.host.claude_code import MCP_PREFIX, as_output, object_at, present, text_at
+from handrail.host.claude_code import MCP_PREFIX, as_output, object_at, text_at
 
 NAME = "gemini"
 TITLE = "Gemini CLI"
@@ -76,9 +76,7 @@ def encode(event: Event, response: Response) -> tuple[int, str, str]:
         answer.update(decision="deny", reason=response.reason)
     elif response.updated_command:
         specific["tool_input"] = {**event.tool.input, "command": response.updated_command}
-    if present(specific):
-        answer["hookSpecificOutput"] = {"hookEventName": event.name, **present(specific)}
-    return as_output(answer)
+    return as_output(event, answer, specific)
 
 
 def handler(kind: EventKind, command: str, seconds: int, *, is_guard: bool) -> Json:

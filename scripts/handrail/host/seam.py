@@ -1,12 +1,11 @@
-"""What an agent's module provides. Only the type checker loads this."""
+"""What an agent's module provides."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Protocol
 
-if TYPE_CHECKING:
-    from handrail.core.events import Event, EventKind, Json, Response
+from handrail.core.annotations import Protocol
+from handrail.core.events import Event, EventKind, Json, Response
 
 
 class Host(Protocol):

@@ -7,14 +7,10 @@ import os
 import zlib
 
 from handrail.core import files
-from handrail.core.events import Event
+from handrail.core.events import Event, Response
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.events import Response
-    from handrail.host.seam import OtherHost
+from handrail.host.seam import OtherHost
 
 
 def give_ids(event: Event, data: bytes) -> None:

@@ -117,7 +117,7 @@ def test_errors(box):
     assert "Nothing is logged" in box.cli("report").stderr
     install_sample(box)
     assert "No entry matches" in box.cli("report", "--session", "other").stderr
-    assert "cannot write" in box.cli("report", "-o", box.write("file") / "report.html").stderr
+    assert "cannot use" in box.cli("report", "-o", box.write("file") / "report.html").stderr
 
 
 def test_each_turns_diff_is_shown_without_its_secrets(box, show):

@@ -1,11 +1,10 @@
 import pytest
-from handrail.cli.audit.outcomes import outcomes
 
 from handrail.cli.audit.timeline import MAX_OPEN, Timeline, entries
 from handrail.config import Config
 from handrail.core.audit_records import record_activities
 from handrail.host.claude_code import read_event
-from tests.support.audit import append, call, install_sample, records
+from tests.support.audit import call, records
 from tests.support.secrets import noise
 
 ABOUT = {"session": "s1", "call": "x", "tool": "Bash", "input": {"command": "x"}}
@@ -75,15 +74,3 @@ def test_a_hooks_activity_is_redacted_and_joined_to_its_call(box):
         "stopped",
         "has [REDACTED:github-token]",
     )
-
-
-def test_outcomes_finds_old_calls_and_leaves_out_the_unknown(box):
-    assert outcomes(str(box.project), ["x"]) == {}
-    install_sample(box)
-    append(box, *(call(f"filler {number} " + "x" * 1000) for number in range(1000)), START)
-    assert outcomes(str(box.project), ["toolu_04", "toolu_09", "toolu_10", "toolu_12", "x", "absent", ""]) == {
-        "toolu_04": "failed",
-        "toolu_09": "ok",
-        "toolu_10": "stopped",
-        "toolu_12": "stopped",
-    }

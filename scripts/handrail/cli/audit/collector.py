@@ -9,6 +9,7 @@ import urllib.request
 from typing import Any
 from urllib.parse import unquote
 
+import click
 import urllib3
 
 from handrail import __version__
@@ -21,7 +22,7 @@ RETRIES = 3
 _LONGEST_WAIT_SECONDS = 30
 
 
-class ExportError(Exception):
+class ExportError(click.ClickException):
     """The settings are wrong, or the collector did not take a request."""
 
 

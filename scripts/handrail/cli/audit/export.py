@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import socket
 from collections.abc import Iterator
 from typing import Any
 
 from handrail import __version__
-from handrail.cli.audit import wording
+from handrail.cli.audit import reading, wording
 from handrail.cli.audit.collector import Collector, RejectedError, pairs
 from handrail.cli.audit.reader import LogReader, Position
 from handrail.core import audit_store, files
@@ -39,34 +38,30 @@ class Export:
         self._secrets = HiddenValues(project)
         self._resource = _resource(project)
 
-    def lock(self) -> files.Lock:
-        """Keeps a second export from sending the same records. Hooks never take this lock."""
-        return files.Lock(self._bookmark + ".lock")
+    def send(self, *, from_start: bool) -> None:
+        with files.Lock(self._bookmark + ".lock"):  # or a second export would send the same records. Hooks never wait
+            saved = {} if from_start else files.read_json(self._bookmark)
+            position = Position(saved["file"], saved["offset"]) if saved.get("v") == BOOKMARK_VERSION else None
+            with reading.progress(reader := LogReader(self._project, position), "Sending"):
+                for batch in self._batches(reader):
+                    self._deliver(batch)
+                    files.write_json(self._bookmark, {"v": BOOKMARK_VERSION, **reader.position._asdict()})
 
-    def reader(self, *, from_start: bool) -> LogReader:
-        saved = {} if from_start else files.read_json(self._bookmark)
-        position = Position(saved["file"], saved["offset"]) if saved.get("v") == BOOKMARK_VERSION else None
-        return LogReader(self._project, position)
-
-    def send(self, reader: LogReader) -> None:
-        for batch in self._batches(reader):
-            rejected, objection = self._deliver(batch)
-            files.write_json(self._bookmark, {"v": BOOKMARK_VERSION, **reader.position._asdict()})
-            self.sent += len(batch) - rejected
-            self.rejected += rejected
-            self.objection = objection or self.objection
-
-    def _deliver(self, batch: list[Json]) -> tuple[int, str]:
-        """How many records the collector rejected for good, and why. Halving the batch finds them among the others."""
+    def _deliver(self, batch: list[Json]) -> None:
+        """If the collector rejects it for good, halving the batch finds the records at fault among the others."""
         try:
-            return self._collector.send(request(batch, self._resource))
+            rejected, objection = self._collector.send(request(batch, self._resource))
         except RejectedError as error:
-            if len(batch) == 1:
-                # If it refuses even no records, the fault is not this record's, and the error ends the export.
-                self._collector.send(request([], self._resource))
-                return 1, str(error)
-        (first, objection), (second, other) = map(self._deliver, (batch[: len(batch) // 2], batch[len(batch) // 2 :]))
-        return first + second, objection or other
+            if len(batch) > 1:
+                self._deliver(batch[: len(batch) // 2])
+                self._deliver(batch[len(batch) // 2 :])
+                return
+            # If it refuses even no records, the fault is not this record's, and the error ends the export.
+            self._collector.send(request([], self._resource))
+            rejected, objection = 1, str(error)
+        self.sent += len(batch) - rejected
+        self.rejected += rejected
+        self.objection = objection or self.objection
 
     def _batches(self, reader: LogReader) -> Iterator[list[Json]]:
         batch: list[Json] = []
@@ -144,4 +139,4 @@ def _value(value: Any) -> Json:
         return {"intValue": str(value)}
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return {"arrayValue": {"values": [_value(item) for item in value]}}
-    return {"stringValue": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}
+    return {"stringValue": wording.as_text(value)}

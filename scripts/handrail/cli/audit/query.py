@@ -25,10 +25,10 @@ class Query:
     session: str = ""  # the start of its id
     since: str = ""
     until: str = ""
-    tools: tuple[str, ...] = ()  # globs, in lower case
+    tools: tuple[str, ...] = ()  # globs
     outcomes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # globs; a bare one matches a name in any folder
-    text: str = ""  # case-folded
+    text: str = ""
 
     def matches(self, entry: Json) -> bool:
         return not (
@@ -43,7 +43,7 @@ class Query:
 
     def _has_tool(self, entry: Json) -> bool:
         name = wording.title(entry).lower()
-        return any(fnmatch.fnmatchcase(name, tool) for tool in self.tools)
+        return any(fnmatch.fnmatchcase(name, tool.lower()) for tool in self.tools)
 
     def _has_file(self, entry: Json) -> bool:
         for path in paths(entry, self.project):
@@ -55,7 +55,7 @@ class Query:
     def _has_text(self, entry: Json) -> bool:
         found: list[str] = []
         _collect_text([value for name, value in entry.items() if name not in _BOOKKEEPING], found)
-        return self.text in "\0".join(found).casefold()
+        return self.text.casefold() in "\0".join(found).casefold()
 
 
 def paths(entry: Json, project: str) -> Iterator[str]:

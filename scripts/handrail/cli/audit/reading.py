@@ -10,10 +10,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 
+from handrail.cli import current
 from handrail.cli.audit.query import Query
 from handrail.cli.audit.reader import LogReader
 from handrail.cli.audit.timeline import entries
@@ -49,26 +51,21 @@ def _seconds(text: str) -> float:
 
 
 def period_options(command: Command) -> Command:
-    for option in (
-        click.option("--until", type=_stamp, metavar="TIME", default="", help="Only before this time."),
-        click.option(
-            "--since",
-            type=_stamp,
-            metavar="TIME",
-            default="",
-            help="Only from this time on: 2h, today, 2026-03-01 14:30.",
-        ),
-        click.option("--session", metavar="ID", default="", help="Only this session: the start of its id, or `last`."),
-    ):
-        command = option(command)
-    return command
+    session = click.option(
+        "--session", metavar="ID", default="", help="Only this session: the start of its id, or `last`."
+    )
+    time_option = partial(click.option, type=_stamp, metavar="TIME", default="")
+    since = time_option("--since", help="Only from this time on: 2h, today, 2026-03-01 14:30.")
+    until = time_option("--until", help="Only before this time.")
+    return session(since(until(command)))
 
 
-def session_id(project: str, given: str) -> str:
-    if given != "last":
-        return given
-    latest, _ = last_entries(Query(project), 1)
-    return str(latest[0].get("session", "")) if latest else given
+def query_for(session: str, **filters: Any) -> Query:
+    """The query that a command's options describe, in the current project."""
+    project = current.project()
+    if session == "last" and (latest := last_entries(Query(project), 1)[0]):
+        session = latest[0].get("session", "")
+    return Query(project, session, **filters)
 
 
 def reader_for(query: Query) -> LogReader:

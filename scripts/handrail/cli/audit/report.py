@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import json
 import os
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -27,27 +24,25 @@ _PAGE = Path(__file__).with_name("page")
 _SHOWN_ELSEWHERE = ("v", "time", "type", "tool", "outcome", "rule", "reason", "checkpoint")
 
 
-@dataclass(frozen=True)
 class Row:
-    number: int
-    entry: Json
-    time: datetime
-    title: str
-    subject: str
-    explanation: str
-    details: str
-
-    @property
-    def outcome(self) -> str:
-        return str(self.entry.get("outcome", ""))
-
-    @property
-    def session(self) -> str:
-        return str(self.entry.get("session", ""))[:8]
+    def __init__(self, number: int, entry: Json, project: str) -> None:
+        self.number = number
+        self.entry = entry
+        self.time = wording.moment(entry).astimezone()
+        self.session = str(entry.get("session", ""))[:8]
+        self.outcome = str(entry.get("outcome", ""))
+        self.title = wording.title(entry)
+        self.subject = wording.subject(entry, project)
+        self.explanation = wording.explanation(entry)
+        shown: tuple[str, ...] = _SHOWN_ELSEWHERE if entry["type"] == "call" else ("v", "time", "type")
+        if entry.get("error", "") in self.explanation:
+            shown += ("error",)
+        details = ((name, value) for name, value in entry.items() if name not in shown)
+        self.details = "\n".join(f"{name}: {wording.as_text(value)}" for name, value in details)
 
 
 def render(entries: list[Json], project: str, diffs: dict[int, str], *, is_cut: bool = False) -> str:
-    rows = [_row(number, entry, project) for number, entry in enumerate(entries)]
+    rows = [Row(number, entry, project) for number, entry in enumerate(entries)]
     calls = [row for row in rows if row.outcome]
     changed: dict[str, list[Row]] = defaultdict(list)
     commands: dict[str, list[Row]] = defaultdict(list)
@@ -77,20 +72,6 @@ def render(entries: list[Json], project: str, diffs: dict[int, str], *, is_cut: 
         # Were some logged text ever to escape, the browser would neither run it nor let it load anything.
         policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; base-uri 'none'",
     )
-
-
-def _row(number: int, entry: Json, project: str) -> Row:
-    shown: tuple[str, ...] = _SHOWN_ELSEWHERE if entry["type"] == "call" else ("v", "time", "type")
-    explanation = wording.explanation(entry)
-    if entry.get("error", "") in explanation:
-        shown += ("error",)
-    details = "\n".join(f"{name}: {_as_text(value)}" for name, value in entry.items() if name not in shown)
-    time = wording.moment(entry).astimezone()
-    return Row(number, entry, time, wording.title(entry), wording.subject(entry, project), explanation, details)
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _template() -> jinja2.Template:

@@ -20,19 +20,20 @@ _LONGEST_CELL = 400
 
 class Table:
     def __init__(self, project: str) -> None:
-        self.shown = 0
         self._project = project
         self._heading = ""
         self._console = Console()
 
-    def show(self, entries: Iterable[Json]) -> None:
+    def show(self, entries: Iterable[Json]) -> int:
+        shown = 0
         for heading, group in itertools.groupby(entries, _heading):
             if heading != self._heading:
                 self._console.print(Text(f"\n{heading}" if self._heading else heading, "bold"))
                 self._heading = heading
             while rows := list(itertools.islice(group, _ROWS_PER_PRINT)):
                 self._console.print(self._grid(rows))
-                self.shown += len(rows)
+                shown += len(rows)
+        return shown
 
     def _grid(self, entries: list[Json]) -> rich.table.Table:
         grid = rich.table.Table.grid(padding=(0, 2), expand=True)

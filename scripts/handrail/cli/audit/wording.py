@@ -29,6 +29,7 @@ _EVENTS = {
     "model_switch": ("model switch", ("to_model",)),
     "config_change": ("config change", ("file_path", "source")),
 }
+_PERMISSIONS = {"permission_request": "permission", "permission_denied": "denied"}
 
 
 def moment(entry: Json) -> datetime:
@@ -39,11 +40,7 @@ def title(entry: Json) -> str:
     """The tool, the hook or the sort of event."""
     if entry["type"] == "hook":
         return str(entry.get("activity", {}).get("hook", "hook")).replace("_", "-")
-    if entry["type"] == "permission_request":
-        return "permission"
-    if entry["type"] == "permission_denied":
-        return "denied"
-    return str(entry.get("tool") or _EVENTS.get(entry["type"], (entry["type"],))[0])
+    return str(_PERMISSIONS.get(entry["type"]) or entry.get("tool") or _EVENTS.get(entry["type"], (entry["type"],))[0])
 
 
 def subject(entry: Json, project: str) -> str:
@@ -96,6 +93,10 @@ def notes(entry: Json) -> list[str]:
         undo = "To undo: " + cli_command(f"undo {entry['checkpoint']}")
     where = f"In the worktree {os.path.basename(entry['worktree'])}" if "worktree" in entry and "tool" in entry else ""
     return [note for note in (" ".join(explanation(entry).split()), undo, where) if note]
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def may_have_run(entry: Json) -> bool:

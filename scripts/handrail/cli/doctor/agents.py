@@ -6,12 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
-from handrail.cli.doctor.installs import Launch, compare, python_of
+from handrail.cli.doctor.installs import Launch, compare, copy_command, python_of
 from handrail.cli.install import CopyError, user_files
-from handrail.cli.install.agent_copies import AgentCopy
-from handrail.cli.install.copies import Wiring
+from handrail.cli.install.copies import AgentWiring, Wiring, names_of
 from handrail.config import Config
-from handrail.core.advice import cli_command
 from handrail.core.paths import is_within
 from handrail.core.registry import GUARD, HOOKS, Hook
 from handrail.host import agent_install, agent_wiring
@@ -42,18 +40,19 @@ class AgentInstalls:
     def _verdict(self) -> Iterator[Diagnosis]:
         if not self.is_wired:
             if self._setup.program:
-                yield note(f"{self._title} is installed, and runs none of the hooks", self._copying("user", "--all"))
+                fix = copy_command([], "user", self._agent)
+                yield note(f"{self._title} is installed, and runs none of the hooks", fix)
             return
         if not self._is_guarded:
             is_explained = any(finding.status == "problem" for finding in self.findings)
-            fix = "" if is_explained else self._copying("user", GUARD.name)
+            fix = "" if is_explained else copy_command([GUARD], "user", self._agent)
             yield note(f"The guard is not active in {self._title}", fix)
         elif not self._config.guard.enabled:
             yield note(f"The guard is not active in {self._title}, since the config switches it off")
         else:
             approving = "" if self._setup.host.CAN_ASK else ". It cannot ask there, so it refuses until you `approve`"
             yield ok(f"The guard is active in {self._title}{approving}")
-        yield note(f"Off in {self._title}: {_names(agent_wiring.UNSUPPORTED)}, the skills and the recipes")
+        yield note(f"Off in {self._title}: {names_of(agent_wiring.UNSUPPORTED)}, the skills and the recipes")
 
     def _plugin(self) -> Iterator[Diagnosis]:
         if not (root := self._setup.plugin_root()):
@@ -69,28 +68,30 @@ class AgentInstalls:
     def _copy(self, scope: CopyRoute) -> Iterator[Diagnosis]:
         folder = self._setup.user_folder if scope == "user" else self._setup.project_folder
         is_users_again = scope == "project" and folder.resolve() == self._setup.user_folder.resolve()
-        wiring = Path(agent_wiring_path(self._agent, str(folder)))
-        if is_users_again or ALL_HOOKS_SCRIPT not in user_files.text_of(wiring):
+        path = Path(agent_wiring_path(self._agent, str(folder)))
+        if is_users_again or ALL_HOOKS_SCRIPT not in user_files.text_of(path):
             return
         self.is_wired = True
         try:
-            copy = AgentCopy(self._agent, scope, self._project)
+            wiring = AgentWiring(self._agent, scope, self._project)
         except CopyError as error:
             yield problem(str(error), "Correct the file.")
             return
-        renew = self._copying(scope, " ".join(hook.name for hook in copy.hooks) or "--all")
-        if not copy.path.exists():
-            yield problem(f"{wiring} starts {copy.path}, which is missing", renew)
+        hooks = wiring.hooks()
+        renew = copy_command(hooks, scope, self._agent)
+        wired = {wire.event for wire in wiring.wires(ALL_HOOKS_SCRIPT)}
+        if lacking := [wire.event for wire in wiring.wiring_for(hooks, PYTHON) if wire.event not in wired]:
+            yield problem(f"{path} wires nothing to {', '.join(lacking)}", renew)
+        events = self._setup.host.EVENTS
+        guarding = [wire for wire in wiring.wires(GUARD.script) if events.get(wire.event) == "before_tool"]
+        if not (entry_point := wiring.folder.script(ALL_HOOKS_SCRIPT).path).exists():
+            yield problem(f"{path} starts {entry_point}, which is missing", renew)
             return
-        wanted = dict.fromkeys(wire.event for wire in copy.wiring(copy.hooks, PYTHON))
-        if lacking := [event for event in wanted if event not in {wire.event for wire in copy.wires}]:
-            yield problem(f"{wiring} wires nothing to {', '.join(lacking)}", renew)
-        guarding = [wire for wire in copy.wires if agent_wiring.is_guarding(self._setup.host, wire)]
-        hooks = [hook for hook in copy.hooks if guarding or hook is not GUARD]
-        yield from self._route(scope, f"the copy wired in {wiring}", hooks)
-        if differences := list(compare(copy.folder, [hook.script for hook in copy.hooks], renew)):
+        running = [hook for hook in hooks if guarding or hook is not GUARD]
+        yield from self._route(scope, f"the copy wired in {path}", running)
+        if differences := list(compare(wiring.folder, hooks, renew)):
             yield from differences
-        elif guarding and (python := python_of(agent_wiring.program_of(guarding[0]), self._project)):
+        elif guarding and (python := python_of(guarding[0], self._project)):
             self.launches.append(Launch(GUARD.script, self._title, python, None))
 
     def _claudes_copies(self) -> Iterator[Diagnosis]:
@@ -105,9 +106,8 @@ class AgentInstalls:
             unfit = [hook for hook, wires in wired.items() if not all(map(agent_wiring.suits_copilot, wires))]
             if unfit:
                 self.is_wired = True
-                names = " ".join(hook.name for hook in unfit) + (" --local" if scope == "local" else "")
-                text = f"{self._title} reads {wiring.file.path}, but cannot start {_names(unfit)} as wired there"
-                yield problem(text, cli_command(f"copy {names} --copilot"))
+                text = f"{self._title} reads {wiring.file.path}, but cannot start {names_of(unfit)} as wired there"
+                yield problem(text, f"{copy_command(unfit, scope)} --copilot")
             if fit := [hook for hook in agent_wiring.SUPPORTED if wired[hook] and hook not in unfit]:
                 self.is_wired = True
                 yield from self._route("project", f"the copies wired in {wiring.file.path}", fit)
@@ -118,11 +118,4 @@ class AgentInstalls:
         if obstacle:
             yield problem(f"{self._title} has {what}, but {obstacle.why}", obstacle.fix)
         else:
-            yield ok(f"{self._title} runs {what}: {_names(hooks)}")
-
-    def _copying(self, scope: str, names: str) -> str:
-        return cli_command(f"copy {names} --agent {self._agent}" + (" --user" if scope == "user" else ""))
-
-
-def _names(hooks: Sequence[Hook]) -> str:
-    return ", ".join(hook.name for hook in hooks)
+            yield ok(f"{self._title} runs {what}: {names_of(hooks)}")

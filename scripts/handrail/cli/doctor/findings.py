@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 
@@ -11,14 +12,6 @@ class Diagnosis(NamedTuple):
     fix: str = ""
 
 
-def ok(text: str) -> Diagnosis:
-    return Diagnosis("ok", text)
-
-
-def note(text: str, fix: str = "") -> Diagnosis:
-    """Something that may be as the user wants it."""
-    return Diagnosis("note", text, fix)
-
-
-def problem(text: str, fix: str) -> Diagnosis:
-    return Diagnosis("problem", text, fix)
+ok = partial(Diagnosis, "ok")
+note = partial(Diagnosis, "note")  # something that may be as the user wants it
+problem = partial(Diagnosis, "problem")

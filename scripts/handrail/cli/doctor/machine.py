@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.install import interpreter
-from handrail.core import files, git
+from handrail.core import files, git, process
 from handrail.core.advice import cli_command
 from handrail.core.paths import find_repository, state_path
 from handrail.host import claude_install
@@ -37,7 +37,7 @@ def pythons(commands: Sequence[tuple[str, ...]]) -> Iterator[Diagnosis]:
     for command in commands:
         name = " ".join(command)
         try:
-            yield ok(f"{name} is Python {interpreter.version(command)}, at {interpreter.locate(command[0])}")
+            yield ok(f"{name} is Python {interpreter.version(command)}, at {process.find(command[0])}")
         except interpreter.TooOldError as error:
             yield note(f"{name} {error}, so each hook hands over to a newer one, which doubles its start-up time")
         except interpreter.UnusableError as error:

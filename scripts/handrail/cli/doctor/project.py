@@ -30,7 +30,7 @@ def config_files(project: str) -> Iterator[Diagnosis]:
         yield note(
             f"{stray} is not read", f"If it is a config, move it to {read[0]} or {project_config_path(project)}."
         )
-    reviews = merge(find_files(project), project, fresh=True).reviews
+    _, reviews = merge(find_files(project), project, fresh=True)
     if not reviews:
         yield ok(f"There is none, so the defaults apply. `{cli_command('init')}` writes one")
     for review in reviews:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.doctor.installs import Launch
-from handrail.cli.install import interpreter
 from handrail.cli.install.folder import HooksFolder
 from handrail.config import Config
 from handrail.core import process
@@ -69,7 +68,7 @@ def _try(launch: Launch, project: Path) -> float:
 def _answer(launch: Launch, project: Path, fields: Json) -> tuple[str, str]:
     """The hook's decision and its reason."""
     scratch = {**claude_install.sample_variables(project), "HANDRAIL_HOME": str(project.with_name("state"))}
-    program = interpreter.locate(launch.python[0])
+    program = process.find(launch.python[0])
     if program is None:
         raise _FailureError(f"cannot start without {launch.python[0]}")
     try:

@@ -1,23 +1,28 @@
-"""Putting hooks and recipes into a `.claude/hooks` folder and wiring them, and taking them out again."""
+"""Putting hooks and recipes into an agent's `hooks` folder and wiring them, and taking them out again."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
+from handrail import host
 from handrail.cli.install import CopyError, interpreter, recipes, settings, user_files
 from handrail.cli.install.folder import HooksFolder, with_partners
 from handrail.cli.install.settings import SettingsFile, SettingsScope
 from handrail.core import registry
-from handrail.core.registry import HOOKS
-from handrail.host import agent_wiring, claude_install, claude_wiring
+from handrail.core.registry import CHANGES, HOOKS, Hook
+from handrail.host import agent_install, agent_wiring, claude_install, claude_wiring
+from handrail.host.claude_code import items_at
 from handrail.host.claude_wiring import Wire
-from handrail.host.environment import ALL_HOOKS_SCRIPT
+from handrail.host.environment import ALL_HOOKS_SCRIPT, agent_copy_path, agent_wiring_path
 
 
 class Wiring:
-    """The handlers in one settings file that start the scripts in the `hooks` folder beside it."""
+    """The handlers in one of Claude Code's settings files that start the scripts in the `hooks` folder beside it."""
+
+    agent = host.CLAUDE_CODE
 
     def __init__(self, scope: SettingsScope, project: str) -> None:
         """Raises CopyError if the file cannot be understood."""
@@ -32,6 +37,11 @@ class Wiring:
     def wires(self, script: str) -> list[Wire]:
         """The handlers that start this script, alone or through the entry point, however they were written."""
         return [wire for wire in claude_wiring.wires(self.file.values) if script in _started(wire, self._spellings)]
+
+    def hooks(self) -> list[Hook]:
+        """Those that are started through the entry point."""
+        started = (_started(wire, self._spellings) for wire in self.wires(ALL_HOOKS_SCRIPT))
+        return registry.in_order(name for names in started for name in names)
 
     def may_start(self, script: str) -> bool:
         """Whether a handler names such a script, even in a folder that only a shell could work out."""
@@ -50,41 +60,76 @@ class Wiring:
         With `copilot` unset, the handlers stay as fit for Copilot as they were.
         """
         joint = [wire for wire in self.wires(ALL_HOOKS_SCRIPT) if not _does_more(wire)]
-        joined = {name for wire in joint for name in _started(wire, self._spellings)}
         alone = [wire for name in (*add, *drop) if not self.is_wrapped(name) for wire in self.wires(name)]
-        hooks = registry.in_order(name for name in {*joined, *add} - {*drop} if not self.is_wrapped(name))
-        wanted: list[Wire] = []
-        if hooks:
-            python, version = self._python(), _supported_version()
-            # An old Claude Code ignores a whole settings file over one unknown event, and a teammate's may be old.
-            knows_all = self.scope != "project" and version is not None and version >= claude_install.KNOWS_EVERY_EVENT
-            wanted = claude_wiring.for_copy(hooks, self._as_wired, python, newer_events=knows_all)
-            if any(map(agent_wiring.has_copilots_fields, joint)) if copilot is None else copilot:
-                wanted = agent_wiring.also_for_copilot(wanted, python)
+        names = {*(hook.script for hook in self.hooks()), *add} - {*drop}
+        hooks = registry.in_order(name for name in names if not self.is_wrapped(name))
+        wanted = self.wiring_for(hooks, self._python) if hooks else []
+        if wanted and (any(map(agent_wiring.has_copilots_fields, joint)) if copilot is None else copilot):
+            wanted = agent_wiring.also_for_copilot(wanted, self._python)
         present = [wire for wire in claude_wiring.wires(self.file.values) if wire in (*joint, *alone)]
         claude_wiring.replace(self.file.values, present, wanted)
 
+    def wiring_for(self, hooks: Sequence[Hook], python: Sequence[str]) -> list[Wire]:
+        # An old Claude Code ignores a whole settings file over one unknown event, and a teammate's may be old.
+        knows_all = (_supported_version() or ()) >= claude_install.KNOWS_EVERY_EVENT and self.scope != "project"
+        return claude_wiring.for_copy(hooks, self._as_wired, python, newer_events=knows_all)
+
     def wire_recipe(self, name: str, *, copilot: bool | None) -> None:
         """Its wiring is the user's to adapt, like its text, so one that is there stays."""
-        python, present = self._python(), self.wires(name)
-        wanted = present or recipes.wiring(name, self._as_wired, python)
+        present = self.wires(name)
+        wanted = present or recipes.wiring(name, self._as_wired, self._python)
         _check_events_are_known(wanted)
         claude_wiring.replace(self.file.values, present, agent_wiring.also_for_copilot(wanted) if copilot else wanted)
 
+    def save(self, verb: str) -> Iterator[str]:
+        if self.file.save():
+            yield f"{verb} in {self.file.path}"
+
+    @cached_property
     def _python(self) -> Sequence[str]:
         return interpreter.for_settings(is_shared=self.scope == "project")
 
 
-def add(names: Sequence[str], scope: SettingsScope, project: str, *, copilot: bool | None = None) -> Iterator[str]:
+class AgentWiring(Wiring):
+    """The same for another agent, whose handlers start only the entry point."""
+
+    def __init__(self, agent: str, scope: SettingsScope, project: str) -> None:
+        self.agent, self.scope = agent, scope
+        self._setup = setup = agent_install.setup(agent, project)
+        top = str((setup.user_folder if scope == "user" else setup.project_folder).absolute())
+        self.file = SettingsFile(Path(agent_wiring_path(agent, top)), allows_comments=setup.host.ALLOWS_COMMENTS)
+        entry_point = Path(agent_copy_path(top))
+        self.folder = HooksFolder(entry_point.parent)
+        self._entry_point = entry_point if scope == "user" else entry_point.relative_to(project)
+        self._spellings = rf"hooks(?=/{ALL_HOOKS_SCRIPT}\.py)"
+
+    def wiring_for(self, hooks: Sequence[Hook], python: Sequence[str]) -> list[Wire]:
+        return agent_wiring.for_copy(self._setup.host, agent_wiring.with_tracking(hooks), self._entry_point, python)
+
+    def save(self, verb: str) -> Iterator[str]:
+        if not self.file.save():
+            return
+        if not self.file.values and not self.file.path.is_symlink():
+            self.file.path.unlink()
+        hooks = self.hooks()
+        yield f"{verb} in {self.file.path}. It now starts: {names_of(hooks) or 'no hook'}"
+        if any(hook in agent_wiring.NEED_TRACKING for hook in hooks):
+            yield f"{CHANGES.name} is among them, since formatting and linting need it in {self._setup.host.TITLE}"
+        if hooks and self._setup.after_copying:
+            yield self._setup.after_copying
+
+
+def add(names: Sequence[str], sharing: list[Wiring], *, copilot: bool | None) -> Iterator[str]:
     """Copy and wire hooks and recipes, and tell what changed. Whatever could make it refuse comes before any write."""
-    wiring, *others = _sharing_a_folder(scope, project)
+    wiring = sharing[0]
     folder, hooks = wiring.folder, [name for name in names if name in HOOKS]
     chosen_recipes = [name for name in names if name not in HOOKS]
     served_copilot = wiring.serves_copilot()
     if hooks:
-        folder.check({*folder.hooks(), *hooks})
-        _rewire_bundles([wiring, *others])
+        _rewire_bundles(sharing)
         wiring.rewire(add=hooks, copilot=copilot)
+        hooks += [*folder.hooks(), *(hook.script for hook in wiring.hooks())]
+        folder.check(hooks)
     for name in chosen_recipes:
         if (script := folder.script(name)).path.exists() and not recipes.is_adapted_from(name, script.text):
             raise CopyError(f"{script.path} was not written by `handrail copy`. Move it away, then run this again.")
@@ -92,7 +137,7 @@ def add(names: Sequence[str], scope: SettingsScope, project: str, *, copilot: bo
 
     # Scripts come first: a handler whose script is missing blocks every call.
     if hooks:
-        yield from folder.fill({*folder.hooks(), *hooks})
+        yield from folder.fill(hooks)
     for name in chosen_recipes:
         if not (script := folder.script(name)).path.exists():
             user_files.put(script.path, recipes.text_of(name).encode())
@@ -101,14 +146,14 @@ def add(names: Sequence[str], scope: SettingsScope, project: str, *, copilot: bo
             yield f"Kept {script.path}, which has been edited"
     for name in filter(wiring.is_wrapped, names):
         yield f"Kept the wiring of {name}.py in {wiring.file.path}, where a command does more than start it"
-    yield from (f"Wired in {each.file.path}" for each in (wiring, *others) if each.file.save())
+    for each in sharing:
+        yield from each.save("Wired")
     if served_copilot and copilot is None and not wiring.serves_copilot():
         yield "If anyone uses Copilot CLI in this project, run this again with --copilot"
 
 
-def remove(names: Sequence[str], scope: SettingsScope, project: str) -> Iterator[str]:
+def remove(names: Sequence[str], sharing: list[Wiring]) -> Iterator[str]:
     """Unwire and delete copies, and tell what changed."""
-    sharing = _sharing_a_folder(scope, project)
     wiring, folder = sharing[0], sharing[0].folder
     ours = [name for name in names if _is_ours(name, folder)]
     has_hooks = not HOOKS.keys().isdisjoint(ours)
@@ -122,11 +167,11 @@ def remove(names: Sequence[str], scope: SettingsScope, project: str) -> Iterator
     if has_hooks:
         folder.check(kept)
 
-    if wiring.file.save():
-        yield f"Unwired in {wiring.file.path}"
+    yield from wiring.save("Unwired")
     if has_hooks:
         yield from folder.fill(kept)
-    yield from (f"Wired in {each.file.path}" for each in sharing[1:] if each.file.save())
+    for each in sharing[1:]:
+        yield from each.save("Wired")
     for name in ours:
         script = folder.script(name)
         if script.text and name in users:
@@ -138,16 +183,21 @@ def remove(names: Sequence[str], scope: SettingsScope, project: str) -> Iterator
             yield f"Kept {script.path}, which has been edited"
 
 
-def _sharing_a_folder(scope: SettingsScope, project: str) -> list[Wiring]:
-    """The project's two settings files share one folder of scripts, and in the home folder so does the user's."""
-    own = settings.path_of(scope, project)
+def sharing_a_folder(agent: str, scope: SettingsScope, project: str) -> list[Wiring]:
+    """The wiring to change, and then any other that uses its folder of scripts.
+
+    In Claude Code, the project's two settings files share one, and in the home folder so does the user's.
+    """
+    if agent != host.CLAUDE_CODE:
+        return [AgentWiring(agent, scope, project)]
     paths = {each: settings.path_of(each, project) for each in settings.SCOPES}
-    beside = [each for each, path in paths.items() if path.name != own.name and _is_beside(path, own)]
+    name, folder = paths[scope].name, paths[scope].parent.resolve()
+    beside = [each for each, path in paths.items() if path.name != name and path.parent.resolve() == folder]
     return [Wiring(each, project) for each in (scope, *beside[:1])]
 
 
-def _is_beside(path: Path, other: Path) -> bool:
-    return path.parent.resolve() == other.parent.resolve()
+def names_of(hooks: Sequence[Hook]) -> str:
+    return ", ".join(hook.name for hook in hooks)
 
 
 def _rewire_bundles(sharing: list[Wiring]) -> None:
@@ -197,16 +247,14 @@ def _started(wire: Wire, folder_pattern: str) -> list[str]:
 
 def _does_more(wire: Wire) -> bool:
     """Whether a handler also runs another command, redirects, or sets a variable, which replacing it would lose."""
-    unquoted = re.sub(r""""[^"]*"|'[^']*'|\\.""", "", str(wire.handler.get("command")))
-    if "args" not in wire.handler:
-        return bool(re.search(r"[;&|<>=\n]", unquoted))
-    return " -c " in _command_line(wire) and claude_wiring.OPENER not in wire.handler["args"]
+    if "args" in wire.handler:
+        return " -c " in _command_line(wire) and claude_wiring.OPENER not in wire.handler["args"]
+    command = re.sub(r"(--agent [\w ]+); exit 0$", r"\1", agent_wiring.command_of(wire))  # that ending is our own
+    return bool(re.search(r"[;&|<>=\n]", re.sub(r""""[^"]*"|'[^']*'|\\.""", "", command)))
 
 
 def _command_line(wire: Wire) -> str:
-    arguments = wire.handler.get("args")
-    words = [wire.handler.get("command"), *(arguments if isinstance(arguments, list) else [])]
-    return _plain(" ".join(map(str, words)))
+    return _plain(" ".join([agent_wiring.command_of(wire), *items_at(wire.handler, "args", str)]))
 
 
 def _plain(text: str) -> str:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 
 from handrail import OLDEST_PYTHON
 from handrail.cli.install import CopyError
@@ -24,15 +22,9 @@ class TooOldError(UnusableError):
     """It starts, and a hook would have to hand over to a newer one."""
 
 
-def locate(command: str, path: str | None = None) -> str | None:
-    """The program that a command names. One that is only found by way of the working folder does not count."""
-    found = shutil.which(command, path=path)
-    return found if found and os.path.isabs(found) else None
-
-
-def version(python: Sequence[str], path: str | None = None) -> str:
-    """The version of the interpreter that a command starts. `path` replaces PATH."""
-    program = locate(python[0], path)
+def version(python: tuple[str, ...], folders: list[str] | None = None) -> str:
+    """The version of the interpreter that a command starts. `folders` replace PATH."""
+    program = process.find(python[0], folders)
     if program is None:
         raise UnusableError("is not installed, or not on PATH")
     probe = "import sys; print('%d.%d.%d' % sys.version_info[:3])"
@@ -48,20 +40,20 @@ def version(python: Sequence[str], path: str | None = None) -> str:
     return found
 
 
-def by_name() -> Sequence[str] | None:
+def by_name() -> tuple[str, ...] | None:
     """The first of Python's usual names that works, and will go on working when the active environment is left."""
     environment = os.environ.get("VIRTUAL_ENV")
     lasting = [folder for folder in os.get_exec_path() if not (environment and is_within(folder, environment))]
     for python in NAMES:
         try:
-            version(python, os.pathsep.join(lasting))
+            version(python, lasting)
         except UnusableError:
             continue
         return python
     return None
 
 
-def for_settings(*, is_shared: bool) -> Sequence[str]:
+def for_settings(*, is_shared: bool) -> tuple[str, ...]:
     """Python by one of its names, or else the path of this interpreter, outside its virtual environment."""
     if python := by_name():
         return python

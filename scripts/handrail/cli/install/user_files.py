@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from handrail.core import files
@@ -19,7 +18,5 @@ def put(path: Path, data: bytes) -> None:
         files.rewrite(str(path), path.read_bytes(), data)
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    files.write(str(path), data)
-    umask = os.umask(0)
-    os.umask(umask)
-    path.chmod(0o666 & ~umask)
+    with files.Replacement(str(path)) as draft:
+        Path(draft).write_bytes(data)

@@ -1,7 +1,8 @@
-"""The plugin on Windows, where `python3` is often missing or only opens the Microsoft Store.
+"""The plugin's hook files, for Claude Code and the other agents.
 
-A handler in exec form cannot choose its program by platform. So the marketplace has a second entry for the same folder,
-whose handlers replace the ordinary ones event by event, and whose skills replace the ordinary skills.
+On Windows, `python3` is often missing or only opens the Microsoft Store, and a handler in exec form cannot choose its
+program by platform. So the marketplace has a second entry for the same folder, whose handlers replace the ordinary ones
+event by event, and whose skills replace the ordinary skills.
 """
 
 from __future__ import annotations
@@ -11,8 +12,11 @@ import re
 from pathlib import Path
 
 from handrail.core.events import Json
-from handrail.host import claude_wiring
-from handrail.host.claude_wiring import NEWER_EVENTS
+from handrail.core.registry import HOOKS
+from handrail.host import agent_wiring, claude_wiring
+from handrail.host.claude_wiring import NEWER_EVENTS, PYTHON
+from handrail.host.environment import ALL_HOOKS_SCRIPT
+from handrail.host.seam import OtherHost
 
 ENTRY = "handrail-windows"
 MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -28,7 +32,23 @@ If `py` is not found, put `python` in place of `py -3`.
 """
 
 
-def plugin_files(root: Path) -> dict[str, Json | str]:
+def claude_files() -> dict[str, Json]:
+    """Claude Code's hook files, by their paths in the plugin."""
+    found: dict[str, Json] = {}
+    for wire in claude_wiring.for_hooks(list(HOOKS.values()), "${CLAUDE_PLUGIN_ROOT}/scripts", PYTHON):
+        name = f"hooks/newer/{wire.event}.json" if wire.event in NEWER_EVENTS else "hooks/hooks.json"
+        claude_wiring.add(found.setdefault(name, {}), [wire])
+    return found
+
+
+def agent_file(host: OtherHost) -> Json:
+    script = f'"${{PLUGIN_ROOT}}/scripts/{ALL_HOOKS_SCRIPT}.py"'
+    settings: Json = {}
+    claude_wiring.add(settings, list(agent_wiring.for_hooks(host, agent_wiring.SUPPORTED, script, PYTHON)))
+    return settings
+
+
+def windows_files(root: Path) -> dict[str, Json | str]:
     """What Windows adds to the plugin in `root`, or changes in it, by path: the JSON, or the text of a skill."""
     found: dict[str, Json | str] = {"hooks/check-python3.json": _python3_check()}
     entry: Json = {
@@ -37,7 +57,7 @@ def plugin_files(root: Path) -> dict[str, Json | str]:
         "description": "handrail for Windows. Install it in place of the other entry.",
         "skills": ["./windows/skills"],
     }
-    for name, settings in claude_wiring.plugin_files().items():
+    for name, settings in claude_files().items():
         for wire in claude_wiring.wires(settings):
             if wire.event in NEWER_EVENTS:
                 # An older Claude Code refuses an entry that names such an event, so both entries share its file.
