@@ -13,7 +13,10 @@ from handrail.core.registry import GUARD, PARTNERS, Hook
 from handrail.core.session import Session
 from handrail.host import claude_code
 from handrail.host.environment import agent_copy_path, agent_folders, copy_paths
-from handrail.host.seam import Host, OtherHost
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.host.seam import Host, OtherHost
 
 BOOKKEEPING_SECONDS = 5
 EXPIRY_SECONDS = 20

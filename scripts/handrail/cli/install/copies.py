@@ -22,8 +22,6 @@ from handrail.host.environment import ALL_HOOKS_SCRIPT, agent_copy_path, agent_w
 class Wiring:
     """The handlers in one of Claude Code's settings files that start the scripts in the `hooks` folder beside it."""
 
-    agent = host.CLAUDE_CODE
-
     def __init__(self, scope: SettingsScope, project: str) -> None:
         """Raises CopyError if the file cannot be understood."""
         self.scope = scope
@@ -94,7 +92,7 @@ class AgentWiring(Wiring):
     """The same for another agent, whose handlers start only the entry point."""
 
     def __init__(self, agent: str, scope: SettingsScope, project: str) -> None:
-        self.agent, self.scope = agent, scope
+        self.scope = scope
         self._setup = setup = agent_install.setup(agent, project)
         top = str((setup.user_folder if scope == "user" else setup.project_folder).absolute())
         self.file = SettingsFile(Path(agent_wiring_path(agent, top)), allows_comments=setup.host.ALLOWS_COMMENTS)
