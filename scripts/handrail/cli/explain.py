@@ -10,11 +10,12 @@ import click
 
 from handrail.cli import current
 from handrail.cli.install.sources import SCRIPTS
+from handrail.core.events import Event
 from handrail.core.paths import working_folder
 from handrail.core.registry import GUARD
 from handrail.core.text import printable
 from handrail.hooks.guard.examine import examine
-from handrail.hooks.rules.apply import account
+from handrail.hooks.rules.subject import Subject
 from handrail.host.claude_code import shell_dialect
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects, git_effects
@@ -73,7 +74,18 @@ def explain(command: str, powershell: bool) -> None:
     if not config.enabled:
         click.echo("  The config switches the guard off, so nothing would be stopped.")
     if settings.rules:
-        _section("House rules", account(command, dialect, working_folder(), project, settings.rules))
+        event = Event("before_tool", working_folder(), project)
+        event.tool.dialect = dialect
+        _section("House rules", _rules_met(Subject(event, settings.rules, command)))
+
+
+def _rules_met(call: Subject) -> list[str]:
+    """The strongest come first."""
+    actions = ((action, rule) for action in ("deny", "ask", "rewrite", "context") for rule in call.met)
+    lines = [f"{action}, by {rule.title}: {text}" for action, rule in actions if (text := getattr(rule, action))]
+    lines += [f"a part is not checked, because {part.problem}" for part in call.unreadable]
+    lines += [f"{rule.title} never matches: it is more than one command" for rule in call.compound_rules]
+    return list(dict.fromkeys(lines))
 
 
 def _worth_showing(traced: list[effects.Effect]) -> Iterator[effects.Effect]:

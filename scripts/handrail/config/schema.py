@@ -190,6 +190,10 @@ class Rule(Section):
     by_hand = False  # Claude writes the text itself, and not a program that it runs
     header: tuple[str, ...] = ()  # a comment at the top of the file has one of these texts
 
+    @property
+    def title(self) -> str:
+        return f"`{self.use or self.command or self.path or self.tool}`"
+
 
 class Secrets(Section):
     enabled: bool = key(False, "Keep credentials out of prompts and tool output.", untrusted=only_on)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from handrail.core.annotations import Union
+from handrail.core.struct import Struct
 from handrail.shell import UnreadableError
 
 Statement = Union[str, "Label", "BatchIf", "BatchFor"]
@@ -21,31 +22,28 @@ _IF = (
 _FOR = r"for\s+([^\n(]*?)%%?([a-z])\s+in\s*\(([^)]*)\)\s*do\b"
 
 
-class Label:
-    def __init__(self, name: str) -> None:
-        self.name = name
+class Label(Struct):
+    name: str
 
 
-class BatchIf:
+class BatchIf(Struct):
     """`relation` is `==`, `exist`, `defined` or `errorlevel`, or empty for a comparison of numbers."""
 
-    def __init__(self, left: str, relation: str, right: str, *, is_negated: bool) -> None:
-        self.left = left
-        self.relation = relation
-        self.right = right
-        self.is_negated = is_negated
-        self.then: list[Statement] = []
-        self.otherwise: list[Statement] = []
+    left: str
+    relation: str
+    right: str
+    is_negated: bool
+    then: list[Statement]
+    otherwise: list[Statement]
 
 
-class BatchFor:
+class BatchFor(Struct):
     """`for options %letter in (items) do body`."""
 
-    def __init__(self, options: str, letter: str, items: str, body: list[Statement]) -> None:
-        self.options = options
-        self.letter = letter
-        self.items = items
-        self.body = body
+    options: str
+    letter: str
+    items: str
+    body: list[Statement]
 
 
 def parse(text: str) -> list[Statement]:
@@ -87,10 +85,9 @@ class _BatchParser:
             return self.lines(depth, in_block=True)
         if match := self._take(_IF):
             relation = (match[2] or match[4] or "").lower()
-            test = BatchIf(match[3] or "", relation, match[5], is_negated=bool(match[1]))
-            test.then = self._line(depth, in_block)
-            test.otherwise = self._line(depth, in_block) if self._take(r"else\b") else []
-            return [test]
+            then = self._line(depth, in_block)
+            otherwise = self._line(depth, in_block) if self._take(r"else\b") else []
+            return [BatchIf(match[3] or "", relation, match[5], bool(match[1]), then, otherwise)]
         if match := self._take(_FOR):
             return [BatchFor(match[1], match[2], match[3], self._line(depth, in_block))]
         match = self._take(rf'(?:"[^"\n]*"?|\^.|>&|[^\n"&|{")" if in_block else ""}])+')

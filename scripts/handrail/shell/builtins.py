@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN, expand
-from handrail.shell.state import Jump, Stream, absolute
+from handrail.shell.state import Jump, Status, Stream, absolute, until
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from handrail.shell.interp import Shell
-    from handrail.shell.state import Status
 
 DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 _SET_LETTERS = {"e": "errexit", "f": "noglob", "C": "noclobber"}
 _ANYTHING = ("file", "folder", "device")
 _KINDS = {"-e": _ANYTHING, "-r": _ANYTHING, "-s": _ANYTHING, "-f": ("file",), "-d": ("folder",), "-L": ("link",)}
 _RELATIONS = {"==": "-eq", "!=": "-ne", "<": "-lt", "<=": "-le", ">": "-gt", ">=": "-ge"}
-_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
-    "-eq": float.__eq__,
-    "-ne": float.__ne__,
-    "-lt": float.__lt__,
-    "-le": float.__le__,
-    "-gt": float.__gt__,
-    "-ge": float.__ge__,
-}
+_STATUS: dict[bool | None, Status] = {True: "ok", False: "failed", None: "unsure"}
 _ZSH_OPTIONS = {"globdots": "dotglob", "cshnullglob": "nullglob"}
 
 
@@ -209,11 +202,7 @@ def _source(shell: Shell, argv: list[str]) -> Status:
     state.arguments, state.variables["BASH_SOURCE"] = [state.arguments[0], *(argv[2:] or state.arguments[1:])], [name]
     was_stored = state.from_script_file
     state.from_script_file |= not piped
-    try:
-        shell.enter(text, argv[2:], lambda: shell.run_text(text))
-    except Jump as jump:
-        if jump.kind != "return":
-            raise
+    until(("return",), lambda: shell.enter(text, argv[2:], lambda: shell.run_text(text)))
     shell.state.arguments, shell.state.from_script_file = outer_arguments, was_stored
     shell.restore("BASH_SOURCE", outer_source)
     return "likely"
@@ -241,9 +230,7 @@ def _bypass_functions(shell: Shell, argv: list[str]) -> Status:
 
 def _jump(shell: Shell, argv: list[str]) -> Status:
     code = "".join(argv[1:2])
-    if not code.isdigit():
-        raise Jump(argv[0], "unsure")
-    raise Jump(argv[0], "ok" if code == "0" else "failed")
+    raise Jump(argv[0], _STATUS[code == "0" if code.isdigit() else None])
 
 
 # Conditions, as far as they can be decided
@@ -251,7 +238,7 @@ def _jump(shell: Shell, argv: list[str]) -> Status:
 
 def _test(shell: Shell, argv: list[str]) -> Status:
     words = argv[1:-1] if argv[0] == "[" else argv[1:]
-    return _status(_truth(words, argv[0] == "[[", shell) if len(words) < 100 else None)
+    return _STATUS[_truth(words, argv[0] == "[[", shell) if len(words) < 100 else None]
 
 
 def _calculate(shell: Shell, argv: list[str]) -> Status:
@@ -260,16 +247,10 @@ def _calculate(shell: Shell, argv: list[str]) -> Status:
     plain = re.fullmatch(r"(\w+)(?:\s*([=!]=|[<>]=?)\s*(\w+))?", expression.strip())
     if plain:
         left, right = (term if term.isdecimal() else shell.state.value(term) for term in (plain[1], plain[3] or "0"))
-        return _status(_compare(left, _RELATIONS[plain[2] or "!="], right, globs=False))
+        return _STATUS[_compare(left, _RELATIONS[plain[2] or "!="], right, globs=False)]
     if re.search(r"\+\+|--|(?<![=!<>])=(?!=)", expression):
         shell.state.variables.update({name: [UNKNOWN] for name in re.findall(r"[A-Za-z_]\w*", expression)})
     return "unsure"
-
-
-def _status(truth: bool | None) -> Status:
-    if truth is None:
-        return "unsure"
-    return "ok" if truth else "failed"
 
 
 def _truth(words: list[str], globs: bool, shell: Shell) -> bool | None:
@@ -311,9 +292,9 @@ def _examine(flag: str, operand: str, *, shell: Shell) -> bool | None:
 
 def _compare(left: str, relation: str, right: str, *, globs: bool) -> bool | None:
     if relation in ("=", "==", "!="):
-        return (left == right or (globs and expand.matches(left, right))) == (relation != "!=")
-    if relation in _COMPARISONS and left.isdecimal() and right.isdecimal():
-        return _COMPARISONS[relation](float(left), float(right))
+        return (left == right or (globs and fnmatchcase(left, right))) == (relation != "!=")
+    if relation in _RELATIONS.values() and left.isdecimal() and right.isdecimal():
+        return bool(getattr(operator, relation[1:])(float(left), float(right)))
     return None
 
 

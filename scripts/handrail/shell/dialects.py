@@ -8,9 +8,9 @@ from handrail.shell.syntax import Node
 from handrail.shell.words import SyntaxProblemError
 
 
-def parse(text: str, dialect: str = "bash", *, with_spans: bool = False) -> Node:
+def parse(text: str, dialect: str = "bash") -> Node:
     """Raises UnreadableError, and nothing else, on bad syntax or past a limit."""
-    return _parser(dialect)(text, with_spans=with_spans).script()
+    return _parser(dialect)(text).script()
 
 
 def _parser(dialect: str) -> type[Parser]:

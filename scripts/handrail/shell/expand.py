@@ -4,31 +4,30 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
+from handrail.core.annotations import Protocol
 from handrail.shell import UNKNOWN, syntax
-from handrail.shell.syntax import Opaque, Parameter, Text
+from handrail.shell.syntax import Opaque, Parameter, Part, Text, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Protocol
-
     from handrail.shell.interp import Shell
-    from handrail.shell.syntax import Part, Word
-
-    class ZshExpansions(Protocol):
-        """What only zsh does. It builds on this module, which therefore gets it from the shell."""
-
-        def distributed(self, word: Word, shell: Shell) -> list[Word]: ...
-        def parameter(self, part: syntax.ZshParameter, shell: Shell) -> list[Text]: ...
-        def glob(self, field: list[Text], shell: Shell) -> list[str]: ...
-
 
 MAX_VALUE = 1_000_000
 MAX_TRIMMED = 1_000
 MAX_BRACE_WORDS = 2_000
 MAX_BRACE_TOKENS = 400
 PIPE = "/dev/fd/"
+
+
+class ZshExpansions(Protocol):
+    """What only zsh does. It builds on this module, which therefore gets it from the shell."""
+
+    def distributed(self, word: Word, shell: Shell) -> list[Word]: ...
+    def parameter(self, part: syntax.ZshParameter, shell: Shell) -> list[Text]: ...
+    def glob(self, field: list[Text], shell: Shell) -> list[str]: ...
 
 
 def fields(words: list[Word], shell: Shell) -> list[str]:
@@ -163,12 +162,6 @@ def _as_pattern(pieces: list[Text]) -> str:
     return "".join(escape(piece.value) if piece.quoted else piece.value.replace("[^", "[!") for piece in pieces)
 
 
-def matches(name: str, glob: str) -> bool:
-    from fnmatch import fnmatchcase
-
-    return fnmatchcase(name, glob)
-
-
 def escape(name: str) -> str:
     """A pattern that matches only `name`."""
     return name.translate({ord(char): f"[{char}]" for char in "*?["})
@@ -225,7 +218,7 @@ def _trim(value: str, operator: str, glob: str) -> str:
     for length in lengths:
         cut = length if operator[0] == "#" else len(value) - length
         removed, kept = (value[:cut], value[cut:]) if operator[0] == "#" else (value[cut:], value[:cut])
-        if matches(removed, glob):
+        if fnmatchcase(removed, glob):
             return kept
     return value
 

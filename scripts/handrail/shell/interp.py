@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable
+from fnmatch import fnmatchcase
+from functools import partial
 
 from handrail.shell import UNKNOWN, UnreadableError, expand, syntax
 from handrail.shell.budget import Budget
 from handrail.shell.builtins import BUILTINS, DECLARATIONS, ZSH_BUILTINS
 from handrail.shell.dialects import Lines, parse
-from handrail.shell.state import Branch, Command, Jump, State, Status, Stream, World, absolute
+from handrail.shell.state import Branch, Command, Jump, State, Status, Stream, World, absolute, until
 from handrail.shell.syntax import Node, Redirect, Word
 
 MAX_ROUNDS = 1_000
@@ -47,16 +49,14 @@ class Shell:
 
     def main(self, script: Node | str, *, with_spans: bool = False) -> Status:
         """Run a whole script, then its exit trap."""
-        try:
-            status = self.run_text(script, with_spans=with_spans) if isinstance(script, str) else self.run(script)
-        except Jump as jump:
-            status = jump.status
+        run = partial(self.run_text, script, with_spans) if isinstance(script, str) else partial(self.run, script)
+        status = until(_ANY_JUMP, run)
         if trap := self.state.exit_trap:
             self.state.exit_trap = ""
             self.enter(trap, [], lambda: self.main(trap))
         return status
 
-    def run_text(self, text: str, *, with_spans: bool = False) -> Status:
+    def run_text(self, text: str, with_spans: bool = False) -> Status:
         """Run as much of a text as can be read, and leave the rest to the World to salvage."""
         lines = Lines(text, self.state.dialect, with_spans=with_spans)
         status: Status = "ok"
@@ -91,12 +91,7 @@ class Shell:
         return "unsure"
 
     def run_until(self, jumps: tuple[str, ...], node: Node) -> Status:
-        try:
-            return self.run(node)
-        except Jump as jump:
-            if jump.kind not in jumps:
-                raise
-            return jump.status
+        return until(jumps, partial(self.run, node))
 
     def capture(self, node: Node) -> Stream:
         if isinstance(node, syntax.Simple) and node.redirects and not node.words:  # `$(<file)`
@@ -113,7 +108,10 @@ class Shell:
         if isinstance(node, syntax.Simple):
             return self._run_simple(node)
         if isinstance(node, syntax.Sequence):
-            return self._run_sequence(node)
+            status: Status = "ok"
+            for command in node.commands:
+                status = self.run(command)
+            return status
         if isinstance(node, syntax.AndOr):
             return self._run_and_or(node)
         if isinstance(node, syntax.Pipeline):
@@ -125,15 +123,14 @@ class Shell:
         if isinstance(node, syntax.Function):
             self.state.functions[node.name] = node.body
             return "ok"
-        return _run_compound(node, self)
+        if isinstance(node, syntax.If):
+            return _if(node, self)
+        if isinstance(node, syntax.Case):
+            return _case(node, self)
+        assert isinstance(node, (syntax.While, syntax.For))
+        return until(("break",), lambda: _while(node, self) if isinstance(node, syntax.While) else _for(node, self))
 
     # Lists and conditions
-
-    def _run_sequence(self, node: syntax.Sequence) -> Status:
-        status: Status = "ok"
-        for command in node.commands:
-            status = self.run(command)
-        return status
 
     def _subshell(self, node: Node, stdin: Stream, stdout: Stream) -> Status:
         child = Shell(self.world, self.state.copy(), self.budget, stdin, stdout, self.branch)
@@ -327,77 +324,53 @@ class Shell:
                 self.restore(name, hidden)
             self.state.arguments, self.locals = outer_arguments, outer_locals
 
+    # Redirections
+
     def _with_redirects(self, redirects: list[Redirect], work: Callable[[], Status]) -> Status:
+        """Point the input and output elsewhere for the length of one command."""
         if not redirects:
+            return work()  # what `read` takes from the input stays taken
+        stdin, stdout = self.stdin, self.stdout
+        written: list[tuple[str, Stream]] = []
+        try:
+            for redirect in redirects:
+                if redirect.operator.startswith("<"):
+                    self._redirect_input(redirect)
+                else:
+                    written += self._redirect_output(redirect, is_first=self.stdout is stdout)
             return work()
-        with _Redirections(self, redirects):
-            return work()
+        finally:
+            self.stdin, self.stdout = stdin, stdout
+            for path, data in written:
+                self.world.append(path, data, self.command([], []))
 
-
-class _Redirections:
-    """Points a shell's input and output elsewhere for the length of one command."""
-
-    def __init__(self, shell: Shell, redirects: list[Redirect]) -> None:
-        self._shell = shell
-        self._redirects = redirects
-        self._outer = shell.stdin, shell.stdout
-        self._files: list[tuple[str, Stream]] = []
-
-    def __enter__(self) -> None:
-        for redirect in self._redirects:
-            if redirect.operator.startswith("<"):
-                self._input(redirect)
-            else:
-                self._output(redirect)
-
-    def __exit__(self, *exception: object) -> None:
-        shell = self._shell
-        shell.stdin, shell.stdout = self._outer
-        for path, data in self._files:
-            shell.world.append(path, data, shell.command([], []))
-
-    def _input(self, redirect: Redirect) -> None:
-        target = expand.text(redirect.target, self._shell)
+    def _redirect_input(self, redirect: Redirect) -> None:
+        target = expand.text(redirect.target, self)
         if redirect.descriptor not in ("", "0"):
             return
         if redirect.operator.startswith("<<"):
-            self._shell.stdin = Stream(target + "\n" if redirect.operator == "<<<" else target)
+            self.stdin = Stream(target + "\n" if redirect.operator == "<<<" else target)
         else:
-            self._shell.stdin = Stream(UNKNOWN) if redirect.operator == "<&" else self._shell.read(target)
+            self.stdin = Stream(UNKNOWN) if redirect.operator == "<&" else self.read(target)
 
-    def _output(self, redirect: Redirect) -> None:
-        shell = self._shell
-        targets = expand.fields([redirect.target], shell)
-        is_stdout = redirect.descriptor in ("", "1")
-        is_shared = shell.state.dialect == "zsh"  # which writes to every target
-        data = Stream("" if is_stdout else UNKNOWN)
-        if is_stdout:
-            data = shell.stdout = shell.stdout if is_shared and shell.stdout is not self._outer[1] else data
-        is_refused = "noclobber" in shell.state.options and redirect.operator != ">|"
-        for target in filter(None, targets if is_shared else targets[:1]):
-            if redirect.operator == ">&" and (target.isdigit() or target == "-"):
-                continue
-            path = absolute(target, shell.state.cwd)
-            if not redirect.operator.endswith(">>") and not is_refused:
-                shell.world.truncate(path, shell.command([], []))
-            self._files.append((path, data))
+    def _redirect_output(self, redirect: Redirect, *, is_first: bool) -> list[tuple[str, Stream]]:
+        """Returns the files that it opens, each with the stream that will fill it."""
+        targets = expand.fields([redirect.target], self)
+        is_shared = self.state.dialect == "zsh"  # which writes to every target
+        data = Stream(UNKNOWN)
+        if redirect.descriptor in ("", "1"):
+            data = self.stdout = self.stdout if is_shared and not is_first else Stream()
+        names = [name for name in (targets if is_shared else targets[:1]) if name]
+        if redirect.operator == ">&":
+            names = [name for name in names if not name.isdigit() and name != "-"]
+        paths = [absolute(name, self.state.cwd) for name in names]
+        is_refused = "noclobber" in self.state.options and redirect.operator != ">|"
+        for path in [] if is_refused or redirect.operator.endswith(">>") else paths:
+            self.world.truncate(path, self.command([], []))
+        return [(path, data) for path in paths]
 
 
 # `if`, `case` and loops
-
-
-def _run_compound(node: Node, shell: Shell) -> Status:
-    if isinstance(node, syntax.If):
-        return _if(node, shell)
-    if isinstance(node, syntax.Case):
-        return _case(node, shell)
-    assert isinstance(node, (syntax.While, syntax.For))
-    try:
-        return _while(node, shell) if isinstance(node, syntax.While) else _for(node, shell)
-    except Jump as jump:
-        if jump.kind != "break":
-            raise
-        return jump.status
 
 
 def _if(node: syntax.If, shell: Shell) -> Status:
@@ -418,7 +391,7 @@ def _case(node: syntax.Case, shell: Shell) -> Status:
     possible: list[Node] = []
     for place, (words, _, _) in enumerate(node.clauses):
         patterns = [expand.pattern(word, shell) for word in words]
-        is_match = any(expand.matches(subject, pattern) for pattern in patterns)
+        is_match = any(fnmatchcase(subject, pattern) for pattern in patterns)
         if is_match or UNKNOWN in subject + "".join(patterns):
             possible.append(_from_clause(node, place))
         if is_match:

@@ -41,28 +41,20 @@ class Parser(WordReader):
 
     def commands_until_parenthesis(self) -> Node:
         waiting, self._heredocs = self._heredocs, []
-        body = self._sequence()
-        self._expect(")")
+        body = self._block(")")
         self._heredocs = waiting + self._heredocs
         return body
 
     # Between words
 
     def _skip_blanks(self) -> None:
-        while self.take(" ", "\t", "\\\n"):
-            pass
-        if self.peek() == "#":
-            self.at = self._line_end(self.at)
+        self.match(r"(?:[ \t]|\\\n)*(?:#.*)?")  # a comment counts as a blank
 
     def _skip_lines(self) -> None:
         self._skip_blanks()
         while self.take("\n"):
             self._read_heredocs()
             self._skip_blanks()
-
-    def _line_end(self, start: int) -> int:
-        end = self.text.find("\n", start)
-        return len(self.text) if end < 0 else end
 
     def _keyword(self) -> str:
         """The next word, if it is bare enough to be a reserved one."""
@@ -104,7 +96,9 @@ class Parser(WordReader):
     # Lists
 
     def _sequence(self, *, to_line_end: bool = False) -> Node:
-        self.descend()
+        return self.nested(lambda: self._commands(to_line_end))
+
+    def _commands(self, to_line_end: bool) -> Node:
         commands = []
         self._skip_lines()
         while self.peek() not in ")" and self.peek(2) not in (";;", ";&") and self._keyword() not in self.closers:
@@ -116,7 +110,6 @@ class Parser(WordReader):
             if to_line_end if is_line_end else not separator:
                 break
             self._skip_lines()
-        self.depth -= 1
         return commands[0] if len(commands) == 1 else Sequence(commands)
 
     def _and_or(self) -> Node:
@@ -182,10 +175,7 @@ class Parser(WordReader):
         return body
 
     def _if(self) -> Node:
-        self.descend()
-        node = self._then(self._sequence())
-        self.depth -= 1
-        return node
+        return self.nested(lambda: self._then(self._sequence()))
 
     def _then(self, condition: Node) -> Node:
         self._expect("then")
@@ -236,22 +226,16 @@ class Parser(WordReader):
         if self.peek(80)[1:].lstrip().startswith(")") and self.take("("):
             self._expect(")")
         self._skip_lines()
-        self.descend()
-        body = self._function_body()
-        self.depth -= 1
-        return syntax.Function(literal(name), self._redirected(body))
+        return syntax.Function(literal(name), self._redirected(self.nested(self._function_body)))
 
     def _function_body(self) -> Node:
         return self._compound() or self.fail("a function has no body")
 
     def _coprocess(self) -> Node:
-        self.descend()
         name = self._keyword()
         if name.isidentifier() and self.peek(len(name) + 2)[-2:] in (" {", " ("):
             self.take(name)
-        body = self._command()
-        self.depth -= 1
-        return syntax.Subshell(body)
+        return syntax.Subshell(self.nested(self._command))
 
     def _conditional(self) -> Node:
         words: list[Word] = [[Text("[[", False)]]
@@ -262,7 +246,8 @@ class Parser(WordReader):
         return Simple([], words, [])
 
     def _simple(self) -> Node:
-        command = Simple([], [], [])
+        spans: list[tuple[int, int]] = []
+        command = Simple([], [], [], spans if self._with_spans else None)
         while True:
             if redirect := self._redirect():
                 command.redirects.append(redirect)
@@ -278,8 +263,7 @@ class Parser(WordReader):
                 command.assignments.append(word)
             else:
                 command.words.append(word)
-                if self._with_spans:
-                    command.spans.append((start, self.at))
+                spans.append((start, self.at))
         if self.peek() == "(" and len(command.words) == 1 and self.peek(80)[1:].lstrip().startswith(")"):
             return self._function(command.words[0])
         if not (command.words or command.assignments or command.redirects):
@@ -299,9 +283,7 @@ class Parser(WordReader):
     def _redirect(self) -> Redirect | None:
         self._skip_blanks()
         start = self.at
-        while self.peek().isdigit():
-            self.at += 1
-        descriptor = self.text[start : self.at]
+        descriptor = self.scan(r"\d*")
         operator = self._redirection_operator() if self.peek() in "<>&" and self.peek(2) not in ("<(", ">(") else ""
         if not operator or (descriptor and operator[0] == "&"):
             self.at = start
@@ -329,7 +311,8 @@ class Parser(WordReader):
         start = search = self.at
         end = self.at = len(self.text)
         while search < end and (found := self.text.find(delimiter, search)) >= 0:
-            line_start, search = self.text.rfind("\n", 0, found) + 1, self._line_end(found) + 1
+            line_start = self.text.rfind("\n", 0, found) + 1
+            search = self.text.find("\n", found) + 1 or len(self.text) + 1
             line = self.text[line_start : search - 1].lstrip(indent)
             closes_substitution = self.depth > 1 and line.startswith(delimiter + ")")
             if line == delimiter or closes_substitution:

@@ -15,6 +15,11 @@ Status = Literal["ok", "failed", "likely", "unsure"]
 Branch = tuple[int, ...]
 
 
+def leads_to(earlier: Branch, later: Branch) -> bool:
+    """Whether a command on the `earlier` branch has surely run by the time one on the `later` does."""
+    return later[: len(earlier)] == earlier
+
+
 class World(Protocol):
     """Programs and files, as the commands so far have left them."""
 
@@ -67,6 +72,16 @@ class Jump(BaseException):
         self.status = status
 
 
+def until(jumps: tuple[str, ...], work: Callable[[], Status]) -> Status:
+    """Do some work, which these kinds of jump end."""
+    try:
+        return work()
+    except Jump as jump:
+        if jump.kind not in jumps:
+            raise
+        return jump.status
+
+
 class Stream:
     """Text on its way through a pipe. `sources` maps the files it came from to whether it holds all of each.
 
@@ -100,9 +115,9 @@ class State:
         self.from_script_file = False  # whether the commands come from a script in a file
 
     def copy(self) -> State:
-        twin = State(self.cwd, self.environment, self.arguments, self.dialect)
-        vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, _CONTAINERS)})
-        twin.exit_trap, twin.from_script_file = self.exit_trap, self.from_script_file
+        twin = object.__new__(State)
+        for name, value in vars(self).items():
+            setattr(twin, name, value.copy() if isinstance(value, (list, dict, set)) else value)
         return twin
 
     def merge(self, other: State) -> None:
@@ -134,9 +149,6 @@ class State:
     def for_children(self) -> dict[str, str]:
         inherited = (name for name in self.variables if name in self.exported or name in self.environment)
         return {**self.environment, **{name: self.value(name) for name in inherited}}
-
-
-_CONTAINERS = (list, dict, set)
 
 
 class Command:

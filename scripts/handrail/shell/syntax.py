@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from handrail.core.struct import Struct
+
 Word = list["Part"]
 
 
-class Part:
+class Part(Struct):
     quoted = False
 
 
 class Text(Part):
-    def __init__(self, value: str, quoted: bool) -> None:
-        self.value = value
-        self.quoted = quoted
+    value: str
+    quoted: bool
 
 
 class Parameter(Part):
@@ -45,115 +46,97 @@ class ZshParameter(Parameter):
 class Substitution(Part):
     """`$(body)` or its backquoted form."""
 
-    def __init__(self, body: Node, quoted: bool) -> None:
-        self.body = body
-        self.quoted = quoted
+    body: Node
+    quoted: bool
 
 
 class ProcessSubstitution(Part):
-    def __init__(self, body: Node) -> None:
-        self.body = body
+    body: Node
 
 
 class Opaque(Part):
     """Arithmetic and the like: its value is not worked out, but the substitutions inside it are run."""
 
-    def __init__(self, inside: Word) -> None:
-        self.inside = inside
+    inside: Word
 
 
 class Array(Part):
     """The `(a b c)` of an assignment."""
 
-    def __init__(self, items: list[Word]) -> None:
-        self.items = items
+    items: list[Word]
 
 
-class Redirect:
+class Redirect(Struct):
     """For a here-document, `target` is its body."""
 
-    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target
+    descriptor: str
+    operator: str
+    target: Word
 
 
-class Node:
+class Node(Struct):
     pass
 
 
 class Simple(Node):
-    """`spans` says where each word starts and ends in the text, if the parser was asked for that."""
-
-    def __init__(self, assignments: list[Word], words: list[Word], redirects: list[Redirect]) -> None:
-        self.assignments = assignments
-        self.words = words
-        self.redirects = redirects
-        self.spans: list[tuple[int, int]] = []
+    assignments: list[Word]
+    words: list[Word]
+    redirects: list[Redirect]
+    spans: list[tuple[int, int]] | None = None  # where each word starts and ends, if the parser was asked for that
 
 
 class Redirected(Node):
-    def __init__(self, body: Node, redirects: list[Redirect]) -> None:
-        self.body = body
-        self.redirects = redirects
+    body: Node
+    redirects: list[Redirect]
 
 
 class Pipeline(Node):
-    def __init__(self, commands: list[Node], negated: bool) -> None:
-        self.commands = commands
-        self.negated = negated
+    commands: list[Node]
+    negated: bool
 
 
 class AndOr(Node):
-    def __init__(self, first: Node, rest: list[tuple[str, Node]]) -> None:
-        self.first = first
-        self.rest = rest
+    first: Node
+    rest: list[tuple[str, Node]]
 
 
 class Sequence(Node):
-    def __init__(self, commands: list[Node]) -> None:
-        self.commands = commands
+    commands: list[Node]
 
 
 class Subshell(Node):
     """`(body)`, or a command sent to the background."""
 
-    def __init__(self, body: Node) -> None:
-        self.body = body
+    body: Node
 
 
 class If(Node):
-    def __init__(self, condition: Node, then: Node, otherwise: Node) -> None:
-        self.condition = condition
-        self.then = then
-        self.otherwise = otherwise
+    condition: Node
+    then: Node
+    otherwise: Node
 
 
 class While(Node):
-    def __init__(self, condition: Node, body: Node) -> None:
-        self.condition = condition
-        self.body = body
+    condition: Node
+    body: Node
 
 
 class For(Node):
-    def __init__(self, name: str, items: list[Word], body: Node) -> None:
-        self.name = name
-        self.items = items
-        self.body = body
+    name: str
+    items: list[Word]
+    body: Node
 
 
 class Case(Node):
     """Each clause has its patterns, its body, and whether it falls through to the next."""
 
-    def __init__(self, subject: Word, clauses: list[tuple[list[Word], Node, bool]]) -> None:
-        self.subject = subject
-        self.clauses = clauses
+    subject: Word
+    clauses: list[tuple[list[Word], Node, bool]]
 
 
 class Function(Node):
-    def __init__(self, name: str, body: Node) -> None:
-        self.name = name
-        self.body = body
+    name: str
+    body: Node
 
 
 def literal(word: Word) -> str:

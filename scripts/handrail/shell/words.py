@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
-from handrail.core.annotations import NoReturn
+from handrail.core.annotations import NoReturn, TypeVar
 from handrail.shell import UnreadableError, syntax
 from handrail.shell.syntax import Node, Opaque, Parameter, Part, Substitution, Text, Word
+
+Result = TypeVar("Result")
 
 MAX_DEPTH = 40
 MAX_PARTS = 100_000
 WORD_ENDS = " \t\n;&|<>()"
 
 _ORDINARY = re.compile(r"""[^ \t\n;&|<>()\\'"`$}]*""")
-SPECIAL_PARAMETERS = "@*#?-$!0123456789"
+_SPECIAL_PARAMETERS = "@*#?-$!0123456789"
 _OPERATORS = (":-", ":=", ":?", ":+", "##", "%%", "//", "-", "=", "?", "+", "#", "%", "/", ",,", "^^", ":")
 
 
@@ -41,14 +44,31 @@ class WordReader:
                 return option
         return ""
 
+    def match(self, pattern: str) -> re.Match[str] | None:
+        """Step over a pattern, if it stands here."""
+        if match := re.compile(pattern).match(self.text, self.at):
+            self.at = match.end()
+        return match
+
+    def scan(self, pattern: str) -> str:
+        """As `match`, for the text alone."""
+        return match[0] if (match := self.match(pattern)) else ""
+
+    def close(self, opener: str, closer: str) -> str:
+        return self.take(closer) or self.fail(f"a {opener} is not closed")
+
     def fail(self, problem: str) -> NoReturn:
         line = self.text.count("\n", 0, self.at) + 1
         raise SyntaxProblemError(f"{problem} on line {line}")
 
-    def descend(self) -> None:
+    def nested(self, read: Callable[[], Result]) -> Result:
+        """Read something that may hold more of its own kind."""
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise UnreadableError(f"it is nested more than {MAX_DEPTH} deep")
+        result = read()
+        self.depth -= 1
+        return result
 
     def plain(self) -> str:
         """The characters from here on that have no special meaning anywhere."""
@@ -64,7 +84,7 @@ class WordReader:
             elif self.peek() == "(" and isinstance(last, Text) and not last.quoted and last.value[-1] in "?*+@!":
                 last.value = last.value[:-1]
                 self.at += 1
-                word.append(Opaque(self.balanced()))  # an extended glob
+                word.append(Opaque(self.nested(self._balanced)))  # an extended glob
             else:
                 return word
             word += self.parts(WORD_ENDS)
@@ -100,31 +120,17 @@ class WordReader:
             return self._double_quoted()
         if char == "'" and not quoted:
             return [Text(self._until("'", escapes=False), True)]
-        rest = self._quoted_text(ends) if quoted and ends in ('"', "") else self.plain()
-        self.at += len(rest)
-        return [Text(char + rest, quoted)]
-
-    def _quoted_text(self, ends: str) -> str:
-        text = self.peek(1024)
-        for special in "$`\\" + ends:
-            text = text.partition(special)[0]
-        return text
+        rest = rf"[^$`\\{ends}]*" if quoted and ends in ('"', "") else _ORDINARY.pattern
+        return [Text(char + self.scan(rest), quoted)]
 
     def _double_quoted(self) -> Word:
         inside = self.parts('"', quoted=True)
-        if not self.take('"'):
-            self.fail('a " is not closed')
+        self.close('"', '"')
         return inside or [Text("", True)]
 
     def _until(self, quote: str, escapes: bool) -> str:
-        start = self.at
-        while True:
-            end = self.text.find(quote, self.at)
-            if end < 0:
-                self.fail(f"a {quote} is not closed")
-            skipped, self.at = self.text[self.at : end], end + 1
-            if not escapes or (len(skipped) - len(skipped.rstrip("\\"))) % 2 == 0:
-                return self.text[start:end]
+        inside = self.scan(rf"(?s)[^{quote}\\]*(?:\\.[^{quote}\\]*)*{quote}" if escapes else f"[^{quote}]*{quote}")
+        return inside[:-1] if inside else self.fail(f"a {quote} is not closed")
 
     def _backquoted(self, quoted: bool) -> Part:
         body = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", self._until("`", escapes=True))
@@ -139,7 +145,7 @@ class WordReader:
         if self.take("("):
             return [Substitution(self.commands_until_parenthesis(), quoted)]
         if self.take("{"):
-            return [self._braced(quoted)]
+            return [self.nested(lambda: self._braced(quoted))]
         if not quoted and self.take("'"):
             return [Text(unescape(self._until("'", escapes=True)), True)]
         if not quoted and self.take('"'):
@@ -147,28 +153,25 @@ class WordReader:
         return [self._parameter(quoted)]
 
     def _parameter(self, quoted: bool) -> Part:
-        name = self.take(*SPECIAL_PARAMETERS) or self._name()
+        name = self.take(*_SPECIAL_PARAMETERS) or self._name()
         return Parameter(name, quoted) if name else Text("$", quoted)
 
     def _operator(self) -> str:
         return self.take(*_OPERATORS)
 
     def _name(self) -> str:
-        start = self.at
-        while (char := self.peek()).isascii() and (char.isalnum() or char == "_"):
-            self.at += 1
-        return self.text[start : self.at]
+        return self.scan("[A-Za-z0-9_]*")
+
+    def _parameter_name(self) -> str:
+        return self._name() or self.take(*_SPECIAL_PARAMETERS)
 
     def _braced(self, quoted: bool) -> Part:
-        self.descend()
         prefix = "" if self.peek(2) in ("#}", "!}") else self.take("#", "!")
-        name = self._name() or self.take(*SPECIAL_PARAMETERS)
+        name = self._parameter_name()
         index = self.take(*(f"[{index}]" for index in "@*0123456789"))[1:2]
         operator = self._operator()
         operand = self.parts("}", quoted and operator[:1] not in "#%/")
-        if not self.take("}"):
-            self.fail("a ${ is not closed")
-        self.depth -= 1
+        self.close("${", "}")
         if prefix or not name or (operand and not operator):
             return Opaque(operand)
         return Parameter(name, quoted, index, operator, operand)
@@ -177,21 +180,18 @@ class WordReader:
         """`((...))`, unless that turns out to be one parenthesis opening inside another."""
         start = self.at
         if self.take("(("):
-            inside = self.balanced()
+            inside = self.nested(self._balanced)
             if self.take(")"):
                 return Opaque(inside)
         self.at = start
         return None
 
-    def balanced(self) -> Word:
+    def _balanced(self) -> Word:
         """Read past the `)` that closes a `(` just read."""
-        self.descend()
         inside = self.parts("()")
         while self.take("("):
-            inside += self.balanced() + self.parts("()")
-        if not self.take(")"):
-            self.fail("a ( is not closed")
-        self.depth -= 1
+            inside += self.nested(self._balanced) + self.parts("()")
+        self.close("(", ")")
         return inside
 
 
@@ -210,8 +210,5 @@ def unescape(text: str) -> str:
             return chr(int(code[1:], 16)).replace("\0", "\n")
         return dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"")).get(code, match.group())
 
-    return (
-        re.sub(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)", character, text)
-        if "\\" in text
-        else text
-    )
+    escape = r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)"
+    return re.sub(escape, character, text) if "\\" in text else text

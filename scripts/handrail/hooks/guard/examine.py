@@ -26,7 +26,6 @@ class Evidence:
     def __init__(self, project: str, config: Guard, hazards: list[Hazard]) -> None:
         self.project = project
         self.hazards = hazards
-        self.command = ""
         self.effects: list[Effect] = []
         self.targets: Targets | None = None  # None if no file or ref is touched
         self.deadline = float("inf")  # a `time.monotonic()` by which the call should be judged
@@ -68,7 +67,7 @@ def examine(text: str, dialect: Dialect, cwd: str, project: str, config: Guard, 
 
     trace = follow(text, cwd if os.path.isdir(cwd) else project, dialect, during=during)  # the host falls back so too
     evidence = Evidence(project, config, [effect for effect in trace.effects if isinstance(effect, Hazard)])
-    evidence.command, evidence.effects, evidence.deadline = text, trace.effects, trace.budget.deadline
+    evidence.effects, evidence.deadline = trace.effects, trace.budget.deadline
     words = [word for command in trace.commands for word in (*command.argv, command.stdin.text)]
     if any("approve" in word or word == "forget" for word in words):
         from handrail.hooks.guard.self_protection import approval_hazards

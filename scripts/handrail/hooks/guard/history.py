@@ -12,9 +12,8 @@ from handrail.core import files, git
 from handrail.core.paths import is_repository
 from handrail.core.text import count
 from handrail.core.worktrees import ref_as_on_disk
-from handrail.hooks.guard.ledger import leads_to
 from handrail.shell import UNKNOWN
-from handrail.shell.state import Branch
+from handrail.shell.state import Branch, leads_to
 from handrail.simulate import git_effects
 from handrail.simulate.effects import Hazard
 from handrail.simulate.git_effects import HELD, WORK_TREE
@@ -32,21 +31,13 @@ _MERGE_SUBJECT = r"(?m)^Merge(?: pull request #\d+ from [^/\s]+/(\S+)| branch '(
 _MAINLINES = ("main", "master", "trunk", "develop")
 
 
-class Ref:
-    """A ref that a command deletes or moves: a full name such as `refs/heads/topic`, `HEAD`, or a stash's commit."""
-
-    def __init__(self, name: str, *, lost: bool) -> None:
-        self.name = name
-        self.lost = lost  # whether it holds commits that nothing else will
-
-
 class History:
     """Asks git nothing until an effect needs it."""
 
     def __init__(self, repository: str) -> None:
         self.repository = repository
+        self._spelt = functools.partial(ref_as_on_disk, repository)
         self._ref_effects: list[git_effects.GitEffect] = []
-        self._switched_to = ""
         self._stashes_made = 0
         self._applied: set[str] = set()
         self._dropped: list[str] = []
@@ -65,9 +56,9 @@ class History:
     def _first_head(self) -> str:
         return self._git("symbolic-ref", "-q", "HEAD") or "HEAD"
 
-    @property
+    @functools.cached_property
     def head(self) -> str:
-        return self._switched_to or self._first_head
+        return self._first_head
 
     @functools.cached_property
     def _first_stashes(self) -> list[str]:
@@ -82,32 +73,31 @@ class History:
         self._stashes.insert(0, f"new stash {self._stashes_made}")
         return self._stashes[0]
 
-    def stashes_at(self, position: int | None) -> list[str]:
-        return self._stashes[:] if position is None else self._stashes[position:][:1]
+    def unstash(self, position: int | None, *, applies: bool, drops: bool) -> list[str]:
+        """Returns the stash at a position, or with none all of them."""
+        stashes = self._stashes[:] if position is None else self._stashes[position:][:1]
+        if applies:
+            self._applied.update(stashes)
+        if drops:
+            self._dropped += stashes
+            self._stashes = [stash for stash in self._stashes if stash not in stashes]
+        return stashes
 
     def apply(self, effect: git_effects.GitEffect) -> None:
-        if isinstance(effect, (git_effects.ApplyStash, git_effects.DropStash)):
-            stashes = self.stashes_at(effect.position)
-            if isinstance(effect, git_effects.ApplyStash):
-                self._applied.update(stashes)
-            if isinstance(effect, git_effects.DropStash) or effect.drop:
-                self._dropped += stashes
-                self._stashes = [stash for stash in self._stashes if stash not in stashes]
-            return
         if isinstance(effect, git_effects.Switch):
-            self._switched_to = f"refs/heads/{effect.revision}"
+            self.head = f"refs/heads/{effect.revision}"
         elif isinstance(effect, git_effects.Discard) and "worktree" in effect.flags:
             self._applied.clear()
         self._ref_effects.append(effect)
 
-    def dropped_stashes(self) -> list[tuple[Ref, str]]:
-        """Each stash of the user's that goes, with its description."""
-        found = []
-        for position, commit in enumerate(self._first_stashes if self._dropped else []):
-            if commit in self._dropped:
-                is_lost = commit not in self._applied and not self._is_in_work_tree(commit)
-                found.append((Ref(commit, lost=is_lost), f"stash@{{{position}}}"))
-        return found
+    def lost_stashes(self) -> dict[str, str]:
+        """The commit of each stash of the user's that goes with work in it, and its name."""
+        unapplied = set(self._dropped) - self._applied
+        return {
+            commit: f"stash@{{{position}}}"
+            for position, commit in enumerate(self._first_stashes if unapplied else [])
+            if commit in unapplied and not self._is_in_work_tree(commit)
+        }
 
     def _is_in_work_tree(self, stash: str) -> bool:
         """Whether a stash has been applied already, perhaps with conflicts resolved, and is only being tidied away."""
@@ -136,15 +126,13 @@ class History:
             tips["HEAD"] = self._resolve("HEAD", {})
         return tips
 
-    def moved_refs(self) -> tuple[list[tuple[Ref, str]], list[Hazard]]:
-        """Each ref that is deleted or moved, with what it alone holds, and the remote branches that should stay."""
+    def lost_refs(self) -> tuple[dict[str, str], list[Hazard]]:
+        """The full name of each ref that leaves commits to nothing, with their number in words. Also the hazards."""
         kinds = (git_effects.SetRef, git_effects.Switch, git_effects.DeleteRemoteBranch)
         risky = [effect for effect in self._ref_effects if isinstance(effect, kinds) and effect.destroys]
-        undoes_commits = any(
-            isinstance(effect, git_effects.SetRef) and effect.name == "HEAD" for effect in self._ref_effects
-        )
+        undoes_commits = any(isinstance(each, git_effects.SetRef) and each.name == "HEAD" for each in self._ref_effects)
         if not risky and not undoes_commits:
-            return [], []
+            return {}, []
         tips = self._first_tips()
         before = dict(tips)
         deleted: _RemoteBranches = {}
@@ -155,17 +143,18 @@ class History:
         counts = {old: len(_reachable(old, abandoned)) for old in changed.values()}
         unpushed = [old for old, number in counts.items() if number]
         merged = self._merged([*unpushed, *filter(None, deleted.values())], tips)
-        moved = []
-        for name, old in changed.items():
-            ref = Ref(name, lost=old in unpushed and old not in merged)
-            moved.append((ref, f"{count(counts[old], 'unpushed commit')} on {name.split('/', 2)[-1]}"))
+        lost = {
+            name: f"{count(counts[old], 'unpushed commit')} on {name.split('/', 2)[-1]}"
+            for name, old in changed.items()
+            if counts[old] and old not in merged
+        }
         unknown = [effect.name for effect, tip in deleted.items() if tip == ""]
         merged_names = self._named_by_merges(unknown, tips)
         for effect, tip in deleted.items():
             if tip not in merged and effect.name not in merged_names:
                 what = f"delete {effect.name} from {effect.remote}, and it is not known to be merged"
                 hazards.append(Hazard("git-remote", what))
-        return moved, hazards
+        return lost, hazards
 
     def _replay(self, tips: dict[str, str], deleted: _RemoteBranches, last: Branch) -> list[Hazard]:
         """Apply the effects to `tips` and `deleted`. One that adds a ref counts if it surely precedes `last`."""
@@ -188,28 +177,25 @@ class History:
 
     def _set(self, effect: git_effects.SetRef, head: str, tips: dict[str, str]) -> None:
         given = head if effect.name == "HEAD" else effect.name
-        name = ref_as_on_disk(self.repository, given)
+        name = self._spelt(given)
         if effect.keeps_content and name in tips:
             tips[WORK_TREE] = tips[name]
         if effect.revision is None:
             if given != head:  # git refuses to delete the current branch, unless it is spelt otherwise
                 tips.pop(name, None)
-        elif commit := self._resolve(
-            effect.revision, {"HEAD": tips.get(ref_as_on_disk(self.repository, head), ""), **tips}
-        ):
+        elif commit := self._resolve(effect.revision, {"HEAD": tips.get(self._spelt(head), ""), **tips}):
             tips[name] = commit
         elif UNKNOWN in effect.revision or "FETCH_HEAD" in effect.revision:
             tips.pop(name, None)
 
     def _resolve(self, revision: str, tips: dict[str, str]) -> str:
         name = revision.partition("~")[0].partition("^")[0]
-        refs = (ref_as_on_disk(self.repository, prefix + name) for prefix in ("", "refs/tags/", "refs/heads/"))
+        refs = (self._spelt(prefix + name) for prefix in ("", "refs/tags/", "refs/heads/"))
         start = next(filter(None, map(tips.get, refs)), name)
         if name == revision and start != name:
             return start
-        return self._git(
-            "rev-parse", "-q", "--verify", "--end-of-options", f"{start}{revision[len(name) :]}^{{commit}}"
-        )
+        commit = f"{start}{revision[len(name) :]}^{{commit}}"
+        return self._git("rev-parse", "-q", "--verify", "--end-of-options", commit)
 
     def _commits(self, tips: Iterable[str], apart_from: Iterable[str], *options: str) -> _Parents:
         """The commits that some tips reach and others do not, each with its parents."""

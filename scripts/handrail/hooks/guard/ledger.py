@@ -3,29 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from handrail.core import git
 from handrail.core.paths import ancestors, is_within
 from handrail.core.worktrees import work_tree_path
+from handrail.hooks.guard.history import History
 from handrail.hooks.guard.ignore_rules import ignored_under
+from handrail.hooks.guard.unsaved import UnsavedFile
 from handrail.shell import UNKNOWN
-from handrail.shell.state import Stream
+from handrail.shell.state import Branch, Stream, leads_to
 from handrail.simulate import effects, git_effects
 from handrail.simulate.disk import Disk
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from handrail.hooks.guard.history import History
-    from handrail.hooks.guard.unsaved import UnsavedFile
-    from handrail.shell.state import Branch
-
-
-def leads_to(earlier: Branch, later: Branch) -> bool:
-    """Whether a command on the `earlier` branch has surely run by the time one on the `later` does."""
-    return later[: len(earlier)] == earlier
 
 
 class Replica:
@@ -73,9 +63,7 @@ class Ledger:
 
     def at(self, path: str, place: str, branch: Branch) -> list[Replica]:
         """The replicas at or below a path."""
-        return [
-            replica for replica in self._below.get(path, []) if replica.place == place and replica.may_exist(branch)
-        ]
+        return [each for each in self._below.get(path, []) if each.place == place and each.may_exist(branch)]
 
     def copy(self, replica: Replica, place: str, path: str, branch: Branch) -> Replica:
         twin = Replica(replica.file, place, path, max(branch, replica.made, key=len))
@@ -165,10 +153,9 @@ def newcomers(effect: git_effects.Discard) -> list[str]:
     """The files on disk that HEAD lacks and the commit to be checked out has. Git overwrites them."""
     if effect.source in ("", "HEAD") or "worktree" not in effect.flags:
         return []
+    question = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", effect.source, "--")
     try:
-        added = git.run(
-            effect.repository, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", effect.source, "--"
-        )
+        added = git.run(effect.repository, *question)
     except (git.RefusedError, ValueError):
         return []
     paths = (work_tree_path(effect.repository, name) for name in git.split(added))
@@ -219,9 +206,8 @@ class GitReplay:
         files -= {replica.file for replica in self._committed(effect, effect.revision)}
         for place in ("disk", "index"):
             replicas = self._ledger.at(effect.repository, place, effect.branch)
-            self._ledger.remove(
-                [replica for replica in replicas if replica.file in files and replica.path == replica.file.path], effect
-            )
+            left = [replica for replica in replicas if replica.file in files and replica.path == replica.file.path]
+            self._ledger.remove(left, effect)
 
     def _named(self, effect: git_effects.PathEffect, place: str) -> list[Replica]:
         def is_nested(replica: Replica) -> bool:
@@ -259,7 +245,7 @@ class GitReplay:
 
     def _clean(self, effect: git_effects.Clean) -> None:
         def is_spared(replica: Replica) -> bool:
-            if "folders" not in effect.flags and replica.file.listed_as != replica.file.path:
+            if "folders" not in effect.flags and replica.file.listed_as not in ("", replica.file.path):
                 return True
             steps = [os.path.relpath(step, effect.repository) for step in ancestors(replica.path)]
             names = steps + [os.path.basename(step) for step in steps]
@@ -309,9 +295,11 @@ class GitReplay:
             self._ledger.remove(taken, effect)
 
     def _unstash(self, effect: git_effects.ApplyStash | git_effects.DropStash) -> None:
-        for stash in self._history.stashes_at(effect.position):
+        applies = isinstance(effect, git_effects.ApplyStash)
+        drops = isinstance(effect, git_effects.DropStash) or effect.drop
+        for stash in self._history.unstash(effect.position, applies=applies, drops=drops):
             replicas = self._ledger.at(effect.repository, stash, effect.branch)
-            if isinstance(effect, git_effects.ApplyStash):
+            if applies:
                 self._keep(replicas, "disk", effect)
-            if isinstance(effect, git_effects.DropStash) or effect.drop:
+            if drops:
                 self._ledger.remove(replicas, effect)

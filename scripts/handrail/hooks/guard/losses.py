@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from handrail.core.git import GitError
 from handrail.core.paths import is_within
 from handrail.hooks.guard.copies import with_a_copy
+from handrail.hooks.guard.history import History
 from handrail.hooks.guard.ignore_rules import changed_rules
 from handrail.hooks.guard.ledger import GitReplay, Ledger, kinds_reached, newcomers
-from handrail.hooks.guard.unsaved import EVERYTHING, UnsavedScanner
+from handrail.hooks.guard.unsaved import EVERYTHING, UnsavedFile, UnsavedScanner, Wanted
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects, git_effects
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from handrail.hooks.guard.history import History
-    from handrail.hooks.guard.unsaved import UnsavedFile, Wanted
-    from handrail.simulate.zones import Zones
+from handrail.simulate.zones import Zones
 
 _DESTROYING = (effects.Delete, effects.Overwrite, git_effects.Discard, git_effects.Clean)
 
@@ -42,13 +37,8 @@ class Losses:
         self.backed_up: list[str] = []  # files that survive only if a copy, archive, commit or stash works
         self.duplicates: list[str] = []  # files that go, of which an exact copy stays
         self.refs: list[str] = []  # the names of those refs, and the commits of those stashes
-        self.unscanned: list[str] = []  # folders that were not searched to their end
+        self.unscanned: list[str] = []  # folders that were not searched to their end, and may hold more
         self.folders: list[str] = []  # the folders and work trees in which all this happens
-
-    @property
-    def is_cut_short(self) -> bool:
-        """Whether there may be more files than these."""
-        return bool(self.unscanned)
 
     @property
     def paths(self) -> list[str]:
@@ -56,7 +46,7 @@ class Losses:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.files or self.commits or self.is_cut_short)
+        return not (self.files or self.commits or self.unscanned)
 
 
 def assess(traced: list[effects.Effect], targets: list[str], zones: Zones) -> Losses:
@@ -84,7 +74,11 @@ def assess(traced: list[effects.Effect], targets: list[str], zones: Zones) -> Lo
         ledger, histories = _without_backups(scanner.files.values(), steps), []
     try:
         for history in histories:
-            _assess_history(history, losses)
+            lost, hazards = history.lost_refs()
+            lost |= history.lost_stashes()
+            losses.hazards += hazards
+            losses.refs += lost
+            losses.commits += lost.values()
     except GitError as error:
         losses.hazards.append(_unlisted(error))
 
@@ -139,19 +133,9 @@ def _replay(steps: list[effects.Effect], ledger: Ledger) -> list[History]:
         if isinstance(step, effects.FileEffect):
             ledger.apply(step)
         elif isinstance(step, git_effects.GitEffect):
-            from handrail.hooks.guard.history import History
-
             history = histories.setdefault(step.repository, History(step.repository))
             GitReplay(ledger, history).apply(step)
     return list(histories.values())
-
-
-def _assess_history(history: History, losses: Losses) -> None:
-    refs, hazards = history.moved_refs()
-    refs += history.dropped_stashes()
-    losses.hazards += hazards
-    losses.commits += [description for ref, description in refs if ref.lost]
-    losses.refs += [ref.name for ref, _ in refs if ref.lost]
 
 
 def _assess_files(losses: Losses, ledger: Ledger, steps: list[effects.Effect], zones: Zones) -> None:

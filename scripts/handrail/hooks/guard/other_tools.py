@@ -8,7 +8,9 @@ import shlex
 from collections.abc import Iterator
 
 from handrail.config.schema import Guard
+from handrail.core import worktrees
 from handrail.core.events import Json, ToolCall
+from handrail.core.paths import find_repository, real_path
 from handrail.hooks.guard.examine import Evidence, examine
 from handrail.host.claude_safeguards import mcp_server_and_tool
 from handrail.simulate.effects import Hazard
@@ -70,13 +72,11 @@ def examine_patch(call: ToolCall, cwd: str, project: str, config: Guard) -> Evid
 
 def examine_worktree_removal(cwd: str, project: str, config: Guard) -> Evidence | None:
     """Leaving a worktree and discarding it removes the worktree by force, and its branch."""
-    from handrail.core import worktrees
-    from handrail.core.paths import find_repository, real_path
-    from handrail.simulate.disk import Disk
-
     top = find_repository(real_path(cwd))
     if top is None or worktrees.main_checkout(top) == top:
         return None
+    from handrail.simulate.disk import Disk
+
     command = shlex.join(["git", "worktree", "remove", "--force", top])
     head = Disk().text(os.path.join(worktrees.git_folder(top), "HEAD")).strip()
     if head.startswith("ref: refs/heads/"):
@@ -105,11 +105,8 @@ class _McpTool:
         self.fields = _normalized(call.input)
         self._name = _words(name)
         self._all_words = {*self._name, *_words(server)}
-
-    @property
-    def only_mentions(self) -> bool:
-        """Whether it searches, records or discusses the text that it is given."""
-        return not (_READING | _MENTIONING).isdisjoint(self._name) and _RUNNING.isdisjoint(self._name[:2])
+        # Whether it searches, records or discusses the text that it is given.
+        self.only_mentions = not (_READING | _MENTIONING).isdisjoint(self._name) and _RUNNING.isdisjoint(self._name[:2])
 
     def deletion(self) -> str:
         """What its name, with an `action` or a `kind` in its input, says that it destroys."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from handrail.config import find_files
 from handrail.core.events import FileEdit
@@ -21,8 +22,6 @@ _FORGETTING = r"handrail\S* forget (?!-h|--help)"
 
 def approval_hazards(trace: Trace) -> list[Hazard]:
     """Where an agent cannot ask, the user approves a call in a terminal. The agent must not do that for them."""
-    import re
-
     for command in trace.commands:
         text = " ".join([*command.argv, command.stdin.text])
         if os.path.basename(command.argv[0]) in _QUOTING:
@@ -45,10 +44,8 @@ def edit_hazards(edit: FileEdit, cwd: str, project: str) -> list[Hazard]:
     given = os.path.normpath(os.path.join(cwd, os.path.expanduser(edit.path)))
     own = _OwnFiles(project)
     for path in {as_on_disk(given), real_path(given)}:
-        if own.is_approval(path):
-            return [SelfApproval()]
-        if part := own.part_at(path):
-            return [_changing(part)]
+        if hazard := own.hazard_at(path):
+            return [hazard]
         if host.is_settings(path, project) and host.weakens(*edit.before_and_after(_read(path))):
             return [_switching_off(path)]
     return []
@@ -60,16 +57,13 @@ def command_hazards(trace: Trace, text: str, project: str) -> list[Hazard]:
     if not changed:
         return []
     own = _OwnFiles(project)
-    if any(map(own.is_approval, changed)):
-        return [SelfApproval()]
-    parts = [part for part in map(own.part_at, changed) if part]
+    hazards = [hazard for hazard in map(own.hazard_at, changed) if hazard]
     if any(_is_removed(path, trace.disk) for path in own.in_use()):
-        parts.append("files")
+        hazards.append(_changing("files"))
 
     settings = {*host.settings_paths(project), *(path for path in changed if host.is_settings(path, project))}
     touched = (path for path in settings if path in changed or _is_removed(path, trace.disk))
-    weakened = [path for path in touched if _may_weaken(path, trace.disk, text)]
-    return [*map(_changing, parts), *map(_switching_off, weakened)]
+    return hazards + [_switching_off(path) for path in touched if _may_weaken(path, trace.disk, text)]
 
 
 class _OwnFiles:
@@ -79,17 +73,16 @@ class _OwnFiles:
         self._state = real_path(state_path())
         self._plugins = [real_path(folder) for folder in host.plugin_folders(project)]
 
-    def part_at(self, path: str) -> str:
-        """Which part of handrail a resolved path is, if any."""
+    def hazard_at(self, path: str) -> Hazard | None:
+        """What it means to change a resolved path, if that is a part of handrail."""
+        if is_within(path, os.path.join(self._state, "approvals")):
+            return SelfApproval()
         if path in self._configs or host.is_config(path):
-            return "config"
+            return _changing("config")
         if is_within(path, self._state):
-            return "state, which holds its checkpoints, audit log and trust"
+            return _changing("state, which holds its checkpoints, audit log and trust")
         is_installed = any(is_within(path, folder) for folder in self._plugins)
-        return "code" if is_installed or _is_copied_hook(path) or host.is_in_copied_library(path) else ""
-
-    def is_approval(self, path: str) -> bool:
-        return is_within(path, os.path.join(self._state, "approvals"))
+        return _changing("code") if is_installed or _is_copied_hook(path) or host.is_in_copied_library(path) else None
 
     def in_use(self) -> list[str]:
         """The files and folders that handrail needs in this project. Any may go with a folder above it."""

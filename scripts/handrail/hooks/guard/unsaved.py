@@ -5,12 +5,12 @@ from __future__ import annotations
 import heapq
 import os
 import stat
-from collections.abc import Iterator
 
 from handrail.core import git
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
+from handrail.core.struct import Struct
 from handrail.core.worktrees import work_tree_path
-from handrail.simulate.zones import Zones, is_generated, is_output
+from handrail.simulate.zones import Zones, is_output
 
 # For each path, the kinds of file to look for there: a part of EVERYTHING.
 Wanted = dict[str, frozenset[str]]
@@ -25,30 +25,26 @@ _OPERATIONS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", 
 _GIT_SCRATCH_ENDINGS = (".lock", ".sample", "_HEAD", "_EDITMSG", "index")
 
 
-class UnsavedFile:
-    """One version of one file that no commit holds. `repository` is empty outside git."""
+class UnsavedFile(Struct):
+    """One version of one file that no commit holds."""
 
-    def __init__(self, path: str, state: str, repository: str, *, on_disk: bool = True, staged: bool = False) -> None:
-        self.path = path
-        self.state = state  # as shown to the user
-        self.repository = repository
-        self.on_disk = on_disk
-        self.staged = staged
-        self.is_tracked = False
-        self.is_new = False  # staged, and in no commit
-        self.is_hidden = False  # `git status` calls it unchanged, so git will neither save nor discard it
-        self.listed_as = path  # the untracked or ignored folder that git showed in its place
-        self.is_trivial = False  # a link or an empty file: worth saving with the rest, but no reason to ask
-        self.companions: list[str] = []  # the files to save in place of a `.git` folder
+    path: str
+    state: str  # as shown to the user
+    repository: str  # empty outside git
+    on_disk: bool = True
+    staged: bool = False
+    is_tracked: bool = False
+    is_new: bool = False  # staged, and in no commit
+    is_hidden: bool = False  # `git status` calls it unchanged, so git will neither save nor discard it
+    is_trivial: bool = False  # a link or an empty file: no reason to ask
+    listed_as: str = ""  # the untracked or ignored path that git showed for it, which may be a folder above
 
 
 class UnsavedScanner:
     def __init__(self, zones: Zones) -> None:
         self.files: dict[tuple[str, bool], UnsavedFile] = {}  # by path, and whether it is the staged version
-        self.rebuildable: list[str] = []  # what was passed over for its name
         self.unscanned: list[str] = []  # folders that were not walked to their end
         self._zones = zones
-        self._walked = 0
         # A heap of the folders still to be walked, by their number of entries. The smallest go first, so that bulk
         # data cannot crowd out hand-written files.
         self._folders: list[tuple[int, str]] = []
@@ -73,10 +69,13 @@ class UnsavedScanner:
             for path in (path for path, kinds in paths.items() if "untracked" in kinds):
                 state = "untracked" if is_within(path, self._zones.project) else "outside the project"
                 self._walk(path, UnsavedFile(path, "git cannot tell" if repository else state, ""))
+        walked = 0
         while self._folders:
             _, folder = heapq.heappop(self._folders)
             for path in _children(folder):
-                if not self._may_go_on(folder):
+                walked += 1
+                if walked > MAX_WALKED:
+                    self.unscanned.append(folder)
                     break
                 if path not in self._listed_by_git:
                     self._visit(path, self._listed[folder])
@@ -107,17 +106,14 @@ class UnsavedScanner:
 
     def _add_change(self, top: str, change: git.Change) -> None:
         path = work_tree_path(top, change.name)
-        versions = []
         if change.is_conflict:
-            versions.append(UnsavedFile(path, "conflicted", top))
-        else:
-            if change.index and (not change.head or change.head.blob != change.index.blob):
-                versions.append(UnsavedFile(path, "staged", top, on_disk=not change.unstaged, staged=True))
-            if change.unstaged not in ("", "D"):
-                versions.append(UnsavedFile(path, "modified", top))
-        for file in versions:
-            file.is_tracked, file.is_new = True, change.staged == "A" and not change.is_conflict
-            self._add(file)
+            self._add(UnsavedFile(path, "conflicted", top, is_tracked=True))
+            return
+        is_new, on_disk = change.staged == "A", not change.unstaged
+        if change.index and (not change.head or change.head.blob != change.index.blob):
+            self._add(UnsavedFile(path, "staged", top, on_disk=on_disk, staged=True, is_tracked=True, is_new=is_new))
+        if change.unstaged not in ("", "D"):
+            self._add(UnsavedFile(path, "modified", top, is_tracked=True, is_new=is_new))
 
     def _add(self, file: UnsavedFile) -> None:
         if not self._zones.is_declared_rebuildable(file.path):
@@ -144,9 +140,7 @@ class UnsavedScanner:
             states.update({name: f"git stores it stripped by {by}" for name, by in filtered.items() if by in lossy})
         for name, blob in _blobs_on_disk(top, list(states)).items():
             if blob != blobs[name] and not roots.isdisjoint(ancestors(work_tree_path(top, name))):
-                file = UnsavedFile(work_tree_path(top, name), states[name], top)
-                file.is_tracked = file.is_hidden = True
-                self._add(file)
+                self._add(UnsavedFile(work_tree_path(top, name), states[name], top, is_tracked=True, is_hidden=True))
 
     def _scan_others(self, top: str, others: dict[str, str], wanted: Wanted) -> None:
         """`others` has the state of each untracked or ignored path that git listed, which may be a whole folder."""
@@ -163,7 +157,6 @@ class UnsavedScanner:
     def _walk(self, start: str, listed: UnsavedFile) -> None:
         """Add the files at and below `start`, which lies in the untracked or ignored path `listed`."""
         if self._is_rebuildable(start, listed):  # the usual case of a clean-up, which may name thousands
-            self.rebuildable.append(start)
             return
         project = self._zones.project
         bases = [listed.repository, project if is_within(start, project) else ""]
@@ -174,8 +167,8 @@ class UnsavedScanner:
 
     def _visit(self, path: str, listed: UnsavedFile) -> None:
         if self._is_rebuildable(path, listed):
-            self.rebuildable.append(path)
-        elif os.path.islink(path) or not os.path.isdir(path):
+            return
+        if os.path.islink(path) or not os.path.isdir(path):
             self._add_other(path, listed)
         elif os.path.basename(path) == ".git":
             self._add_history(os.path.dirname(path))
@@ -184,12 +177,6 @@ class UnsavedScanner:
         elif path not in self._listed:
             self._listed[path] = listed
             heapq.heappush(self._folders, (len(_children(path)), path))
-
-    def _may_go_on(self, folder: str) -> bool:
-        self._walked += 1
-        if self._walked > MAX_WALKED:
-            self.unscanned.append(folder)
-        return self._walked <= MAX_WALKED
 
     def _is_rebuildable(self, path: str, listed: UnsavedFile) -> bool:
         name = os.path.basename(path)
@@ -211,10 +198,8 @@ class UnsavedScanner:
         except OSError:
             return
         if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-            file = UnsavedFile(path, listed.state, listed.repository)
-            file.listed_as = listed.path
-            file.is_trivial = stat.S_ISLNK(status.st_mode) or status.st_size == 0
-            self._add(file)
+            is_trivial = stat.S_ISLNK(status.st_mode) or status.st_size == 0
+            self._add(UnsavedFile(path, listed.state, listed.repository, is_trivial=is_trivial, listed_as=listed.path))
 
     def _scan_nested_repository(self, folder: str) -> None:
         try:
@@ -230,19 +215,8 @@ class UnsavedScanner:
             is_unpushed = bool(git.run(top, "rev-list", "-1", "--all", "--not", "--remotes"))
         except git.GitError:
             is_unpushed = True
-        file = UnsavedFile(os.path.join(top, ".git"), "unpushed commits" if is_unpushed else "pushed", top)
-        file.companions = list(self._all_files(top)) if is_unpushed else []
-        file.is_trivial = not is_unpushed
-        self._add(file)
-
-    def _all_files(self, folder: str) -> Iterator[str]:
-        for path in _children(folder):
-            if not self._may_go_on(folder):
-                return
-            if os.path.islink(path) or os.path.isfile(path):
-                yield path
-            elif not is_generated(os.path.basename(path)):
-                yield from self._all_files(path)
+        state = "unpushed commits" if is_unpushed else "pushed"
+        self._add(UnsavedFile(os.path.join(top, ".git"), state, top, is_trivial=not is_unpushed))
 
 
 def _written_by_merge(top: str, changes: list[git.Change], *, has_stash: bool) -> set[str]:
@@ -277,11 +251,8 @@ def _inherited_by_orphan(top: str, changes: list[git.Change]) -> set[str]:
 
 def _blobs_on_disk(top: str, names: list[str]) -> dict[str, str]:
     """The blob that git would make of each of these files that exists, with its filters off."""
-    paths = {
-        name: work_tree_path(top, name)
-        for name in names
-        if "\n" not in name and os.path.isfile(work_tree_path(top, name))
-    }
+    named = {name: work_tree_path(top, name) for name in names if "\n" not in name}
+    paths = {name: path for name, path in named.items() if os.path.isfile(path)}
     if not paths:
         return {}
     blobs = git.run(top, "hash-object", "--stdin-paths", stdin=os.fsencode("\n".join(paths.values()) + "\n"))

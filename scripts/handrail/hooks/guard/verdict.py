@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from handrail.config.schema import Guard
+from handrail.core.annotations import Literal
+from handrail.core.events import Decision
 from handrail.core.paths import is_within
 from handrail.core.text import count, listing, printable
 from handrail.core.worktrees import project_at
+from handrail.hooks.guard.examine import Evidence
 from handrail.hooks.guard.self_protection import SelfApproval
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects, git_effects
 from handrail.simulate.effects import Hazard
+from handrail.simulate.zones import Zones
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Literal
-
-    from handrail.config.schema import Guard
-    from handrail.core.events import Decision
     from handrail.history.records import Step
-    from handrail.hooks.guard.examine import Evidence
     from handrail.hooks.guard.losses import Loss, Losses
-    from handrail.simulate.zones import Zones
 
-    IsOwn = Callable[[Loss, set[str]], bool]
-    Stake = Literal["forbidden", "beyond undo", "unsaved work", "own work", "waived", "nothing"]
+IsOwn = Callable[["Loss", set[str]], bool]
+Stake = Literal["forbidden", "beyond undo", "unsaved work", "own work", "waived", "nothing"]
 
 MAX_NAMED = 5
 
@@ -73,7 +73,7 @@ def weigh(evidence: Evidence, config: Guard, is_own: IsOwn) -> Verdict:
     if hazards := _hazards(evidence, others_files, config):
         return _for_hazards(hazards, losses, zones)
     if losses and not losses.is_empty:
-        is_all_own = not (others_files or losses.commits or losses.is_cut_short)
+        is_all_own = not (others_files or losses.commits or losses.unscanned)
         stake: Stake = "waived" if "unsaved-work" in config.disable else "own work" if is_all_own else "unsaved work"
         cause = Hazard("unsaved-work", _describe_losses(losses, zones), "" if is_all_own else _safer_way(losses))
         return Verdict(stake, cause, losses, zones)
@@ -129,8 +129,8 @@ def _describe_losses(losses: Losses, zones: Zones) -> str:
     if losses.files:
         verbs = {_verb(loss.effect) for loss in losses.files}
         verb = verbs.pop() if len(verbs) == 1 else "destroy"
-        deeds.append(f"{verb} {'at least ' if losses.is_cut_short else ''}{_describe_files(losses.files, zones)}")
-    elif losses.is_cut_short:
+        deeds.append(f"{verb} {'at least ' if losses.unscanned else ''}{_describe_files(losses.files, zones)}")
+    elif losses.unscanned:
         deeds.append("destroy more files than can be checked")
     if losses.commits:
         deeds.append(f"drop {listing(losses.commits, MAX_NAMED)}")

@@ -25,26 +25,23 @@ class Branches:
     def __init__(self, commands: list[Command]) -> None:
         self._commands = commands
         self._ask_git = cache(_ask_git)  # a loop may commit or push many times
-        self._at_end: dict[str, _Checkout] = {}
+        self._checkout = cache(self._checkout_after)
 
     def command_is_on(self, command: Command, patterns: list[str]) -> bool:
         """Whether one of the patterns names a branch of this command's."""
         call = git_call(command)
-        earlier = self._commands[: self._commands.index(command)]
-        checkout = self._checkout(_top(call.folder if call else command.cwd), earlier)
+        checkout = self._checkout(_top(call.folder if call else command.cwd), self._commands.index(command))
         names = checkout.pushed(call.arguments) if call and call.subcommand == "push" else [checkout.head]
         return checkout.any_match(names, patterns)
 
     def folder_is_on(self, folder: str, patterns: list[str]) -> bool:
         """Whether one names the branch that is checked out there once the call is over, which gets its changes."""
-        top = _top(folder)
-        if top not in self._at_end:
-            self._at_end[top] = self._checkout(top, self._commands)
-        return self._at_end[top].any_match([self._at_end[top].head], patterns)
+        checkout = self._checkout(_top(folder), len(self._commands))
+        return checkout.any_match([checkout.head], patterns)
 
-    def _checkout(self, top: str, earlier: list[Command]) -> _Checkout:
+    def _checkout_after(self, top: str, commands_run: int) -> _Checkout:
         checkout = _Checkout(top, self._ask_git)
-        for command in earlier:
+        for command in self._commands[:commands_run]:
             call = git_call(command)
             if call and _top(call.folder) == top:
                 checkout.follow(call.subcommand, call.arguments)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
 
+from handrail.shell.state import Command
 from handrail.simulate.git_call import git_call
 from handrail.simulate.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.shell.state import Command
 
 ANY_WORDS = "*"
 
@@ -89,8 +87,6 @@ def _texts(argv: tuple[str, ...]) -> list[str]:
 def _words(pattern: str) -> list[str]:
     if not any(quote in pattern for quote in "'\""):
         return pattern.split()
-    import shlex
-
     try:
         return shlex.split(pattern)
     except ValueError:

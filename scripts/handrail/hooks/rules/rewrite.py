@@ -21,7 +21,7 @@ class NoPlaceError(Exception):
         self.rule = rule
 
 
-def rewrite(text: str, call: Subject, rules: list[Rule]) -> tuple[str, list[Rule]]:
+def rewritten(text: str, call: Subject, rules: list[Rule]) -> tuple[str, list[Rule]]:
     """The new text, and the rules that made it. For each command the first rule that matches counts."""
     edits: dict[Span, tuple[str, Rule]] = {}
     chain: list[Command] = []  # a command, after the wrappers that start it

@@ -6,24 +6,26 @@ What a script in a file does is left out. `pnpm generate` may well write to `gen
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 
+from handrail.config.schema import Rule
+from handrail.core import git
+from handrail.core.events import Event
+from handrail.core.globs import matches
 from handrail.core.paths import ancestors, as_on_disk, display_path, real_path
-from handrail.hooks.rules import patterns
+from handrail.core.worktrees import project_at
+from handrail.hooks.rules import patterns, stock
 from handrail.shell import UNKNOWN
+from handrail.shell.state import Command
+from handrail.simulate import effects, git_effects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from handrail.config.schema import Rule
-    from handrail.core.events import Event
     from handrail.history.ownership import Ownership
     from handrail.hooks.rules.branches import Branches
-    from handrail.shell.state import Command
-    from handrail.simulate.effects import Effect
     from handrail.simulate.trace import Unreadable
 
 MAX_INSIDE = 20_000  # how many files of a folder that is deleted, moved or copied are looked at
@@ -40,28 +42,58 @@ class FileChange:
 
 
 class Subject:
-    """One tool call. A shell call has `commands`, and an MCP call a `tool`."""
+    """One tool call, or with `text` that command in its place. `met` has each rule that it meets, with what met it."""
 
-    tool = ""
-    commands: Sequence[Command] = ()
-    changes: Sequence[FileChange] = ()
-    unreadable: Sequence[Unreadable] = ()
-
-    def __init__(self, event: Event) -> None:
+    def __init__(self, event: Event, rules: list[Rule], text: str) -> None:
         self._event = event
         self._project = event.project
+        self._rules = [each for rule in rules for each in (stock.expand(rule) if rule.use else [rule])]
+        self._changes: list[FileChange] = []
+        self.commands: list[Command] = []
+        self.unreadable: list[Unreadable] = []
+        self.compound_rules = [rule for rule in rules if patterns.is_compound(rule.command)]  # these never match
+        if text:
+            self._follow(text)
+        else:
+            cwd = os.path.realpath(event.cwd)
+            paths = [os.path.normpath(os.path.join(cwd, os.path.expanduser(edit.path))) for edit in event.tool.edits]
+            routes = dict.fromkeys([*map(as_on_disk, paths), *map(real_path, paths)])
+            self._changes = [_written(path, by_hand=True) for path in routes]
+        self.met = {rule: what for rule in self._rules if (what := self._meets(rule))}
 
-    def meets(self, rule: Rule) -> str:
+    def _follow(self, text: str) -> None:
+        from handrail.simulate.trace import follow
+
+        event = self._event
+        trace = follow(text, event.cwd, event.tool.dialect, during=event)
+        if any(rule.path for rule in self._rules):
+            if any(UNKNOWN in path for effect in trace.effects for path in effect.paths()):
+                trace = follow(text, event.cwd, event.tool.dialect, thorough=True, during=event)
+            typed = (effect for effect in trace.effects if not effect.from_script_file)
+            self._changes = [change for effect in typed for change in _changes(effect) if os.path.isabs(change.path)]
+        self.commands = [command for command in trace.commands if not command.from_script_file]
+        self.unreadable = [part for part in trace.unreadable if part.text in text]
+
+    def suspected(self) -> Iterator[tuple[Rule, str]]:
+        """Each rule whose words stand in an unreadable part, with what makes that part so."""
+        for part in self.unreadable:
+            for rule in self._rules:
+                if patterns.is_mentioned(rule.command or rule.path.replace("/", " "), part.text):
+                    yield rule, part.problem
+
+    def _meets(self, rule: Rule) -> str:
         """What a rule matches, if anything. Words are never quoted back: their variables may have held secrets."""
         if rule.command:
             named = (calls for program, calls in self._by_program.items() if patterns.may_name(rule.command, program))
             is_met = any(self.command_meets(command, rule) for calls in named for command in calls)
             return "this command" if is_met else ""
         if rule.path:
-            return next((self._shown(change) for change in self.changes if self._change_meets(change, rule)), "")
+            path = next((change.path for change in self._changes if self._change_meets(change, rule)), "")
+            return path and display_path(path, project_at(path, self._project))
         # The name may be given in full, or without the prefix and the server.
-        is_named = self.tool and (fnmatchcase(self.tool, rule.tool) or fnmatchcase(self.tool, f"*__{rule.tool}"))
-        return self.tool if is_named and self._is_on_branch(self._event.cwd, rule) else ""
+        tool = self._event.tool
+        is_named = tool.kind == "mcp" and any(fnmatchcase(tool.name, prefix + rule.tool) for prefix in ("", "*__"))
+        return tool.name if is_named and self._is_on_branch(self._event.cwd, rule) else ""
 
     def command_meets(self, command: Command, rule: Rule) -> bool:
         if not patterns.any_means([rule.command], command) or patterns.any_means(rule.unless, command):
@@ -77,8 +109,6 @@ class Subject:
         return any(patterns.any_means(sources, each) for each in self.commands[: self.commands.index(command)])
 
     def _change_meets(self, change: FileChange, rule: Rule) -> bool:
-        from handrail.core.globs import matches
-
         if (rule.change and change.kind not in rule.change) or (rule.by_hand and not change.by_hand):
             return False
         if not matches(rule.path, change.path, self._project):
@@ -93,19 +123,12 @@ class Subject:
 
     def _is_draft(self, path: str) -> bool:
         """Whether Claude has created a file in this session, and neither git nor anyone else has had it since."""
-        from handrail.core import git
-
         return bool(self._ownership.is_own(real_path(path))) and not git.is_tracked(path)
 
     def _is_on_branch(self, path: str, rule: Rule) -> bool:
         if not rule.branch:
             return True
         return self._branches.folder_is_on(next(filter(os.path.isdir, ancestors(path)), path), rule.branch)
-
-    def _shown(self, change: FileChange) -> str:
-        from handrail.core.worktrees import project_at
-
-        return display_path(change.path, project_at(change.path, self._project))
 
     @cached_property
     def _by_program(self) -> dict[str, list[Command]]:
@@ -125,7 +148,7 @@ class Subject:
     def _branches(self) -> Branches:
         from handrail.hooks.rules.branches import Branches
 
-        return Branches(list(self.commands))
+        return Branches(self.commands)
 
 
 def _header(path: str) -> str:
@@ -138,36 +161,7 @@ def _header(path: str) -> str:
     return " ".join(takewhile(lambda line: line.startswith(starts), lines))
 
 
-def of_call(event: Event, rules: list[Rule]) -> Subject:
-    if event.tool.command:
-        return of_command(event.tool.command, event, rules)
-    subject = Subject(event)
-    subject.tool = event.tool.name if event.tool.kind == "mcp" else ""
-    cwd = os.path.realpath(event.cwd)
-    paths = [os.path.normpath(os.path.join(cwd, os.path.expanduser(edit.path))) for edit in event.tool.edits]
-    routes = dict.fromkeys([*map(as_on_disk, paths), *map(real_path, paths)])
-    subject.changes = [_written(path, by_hand=True) for path in routes]
-    return subject
-
-
-def of_command(text: str, event: Event, rules: list[Rule]) -> Subject:
-    from handrail.simulate.trace import follow
-
-    subject = Subject(event)
-    trace = follow(text, event.cwd, event.tool.dialect, during=event)
-    if any(rule.path for rule in rules):
-        if any(UNKNOWN in path for effect in trace.effects for path in effect.paths()):
-            trace = follow(text, event.cwd, event.tool.dialect, thorough=True, during=event)
-        changes = (change for effect in trace.effects if not effect.from_script_file for change in _changes(effect))
-        subject.changes = [change for change in changes if os.path.isabs(change.path)]
-    subject.commands = [command for command in trace.commands if not command.from_script_file]
-    subject.unreadable = [part for part in trace.unreadable if part.text in text]
-    return subject
-
-
-def _changes(effect: Effect) -> Iterator[FileChange]:
-    from handrail.simulate import effects, git_effects
-
+def _changes(effect: effects.Effect) -> Iterator[FileChange]:
     if isinstance(effect, effects.Delete):
         yield from map(_removed, _with_files_inside(effect.path, effect.path))
     elif isinstance(effect, effects.Copy):

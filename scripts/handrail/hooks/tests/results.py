@@ -74,9 +74,8 @@ class Results:
         files.remove(self._failed)
 
     def _matters(self, path: str) -> bool:
-        return not self._tests.paths or any(
-            globs.matches(glob, path, self._event.project) for glob in self._tests.paths
-        )
+        wanted = self._tests.paths
+        return not wanted or any(globs.matches(glob, path, self._event.project) for glob in wanted)
 
     def _name(self, tree: Tree) -> str:
         """Stands for one command on one state of the files. The command may hold a password, and is not stored."""

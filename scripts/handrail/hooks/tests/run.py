@@ -14,6 +14,7 @@ import time
 from handrail.core import files, process
 from handrail.core.paths import find_repository
 from handrail.core.session import Session
+from handrail.core.struct import Struct
 from handrail.core.worktrees import main_checkout
 from handrail.host.environment import configured_bash
 from handrail.toolchain.editable import redirect
@@ -28,13 +29,10 @@ class OtherCodeError(Exception):
     """The tests would import the main checkout's code in place of the worktree's."""
 
 
-class SuiteRun:
-    """`status` is None after a timeout. `output` is the end of what was printed."""
-
-    def __init__(self, status: int | None, output: str, seconds: float) -> None:
-        self.status = status
-        self.output = output
-        self.seconds = seconds
+class SuiteRun(Struct):
+    status: int | None  # None after a timeout
+    output: str  # the end of what was printed
+    seconds: float
 
 
 def run_tests(command: str, folder: str, timeout: float, session: Session) -> SuiteRun:

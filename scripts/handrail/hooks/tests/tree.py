@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from handrail.core import files, git
 from handrail.core.paths import find_repository, is_repository, state_path
+from handrail.history.objects import blob_id
 from handrail.host.environment import claude_home, is_in_agent_worktree
 
 MAX_FILES = 100_000  # outside git
@@ -66,26 +67,16 @@ def _versions(folder: str, name: str) -> dict[str, str]:
     return {name: "", **{f"{name}/{inner}": version for inner, version in {**tracked, **others}.items()}}
 
 
-def _version(path: str) -> str:
-    """A file's mode and id as git would store them. A missing file or a folder has none."""
+def _version(path: str, *, by_content: bool = True) -> str:
+    """A file's mode and id as git would store them, or else its size and time. A missing file or a folder has none."""
     try:
         status = os.lstat(path)
         if stat.S_ISDIR(status.st_mode):
             return ""
-        if stat.S_ISLNK(status.st_mode):
-            mode, data = "120000", os.fsencode(os.readlink(path))
-        elif stat.S_ISREG(status.st_mode) and status.st_size <= MAX_READ:
-            mode, data = "100755" if status.st_mode & stat.S_IXUSR else "100644", files.read(path)
-        else:
-            return _stamp(path)
-    except OSError:
-        return ""
-    return f"{mode} {hashlib.sha1(b'blob %d%c%b' % (len(data), 0, data), usedforsecurity=False).hexdigest()}"
-
-
-def _stamp(path: str) -> str:
-    try:
-        status = os.lstat(path)
+        if by_content and stat.S_ISLNK(status.st_mode):
+            return f"120000 {blob_id(os.fsencode(os.readlink(path)))}"
+        if by_content and stat.S_ISREG(status.st_mode) and status.st_size <= MAX_READ:
+            return f"{'100755' if status.st_mode & stat.S_IXUSR else '100644'} {blob_id(files.read(path))}"
     except OSError:
         return ""
     return f"{status.st_mode} {status.st_size} {status.st_mtime_ns}"
@@ -97,7 +88,7 @@ def _by_walking(folder: str) -> dict[str, str]:
     for top, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in _LEFTOVERS and os.path.join(top, name) not in own]
         paths = [os.path.join(top, name) for name in names if name not in _LEFTOVERS]
-        versions.update(zip(paths, map(_stamp, paths)))
+        versions.update({path: _version(path, by_content=False) for path in paths})
         if len(versions) > MAX_FILES:
             raise OSError(f"{folder} has more than {MAX_FILES:,} files, and no git repository to say which matter")
     return versions

@@ -70,7 +70,7 @@ class Interpreter:
             return jump.output
 
     def _evaluate(self, node: PsNode, piped: Values | None = None) -> Values:
-        if isinstance(node, syntax.PsText):
+        if isinstance(node, syntax.Constant):
             return [node.value]
         self._budget.check()
         result = self._statement(node, piped)
@@ -212,10 +212,6 @@ class Interpreter:
             return self._variable(_plain(node.name))
         if isinstance(node, syntax.Template):
             return [text(["".join(text(self._evaluate(part)) for part in node.parts)])]
-        if isinstance(node, syntax.TypeName):
-            return [f"[{node.name}]"]
-        if isinstance(node, syntax.Block):
-            return [node.body]
         if isinstance(node, syntax.HashTable):
             return [{key: self._evaluate(value) for key, value in node.entries.items()}]
         if isinstance(node, syntax.Prefix):

@@ -6,7 +6,7 @@ import re
 
 from handrail.shell import UnreadableError
 from handrail.shell.powershell import syntax
-from handrail.shell.powershell.syntax import NOTHING, PsNode, PsSequence, PsText
+from handrail.shell.powershell.syntax import NOTHING, Constant, PsNode, PsSequence
 
 MAX_LOOKS = 1_000_000  # at the text, about ten for each word
 
@@ -126,7 +126,7 @@ class _PowerShellParser:
             elif is_expression:
                 break
             elif match := self._take(r"--%[ \t]+([^\r\n|]*)"):  # the rest goes to the program as it stands
-                words += [PsText(word.replace('"', "")) for word in re.findall(r'(?:"[^"]*"|\S)+', match[1])]
+                words += [Constant(word.replace('"', "")) for word in re.findall(r'(?:"[^"]*"|\S)+', match[1])]
             elif match := self._take(r"[-\u2013]([a-z][\w-]*)(?:(:)|(?=[\s;|)}]|\Z))"):
                 words.append(syntax.ParameterName(match[1], self._argument() if match[2] else None))
             else:
@@ -155,7 +155,7 @@ class _PowerShellParser:
                 parts.append(self._primary() if parts else self._members(self._primary()))
             else:
                 match = self._expect(r"""`(.)|\$|[^\s;|(){},>&'"`$]+""", "")
-                parts.append(PsText(match[1] or match[0]))
+                parts.append(Constant(match[1] or match[0]))
         return parts[0] if len(parts) == 1 else syntax.Template(parts)
 
     def _expression(self, level: int = 0) -> PsNode:
@@ -187,7 +187,7 @@ class _PowerShellParser:
     def _primary(self) -> PsNode:
         self._take(_BLANK_LINES)
         if match := self._take(r"@'[ \t\r]*\n(?:(.*?)\r?\n)??'@|'((?:[^']|'')*)'"):
-            return PsText(match[1] or (match[2] or "").replace("''", "'"))
+            return Constant(match[1] or (match[2] or "").replace("''", "'"))
         if self._take(r'@"[ \t\r]*\n'):
             return self._template(r'\r?\n"@|(?<=\n)"@')
         if self._take('"'):
@@ -197,13 +197,13 @@ class _PowerShellParser:
         if self._take(r"\$?\("):
             return self.statements(r"\)")
         if self._take(r"\{"):
-            return syntax.Block(self.statements(r"\}"))
+            return Constant(self.statements(r"\}"))
         if self._take(r"@\{"):
             return self._table()
         if match := self._take(_TYPE):
-            return syntax.TypeName(match[1].lower().removeprefix("system."))
+            return syntax.TypeName(f"[{match[1].lower().removeprefix('system.')}]")
         match = self._expect(rf"{_VARIABLE}|\d+(?:\.\d+)?\w*")
-        return syntax.Variable(match[1] or match[2]) if match[0][0] == "$" else PsText(match[0])
+        return syntax.Variable(match[1] or match[2]) if match[0][0] == "$" else Constant(match[0])
 
     def _table(self) -> PsNode:
         entries = {}
@@ -218,8 +218,8 @@ class _PowerShellParser:
             if self._sees(rf"\$\(|{_VARIABLE}"):
                 parts.append(self._primary())
             elif doubles_quotes and self._take('""'):
-                parts.append(PsText('"'))
+                parts.append(Constant('"'))
             else:
                 match = self._expect(r'`(.)|[^`$"\r\n]+|.', "")
-                parts.append(PsText(_ESCAPES.get(match[1], match[1]) if match[1] else match[0]))
+                parts.append(Constant(_ESCAPES.get(match[1], match[1]) if match[1] else match[0]))
         return syntax.Template(parts)

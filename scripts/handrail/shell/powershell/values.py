@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 
 Values = list[object]
@@ -31,12 +32,11 @@ class Line(str):
         return line
 
 
-class PsParameter:
+class PsParameter(Struct):
     """`-Name`, or `-Name:value`."""
 
-    def __init__(self, name: str, value: Values | None) -> None:
-        self.name = name
-        self.value = value
+    name: str
+    value: Values | None
 
 
 _TESTS: dict[str, Callable[[str, str], bool]] = {

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN, expand
 from handrail.shell.state import Jump, absolute
-from handrail.shell.syntax import Text, ZshParameter
+from handrail.shell.syntax import Text, Word, ZshParameter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from handrail.shell.interp import Shell
-    from handrail.shell.syntax import Word
 
 MAX_VARIANTS = 2_000
 
@@ -68,7 +67,7 @@ def _value(part: ZshParameter, shell: Shell) -> tuple[list[str], bool]:
         items, is_array = _subscripted(items, is_array, expand.text(part.subscript, shell), shell)
     if part.operator == ":#":
         pattern = expand.pattern(part.operand, shell)
-        items = items and [item for item in items if UNKNOWN in item or not expand.matches(item, pattern)]
+        items = items and [item for item in items if UNKNOWN in item or not fnmatchcase(item, pattern)]
     elif part.operator:
         items = expand.apply_operator(part, items, shell, is_array=is_array)
     if items is None or not part.flags.keys() <= _KNOWN_FLAGS:
@@ -211,7 +210,7 @@ def _matches(pattern: str, options: set[str], shell: Shell) -> list[str] | None:
             return None
         found.update(name for name in names if _has_numbers(name, variant))
     spared = [_for_fnmatch(variant) for each in unwanted for variant in _alternatives(each)]
-    return sorted(name for name in found if not any(expand.matches(name, each) for each in spared))
+    return sorted(name for name in found if not any(fnmatchcase(name, each) for each in spared))
 
 
 def _for_fnmatch(pattern: str) -> str:

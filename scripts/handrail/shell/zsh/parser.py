@@ -7,7 +7,7 @@ import re
 from handrail.shell import syntax
 from handrail.shell.parser import Parser
 from handrail.shell.syntax import Node, Opaque, Part, Sequence, Simple, Text, Word, ZshParameter, assigned_name, literal
-from handrail.shell.words import SPECIAL_PARAMETERS, WORD_ENDS
+from handrail.shell.words import WORD_ENDS
 
 # Each of zsh's own redirections, longest first, as Bash writes it.
 _REDIRECTIONS = {
@@ -23,12 +23,6 @@ class ZshParser(Parser):
     closers = (*Parser.closers, "end")
     separators = ("&!", "&|", *Parser.separators)
 
-    def _match(self, pattern: str) -> re.Match[str] | None:
-        """Step over a pattern, if it stands here."""
-        if match := re.compile(pattern).match(self.text, self.at):
-            self.at = match.end()
-        return match
-
     # Words
 
     def word(self) -> Word:
@@ -39,16 +33,16 @@ class ZshParser(Parser):
             word += self.parts(WORD_ENDS)
             if self.take("<(", ">("):
                 word.append(syntax.ProcessSubstitution(self.commands_until_parenthesis()))
-            elif self.peek() == "<" and (numbers := self._match(r"<\d*-\d*>")):
+            elif self.peek() == "<" and (numbers := self.match(r"<\d*-\d*>")):
                 word.append(Text(numbers[0], False))
             elif word and self._opens_group(word):
-                word += self._group()
+                word += self.nested(self._group)
             else:
                 return self._without_closing_brace(word)
 
     def _argument(self) -> Word:
         if self.peek() == "(" and self._opens_group([]):
-            return self._group() + self.word()
+            return self.nested(self._group) + self.word()
         return [] if self._keyword() == "}" else self.word()
 
     def _opens_group(self, word: Word) -> bool:
@@ -56,12 +50,10 @@ class ZshParser(Parser):
         return self.peek() == "(" and not is_array and not self.peek(80)[1:].lstrip().startswith(")")
 
     def _group(self) -> Word:
-        self.descend()
         word: Word = [Text(self.take("("), False), *self.parts("()")]
         while self.peek() == "(":
-            word += self._group() + self.parts("()")
-        self.depth -= 1
-        return [*word, Text(self.take(")") or self.fail("a ( is not closed"), False)]
+            word += self.nested(self._group) + self.parts("()")
+        return [*word, Text(self.close("(", ")"), False)]
 
     def _without_closing_brace(self, word: Word) -> Word:
         """`{ echo a}` is a whole block."""
@@ -73,26 +65,21 @@ class ZshParser(Parser):
         return word
 
     def _parameter(self, quoted: bool) -> Part:
-        prefix = self._match(r"[=~^#+]+(?=[A-Za-z_])")
+        prefix = self.scan(r"[=~^#+]+(?=[A-Za-z_])")
         if not (name := self._parameter_name()):
             return Text("$", quoted)
         parameter = ZshParameter(name, quoted)
-        parameter.flags = dict.fromkeys(prefix[0] if prefix else "", ())
+        parameter.flags = dict.fromkeys(prefix, ())
         self._suffixes(parameter)
         return parameter
 
-    def _parameter_name(self) -> str:
-        return self._name() or self.take(*SPECIAL_PARAMETERS)
-
     def _braced(self, quoted: bool) -> Part:
-        self.descend()
         parameter = ZshParameter("", quoted)
         if self.take("("):
-            while flag := self._match(_FLAG):
+            while flag := self.match(_FLAG):
                 parameter.flags[flag[1] or flag[5]] = (flag[3] or flag[4] or "",) if flag[1] else ()
             self.take(")")
-        if prefix := self._match(r"[=~^#+]+(?!})"):
-            parameter.flags.update(dict.fromkeys(prefix[0], ()))
+        parameter.flags.update(dict.fromkeys(self.scan(r"[=~^#+]+(?!})"), ()))
         if self.peek(2) in ("${", "$(") or self.peek() == '"':
             parameter.inner = self._next_parts(self.peek(), "}", quoted)
         else:
@@ -100,15 +87,13 @@ class ZshParser(Parser):
         self._suffixes(parameter)
         parameter.operator = self.take(":#") or self._operator()
         parameter.operand = self.parts("}", quoted and parameter.operator[-1:] not in "#%/")
-        if not self.take("}"):
-            self.fail("a ${ is not closed")
-        self.depth -= 1
+        self.close("${", "}")
         return Opaque(parameter.operand) if parameter.operand and not parameter.operator else parameter
 
     def _suffixes(self, parameter: ZshParameter) -> None:
-        if self.peek() == "[" and (subscript := self._match(r'\[([^]\n"]{1,200})\]')):
+        if self.peek() == "[" and (subscript := self.match(r'\[([^]\n"]{1,200})\]')):
             parameter.subscript = ZshParser(subscript[1], self.depth + 1).parts("", quoted=True)
-        while self.peek() == ":" and (modifier := self._match(_MODIFIER)):
+        while self.peek() == ":" and (modifier := self.match(_MODIFIER)):
             parameter.modifiers.append(modifier[1])
 
     # Commands
@@ -123,10 +108,10 @@ class ZshParser(Parser):
             return self._for(closer="end")
         if self._take_keyword("repeat"):
             return syntax.For("_", [self._required_word()], self._body())
-        if self.peek() in "(f" and self._match(r"(?:\(\s*\)|function)\s*(?={)"):
+        if self.peek() in "(f" and self.match(r"(?:\(\s*\)|function)\s*(?={)"):
             definition = syntax.Function(_ANONYMOUS, self._function_body())
             return Sequence([definition, Simple([], [[Text(_ANONYMOUS, True)], *self._words()], [])])
-        if self.peek() == "{" and self._match(r"{(?=[a-z]+\s)"):
+        if self.peek() == "{" and self.match(r"{(?=[a-z]+\s)"):
             return self._block("}")
         body = super()._compound()
         return Sequence([body, self._function_body()]) if body and self._take_keyword("always") else body
@@ -134,21 +119,13 @@ class ZshParser(Parser):
     def _function_body(self) -> Node:
         return self._command()
 
-    def _if(self) -> Node:
-        self.descend()
-        condition = self._sequence()
-        if self._take_keyword("{"):
-            then, otherwise = self._block("}"), self._short_else()
-            node: Node = syntax.If(condition, then, otherwise)
-        else:
-            node = self._then(condition)
-        self.depth -= 1
-        return node
-
-    def _short_else(self) -> Node:
+    def _then(self, condition: Node) -> Node:
+        if not self._take_keyword("{"):
+            return super()._then(condition)
+        then = self._block("}")
         if self._take_keyword("elif"):
-            return self._if()
-        return self._command() if self._take_keyword("else") else Sequence([])
+            return syntax.If(condition, then, self._if())
+        return syntax.If(condition, then, self._command() if self._take_keyword("else") else Sequence([]))
 
     def _for(self, closer: str = "") -> Node:
         self._skip_blanks()
@@ -162,26 +139,17 @@ class ZshParser(Parser):
             items = self._array().items
         elif self._take_keyword("in"):
             items = self._words()
-        body = self._block_after_list(closer) if closer else self._body()
         # Each of several names is taken to get every item.
         copies = [Simple([[Text(f"{other}=", False), ZshParameter(name, True)]], [], []) for other in others]
-        return syntax.For(name, items, Sequence([*copies, body]))
+        return syntax.For(name, items, Sequence([*copies, self._body(closer)]))
 
-    def _block_after_list(self, closer: str) -> Node:
-        self._skip_blanks()
-        self.take(";")
-        return self._block(closer)
-
-    def _body(self) -> Node:
+    def _body(self, closer: str = "") -> Node:
         self._skip_blanks()
         self.take(";")
         self._skip_lines()
-        if self._take_keyword("do"):
-            return self._block("done")
-        self.descend()
-        body = self._and_or()
-        self.depth -= 1
-        return body
+        if closer or self._take_keyword("do"):
+            return self._block(closer or "done")
+        return self.nested(self._and_or)
 
     def _simple(self) -> Node:
         command = super()._simple()
