@@ -65,9 +65,7 @@ class Selector:
 
     def undoing(self, number: int) -> Selection:
         """One step, by anyone."""
-        step = self.find(number)
-        if step.is_checkpoint and not step.is_finished:
-            step = _as_foreseen(step)
+        step = _as_foreseen(self.find(number))
         part = self._within_paths(step)
         if self._paths and not (part.paths or part.git):
             raise HistoryError(f"step {number} changed nothing at {printable(self._paths[0])}.")
@@ -92,7 +90,7 @@ class Selector:
         An undo's own step is none, so that undoing again goes further back instead of to and fro. The steps in
         `checkout` come before those of other worktrees.
         """
-        steps = [self._remaining(step) for step in reversed(self._steps) if not step.reverts]
+        steps = [self._remaining(_as_foreseen(step)) for step in reversed(self._steps) if not step.reverts]
         steps.sort(key=lambda step: not is_within(step.checkout or checkout, checkout))
         for harm in (self._told_losses, self._lost_work, self._anything_destroyed):
             for step in steps:
@@ -243,6 +241,8 @@ def _as_foreseen(step: Step) -> Step:
 
     That does not hold for git's part once a commit has been made since.
     """
+    if step.is_finished or not step.is_checkpoint:
+        return step
     try:
         heads = (head for head in step.heads if head.after not in ("", head.before))
         is_later = any(
@@ -255,8 +255,11 @@ def _as_foreseen(step: Step) -> Step:
     for change in part.paths:
         if change.whose == "program" or (change.whose == "git" and is_later):
             change.whose = "doubt"
-    for git_change in part.git if is_later else ():
-        git_change.whose = "doubt"
+    for git_change in part.git:
+        if is_later:
+            git_change.whose = "doubt"
+        elif git_change.name in step.approved:
+            part.losses = {**part.losses, git_change.name: "as the guard foresaw"}
     return part
 
 
