@@ -59,6 +59,13 @@ def test_no_module_finds_code_in_a_way_that_copying_cannot_follow():
     assert {path for path in sources.modules().values() if "/simulate/commands/" in path} <= library.keys()
 
 
+@pytest.mark.parametrize("hook", HOOKS)
+def test_a_module_that_runs_as_a_process_of_its_own_is_copied_too(hook):
+    library = sources.library_for({hook: sources.script(hook)})
+    started = {name for text in library.values() for name in re.findall(r"; from (handrail\S+) import", text)}
+    assert {sources.modules()[name] for name in started} <= library.keys()
+
+
 def test_a_projects_formatter_and_linter_leave_it_alone(box):
     folder = HooksFolder(copied(box, "notify").parent)
     for command in (["ruff", "format"], ["ruff", "check", "--select=E,F,I,D", "--fix"], ["black", "-q"], ["isort"]):

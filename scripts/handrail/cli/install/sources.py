@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from handrail.core.registry import AUDIT, CHANGES, GUARD
+from handrail.core.registry import AUDIT, CHANGES, GUARD, LINT
 from handrail.host.environment import ALL_HOOKS_SCRIPT
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -22,6 +22,7 @@ _COMMANDS = {
     GUARD.script: (_RECOVERY, "handrail.cli.explain"),
     CHANGES.script: (_RECOVERY,),
     AUDIT.script: ("handrail.cli.log",),
+    LINT.script: ("handrail.hooks.lint.worker",),  # it runs as a process of its own
 }
 # Their modules are imported by a computed name, which no reading of the source can follow.
 _WHOLE_PACKAGES = ("handrail.simulate.commands",)
