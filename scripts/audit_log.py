@@ -6,7 +6,6 @@ a tool's output, unless `audit.contents` is on.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
 from handrail.config import Config
@@ -75,7 +74,7 @@ class _Calls:
             file.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
 
     def _lines(self) -> list[str]:
-        return files.read(self._path).decode(errors="replace").split("\n") if os.path.exists(self._path) else []
+        return files.peek(self._path).decode(errors="replace").splitlines()
 
 
 def _happening(event: Event) -> Json:

@@ -29,11 +29,10 @@ def test_status_tells_each_kind_of_path(box, top):
 
     status = git.status(top, ignored=True, renames=True)
 
-    assert (status.head, status.branch, status.stashes) == (box.git("rev-parse", "HEAD"), "main", 1)
+    assert (status.head, status.stashes) == (box.git("rev-parse", "HEAD"), 1)
     assert (status.untracked, status.ignored) == (["notes/"], ["out/"])
     assert letters(status) == {"changed.txt": ("", "M"), "new\nname.txt": ("R", "")}
-    assert status.changes[1].renamed_from == "old name.txt"
-    assert git.is_blob(b"one\n", status.changes[0].head.blob)
+    assert git.is_blob(b"one\n", status.changes[0].head)
     assert letters(git.status(top, ["old name.txt"])) == {"old name.txt": ("D", "")}
 
 
@@ -47,7 +46,7 @@ def test_status_gives_the_stages_of_a_conflict(box, top):
     [change] = git.status(top).changes
 
     assert change.is_conflict
-    assert git.is_blob(b"theirs\n", change.stages[3].blob)
+    assert git.is_blob(b"theirs\n", change.blobs[2])
 
 
 def test_no_program_that_a_repository_names_is_run(box, top):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 import time
 
@@ -24,7 +23,7 @@ def settle(event: Event, question: Response) -> None:
     subject = call.command or f"{call.name} {json.dumps(call.input, ensure_ascii=False, sort_keys=True)}"
     code = hashlib.sha256(json.dumps([event.cwd, subject]).encode()).hexdigest()[:_CODE_LENGTH]
     with _lock():
-        _forget_old()
+        files.expire(files.paths_in(_path()), VALID_SECONDS)
         request = find(code)
         # Several hooks may ask about one call, so an approval stays until another call wants it.
         is_available = request.get("is_approved") and request.get("used_by", call.id) == call.id
@@ -49,7 +48,8 @@ def settle(event: Event, question: Response) -> None:
 def find(code: str) -> Json:
     """The request with this code: its `subject`, `folder` and `reasons`. Empty if there is none, or it has expired."""
     is_code = re.fullmatch(f"[0-9a-f]{{{_CODE_LENGTH}}}", code)
-    return files.read_json(_path(code)) if is_code and _is_fresh(_path(code)) else {}
+    is_valid = is_code and files.modified(_path(code)) > time.time() - VALID_SECONDS
+    return files.read_json(_path(code)) if is_valid else {}
 
 
 def grant(code: str, request: Json) -> None:
@@ -62,16 +62,6 @@ def grant(code: str, request: Json) -> None:
 def _gist(reason: str) -> str:
     """Each attempt gets a checkpoint with another number."""
     return re.sub(r"\b(checkpoint|undo) \d+", "", reason)
-
-
-def _forget_old() -> None:
-    for code in files.names_in(_path()):
-        if not _is_fresh(_path(code)):
-            files.remove(_path(code))
-
-
-def _is_fresh(path: str) -> bool:
-    return os.path.exists(path) and os.stat(path).st_mtime > time.time() - VALID_SECONDS
 
 
 def _path(*code: str) -> str:

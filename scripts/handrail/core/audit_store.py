@@ -25,10 +25,7 @@ def folder(project: str) -> str:
 
 def log_files(folder: str) -> list[str]:
     """The names of the log's files, oldest first."""
-    try:
-        return sorted(name for name in os.listdir(folder) if name.endswith("Z.jsonl"))
-    except FileNotFoundError:
-        return []
+    return sorted(name for name in files.names_in(folder) if name.endswith("Z.jsonl"))
 
 
 def timestamp(seconds: float) -> str:
@@ -46,8 +43,7 @@ def encode(record: Json, stamp: str) -> bytes:
 
 def append(folder: str, records: list[Json], settings: Audit) -> None:
     with files.Lock(os.path.join(folder, "lock")):
-        now = time.time()  # read under the lock, so that the log is in order of time
-        stamp = timestamp(now)
+        stamp = timestamp(time.time())  # read under the lock, so that the log is in order of time
         path = os.path.join(folder, _file_to_write(folder, stamp, settings))
         with open(path, "a+b", opener=files.open_private) as log:
             is_new = not log.tell()
@@ -57,7 +53,7 @@ def append(folder: str, records: list[Json], settings: Audit) -> None:
             fresh_line = b"" if log.read(1) in (b"", b"\n") else b"\n"
             log.write(fresh_line + b"".join(encode(record, stamp) for record in records))
         if is_new:
-            _expire(folder, before=now - settings.keep_days * 86400)
+            files.expire((os.path.join(folder, name) for name in log_files(folder)[:-1]), settings.keep_days * 86400)
 
 
 def _file_to_write(folder: str, stamp: str, settings: Audit) -> str:
@@ -70,13 +66,3 @@ def _file_to_write(folder: str, stamp: str, settings: Audit) -> str:
     if newest[:10] == fresh[:10] and os.path.getsize(os.path.join(folder, newest)) < settings.rotate_mb * 1e6:
         return newest
     return max(fresh, newest)  # the names stay in order if the clock is set back
-
-
-def _expire(folder: str, before: float) -> None:
-    for name in log_files(folder)[:-1]:
-        path = os.path.join(folder, name)
-        if os.path.getmtime(path) < before:
-            try:
-                os.remove(path)
-            except PermissionError:
-                pass  # on Windows, a reader has it open; the next new file tries again

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 import zlib
 from collections.abc import Callable
 
@@ -28,7 +27,7 @@ def share(session: Session, name: str, data: bytes, work: Callable[[], Response]
     path = session.path("events", f"{name}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}")
     lock = files.Lock(f"{path}.lock")
     try:
-        _forget_old(os.path.dirname(path))
+        files.expire(files.paths_in(os.path.dirname(path)), KEEP_SECONDS)
         lock.__enter__()
     except OSError:
         return work()  # twice is better than never
@@ -60,13 +59,3 @@ def _verdict(response: Response) -> dict[str, str]:
     from handrail.core.redact import redact
 
     return {"decision": response.decision, "reason": redact(response.reason)}
-
-
-def _forget_old(folder: str) -> None:
-    for name in os.listdir(files.make_folder(folder)):
-        path = os.path.join(folder, name)
-        try:
-            if os.stat(path).st_mtime < time.time() - KEEP_SECONDS:
-                os.remove(path)
-        except OSError:
-            pass  # a parallel hook removed it, or on Windows holds it

@@ -7,14 +7,15 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable, Iterable, Iterator
+from io import FileIO
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from io import FileIO
-    from typing import Any, TypeVar
+from handrail.core.annotations import Any, TypeVar
 
-    Result = TypeVar("Result")
+Result = TypeVar("Result")
+
+NO_SOURCE = (".git", "node_modules")
+_SIGNS_OF_NO_SOURCE = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 _RETRY_SECONDS = 0.01
 _MOST_RETRIES = 50
@@ -167,6 +168,30 @@ def discard(path: str) -> None:
         remove_tree(doomed)
     else:
         remove(path)
+
+
+def expire(paths: Iterable[str], seconds: float) -> None:
+    """Remove those of handrail's files that nobody has written for so long."""
+    for path in paths:
+        try:
+            if os.stat(path).st_mtime < time.time() - seconds:
+                os.remove(path)
+        except OSError:
+            pass  # a parallel hook removed it, or on Windows holds it
+
+
+def walk(top: str, enters: Callable[[str], bool] | None = None) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+    """A project's folders and their entries, level by level. It skips links, and what is installed or cached."""
+    folders = [top]
+    for folder in folders:  # the list grows meanwhile
+        try:
+            with os.scandir(folder) as scan:
+                entries = sorted((entry for entry in scan if entry.name not in NO_SOURCE), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        if folder == top or not any(entry.name in _SIGNS_OF_NO_SOURCE for entry in entries):
+            yield folder, entries
+            folders += filter(enters, (entry.path for entry in entries if entry.is_dir(follow_symlinks=False)))
 
 
 def paths_in(folder: str) -> list[str]:

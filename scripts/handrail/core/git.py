@@ -11,8 +11,8 @@ import sys
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from handrail.core import worktrees
-from handrail.core.paths import ancestors, find_repository, ignores_case, is_repository
+from handrail.core import files, worktrees
+from handrail.core.paths import ancestors, display_path, find_repository, ignores_case, is_repository
 
 SUBMODULE_MODE = "160000"
 NO_MODE = "000000"
@@ -45,6 +45,7 @@ _SAFETY_OPTIONS = {
     "log": _NO_CONVERTERS,
     "show": _NO_CONVERTERS,
 }
+_FIELDS_BEFORE_NAME = {"1": 7, "2": 8, "u": 9}  # in the status of a changed, a renamed and an unmerged path
 _MOST_PATHSPECS = 100
 _MOST_LFS_BYTES_HASHED = 64 * 1024 * 1024
 
@@ -98,6 +99,14 @@ def run(
     return _git(folder, [*options, *_with_safety_options(arguments)], stdin, timeout, env)
 
 
+def ask(folder: str, *arguments: str, timeout: float = 10, env: Mapping[str, str] | None = None) -> bytes | None:
+    """As `run`, for a question that may have no answer."""
+    try:
+        return run(folder, *arguments, timeout=timeout, env=env)
+    except GitError:
+        return None
+
+
 def run_in(
     folder: str,
     *arguments: str,
@@ -147,14 +156,14 @@ def _programs(folder: str, timeout: float, env: Mapping[str, str]) -> list[tuple
     """The filters and hooks in git's config, by section and name. git is asked only if there may be any but LFS."""
     own = env.get("GIT_DIR") or git_folder(folder)
     home, system = os.path.expanduser("~"), _system_config()
-    files = [
+    sources = [
         system,
         os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
         os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git", "config"),
     ]
     if own:
-        files += [os.path.join(common_folder(own), "config"), os.path.join(own, "config.worktree")]
-    config = b"\n".join(map(_read, files))
+        sources += [os.path.join(common_folder(own), "config"), os.path.join(own, "config.worktree")]
+    config = b"\n".join(map(files.peek, sources))
     sections = config.replace(b'[filter "lfs"]', b"").lower()
     if system and not any(start in sections for start in (b"[filter", b"[hook", b"[include")):
         return [_LFS]
@@ -198,20 +207,13 @@ def git_folder(path: str) -> str:
 
 def common_folder(own: str) -> str:
     """The git folder with the objects, refs and config that `own` shares with the repository's other worktrees."""
-    return os.path.normpath(os.path.join(own, os.fsdecode(_read(os.path.join(own, "commondir"))).rstrip("\r\n")))
+    return os.path.normpath(os.path.join(own, os.fsdecode(files.peek(os.path.join(own, "commondir"))).rstrip("\r\n")))
 
 
 def _is_git_folder(folder: str) -> bool:
     if not os.path.lexists(os.path.join(folder, "HEAD")):
         return False
     return all(os.path.isdir(os.path.join(common_folder(folder), name)) for name in ("objects", "refs"))
-
-
-def _read(path: str) -> bytes:
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return b""
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def _git(folder: str, arguments: list[str], stdin: bytes, timeout: float, env: Mapping[str, str]) -> bytes:
@@ -285,11 +287,13 @@ def split(output: bytes) -> list[str]:
 
 
 def listed(folder: str, *arguments: str) -> list[str]:
-    """The paths that a command with `-z` names from `folder`. None if it fails, as grep does when nothing matches."""
-    try:
-        return [os.path.normpath(os.path.join(folder, name)) for name in split(run(folder, *arguments))]
-    except GitError:
-        return []
+    """The paths that a command with `-z` names from `folder`. Empty if it fails, as grep does when nothing matches."""
+    return [os.path.normpath(os.path.join(folder, name)) for name in split(ask(folder, *arguments) or b"")]
+
+
+def blob(top: str, commit: str, path: str) -> bytes | None:
+    """A file's content in a commit or, with "", in the index."""
+    return ask(top, "cat-file", "blob", f"{commit}:./{display_path(path, top)}")
 
 
 def is_tracked(path: str) -> bool:
@@ -304,40 +308,27 @@ def is_tracked(path: str) -> bool:
     links = [step for step in ancestors(path) if len(step) > len(top) and os.path.islink(step)]
     # On macOS and Windows, a tracked `.VENV` is `.venv` too.
     name = os.path.relpath(links[-1] if links else path, top)
-    try:
-        return bool(run(top, "ls-files", "-z", "--", f":(literal,icase){name}"))
-    except GitError:
-        return True
-
-
-class Version:
-    """A file as a commit or the index has it."""
-
-    def __init__(self, mode: str, blob: str) -> None:
-        self.mode = mode
-        self.blob = blob
+    return ask(top, "ls-files", "-z", "--", f":(literal,icase){name}") != b""
 
 
 class Change:
     """A tracked path that differs between HEAD, the index and the disk.
 
     `staged` and `unstaged` are git's letters (M, T, A, D, R, C, U), or "" for no difference. An `unstaged` A is
-    `git add --intent-to-add`. A conflict has `stages` (1 base, 2 ours, 3 theirs), ours as `head`, and no `index`.
+    `git add --intent-to-add`. `blobs` are those of HEAD and the index or, in a conflict, of the base, ours and theirs.
+    A side that lacks the file has "". After a rename, HEAD's is that of the old name.
     """
 
-    def __init__(self, name: str, letters: str, disk_mode: str, *, is_submodule: bool) -> None:
-        self.name = name
+    def __init__(self, kind: str, record: str) -> None:
+        letters, submodule, *fields, self.name = record.split(" ", _FIELDS_BEFORE_NAME[kind])
         self.staged, self.unstaged = (letter.strip(".") for letter in letters)
-        self.disk_mode = None if disk_mode == NO_MODE else disk_mode
-        self.is_submodule = is_submodule
-        self.head: Version | None = None
-        self.index: Version | None = None
-        self.stages: dict[int, Version] = {}
-        self.renamed_from: str | None = None  # then `head` is that name's version
-
-    @property
-    def is_conflict(self) -> bool:
-        return bool(self.stages)
+        self.is_submodule = submodule.startswith("S")
+        self.is_conflict = kind == "u"
+        sides = 3 if self.is_conflict else 2
+        modes, disk_mode, blobs = fields[:sides], fields[sides], fields[sides + 1 :]
+        self.blobs = ["" if mode == NO_MODE else blob for mode, blob in zip(modes, blobs)]
+        self.head, self.index = ("", "") if self.is_conflict else self.blobs
+        self.has_new_mode = disk_mode != modes[-1]
 
 
 class Status:
@@ -345,8 +336,6 @@ class Status:
 
     def __init__(self, output: bytes) -> None:
         self.head: str | None = None  # None before the first commit
-        self.branch: str | None = None  # None when HEAD is detached
-        self.upstream: str | None = None
         self.stashes = 0  # git says so from 2.35 on
         self.changes: list[Change] = []
         self.untracked: list[str] = []
@@ -354,48 +343,16 @@ class Status:
         records = iter(split(output))
         for record in records:
             kind, _, rest = record.partition(" ")
-            if kind == "#":
-                self._read_header(*rest.split(" ", 1))
-            elif kind == "?":
-                self.untracked.append(rest)
-            elif kind == "!":
-                self.ignored.append(rest)
-            elif kind == "u":
-                self.changes.append(_conflict(rest))
-            else:
-                self.changes.append(_change(rest, renamed_from=next(records) if kind == "2" else None))
-
-    def _read_header(self, name: str, value: str = "") -> None:
-        if name == "branch.oid" and value != "(initial)":
-            self.head = value
-        elif name == "branch.head" and value != "(detached)":
-            self.branch = value
-        elif name == "branch.upstream":
-            self.upstream = value
-        elif name == "stash":
-            self.stashes = int(value)
-
-
-def _change(record: str, renamed_from: str | None) -> Change:
-    letters, submodule, head_mode, index_mode, disk_mode, head_blob, index_blob, name = record.split(" ", 7)
-    if renamed_from is not None:
-        _similarity, name = name.split(" ", 1)
-    change = Change(name, letters, disk_mode, is_submodule=submodule.startswith("S"))
-    change.head = None if head_mode == NO_MODE else Version(head_mode, head_blob)
-    change.index = None if index_mode == NO_MODE else Version(index_mode, index_blob)
-    change.renamed_from = renamed_from
-    return change
-
-
-def _conflict(record: str) -> Change:
-    letters, submodule, *fields, name = record.split(" ", 9)
-    modes, disk_mode, blobs = fields[:3], fields[3], fields[4:]
-    change = Change(name, letters, disk_mode, is_submodule=submodule.startswith("S"))
-    for stage, mode, blob in zip((1, 2, 3), modes, blobs):
-        if mode != NO_MODE:
-            change.stages[stage] = Version(mode, blob)
-    change.head = change.stages.get(2)
-    return change
+            if kind in _FIELDS_BEFORE_NAME:
+                self.changes.append(Change(kind, rest))
+                if kind == "2":
+                    next(records)  # the old name
+            elif kind in ("?", "!"):
+                (self.untracked if kind == "?" else self.ignored).append(rest)
+            elif rest.startswith("branch.oid ") and not rest.endswith("(initial)"):
+                self.head = rest.split()[1]
+            elif rest.startswith("stash "):
+                self.stashes = int(rest.split()[1])
 
 
 def status(
@@ -406,7 +363,6 @@ def status(
     ignored: bool = False,
     renames: bool = False,
     timeout: float = 10,
-    env: Mapping[str, str] | None = None,
 ) -> Status:
     """The state of the work tree at `top`, from one git process; from a few where changed files have filters.
 
@@ -416,18 +372,11 @@ def status(
 
     A submodule counts as changed when it is at another commit. For the files in it, ask about each of `submodules`.
     """
-    options = [
-        "--porcelain=v2",
-        "-z",
-        "--branch",
-        "--no-ahead-behind",
-        "--show-stash",
-        f"--untracked-files={untracked}",
-    ]
-    options.append("--find-renames" if renames else "--no-renames")
+    options = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--show-stash"]
+    options += [f"--untracked-files={untracked}", "--find-renames" if renames else "--no-renames"]
     if ignored:
         options.append("--ignored=matching")
-    found = Status(run(top, "status", *options, "--", *pathspecs(paths), timeout=timeout, env=env))
+    found = Status(run(top, "status", *options, "--", *pathspecs(paths), timeout=timeout))
     modified = {change.name: change for change in found.changes if change.unstaged == "M" and not change.is_submodule}
     if modified and uses_filters(top):
         for name in _only_look_modified(top, modified, timeout):
@@ -449,7 +398,7 @@ def uses_filters(top: str) -> bool:
     """Whether some file of the work tree may have a filter. As a rule, no git is started."""
     has_lfs_store = os.path.isdir(os.path.join(common_folder(git_folder(top)), "lfs"))
     has_other = any(each != _LFS and each[0] == "filter" for each in _programs(top, 5, {}))
-    return has_lfs_store or has_other or b"filter=" in _read(os.path.join(top, ".gitattributes"))
+    return has_lfs_store or has_other or b"filter=" in files.peek(os.path.join(top, ".gitattributes"))
 
 
 def filters(top: str, names: Collection[str], timeout: float = 10) -> dict[str, str]:
@@ -471,7 +420,7 @@ def _only_look_modified(top: str, modified: dict[str, Change], timeout: float) -
     unchanged, hashed = [], 0
     for name, filter_name in filtered.items():
         path, change = os.path.join(top, name), modified[name]
-        if not change.index or change.index.mode != change.disk_mode or not os.path.isfile(path):
+        if change.has_new_mode or not os.path.isfile(path):
             continue
         now = os.stat(path)
         seconds, nanoseconds = divmod(now.st_mtime_ns, 10**9)
@@ -479,7 +428,7 @@ def _only_look_modified(top: str, modified: dict[str, Change], timeout: float) -
             unchanged.append(name)
         elif filter_name == "lfs" and hashed + now.st_size <= _MOST_LFS_BYTES_HASHED:
             hashed += now.st_size
-            if is_blob(_lfs_pointer(path), change.index.blob):
+            if is_blob(_lfs_pointer(path), change.index):
                 unchanged.append(name)
     return unchanged
 
@@ -504,17 +453,17 @@ def _lfs_pointer(path: str) -> bytes:
     return f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest.hexdigest()}\nsize {size}\n".encode()
 
 
-def is_blob(content: bytes, blob: str) -> bool:
-    """Whether `blob` is git's name for exactly these bytes."""
+def is_blob(content: bytes, name: str) -> bool:
+    """Whether `name` is git's name for exactly these bytes."""
     import hashlib
 
-    algorithm = "sha1" if len(blob) == 40 else "sha256"
-    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest() == blob
+    algorithm = "sha1" if len(name) == 40 else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest() == name
 
 
 def submodules(top: str) -> list[str]:
     """The names of the checked-out submodules that `.gitmodules` lists. No git is started."""
-    settings = (line.partition("=") for line in os.fsdecode(_read(os.path.join(top, ".gitmodules"))).splitlines())
+    settings = (line.partition("=") for line in os.fsdecode(files.peek(os.path.join(top, ".gitmodules"))).splitlines())
     names = [value.strip().strip('"').rstrip("/") for key, _, value in settings if key.strip().lower() == "path"]
     real_top = os.path.realpath(top)
     # A name that is absolute, or leads through `..` or a link, is no part of this work tree.

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from handrail.core import redact
+from handrail.core import files, redact
 from handrail.core.hidden_text import HIDDEN
 from handrail.core.paths import find_repository
 from handrail.host.hidden_files import HiddenFiles
@@ -33,12 +32,13 @@ class HiddenValues:
 
     @cached_property
     def project_files(self) -> list[str]:
-        return list(islice(_files_in(self._top), MAX_FILES))
+        paths = (entry.path for _, entries in files.walk(self._top) for entry in entries if os.path.isfile(entry))
+        return list(islice(paths, MAX_FILES))
 
     @cached_property
     def _values(self) -> list[str]:
         secret = (path for path in self.project_files if self._hidden.stores_secrets(path))
-        return _longest_first([value for path in secret for value in _values_in(_start_of(path))])
+        return _longest_first([value for path in secret for value in _values_in(files.peek(path, MAX_BYTES))])
 
     def add_versions(self, path: str, contents: Iterable[bytes | None]) -> None:
         """Count what a file once held too, if it stores secrets."""
@@ -54,27 +54,6 @@ class HiddenValues:
         for secret in self._values if isinstance(value, str) else ():
             value = value.replace(secret, HIDDEN)
         return value
-
-
-def _files_in(top: str) -> Iterator[str]:
-    folders = deque([top])
-    while folders:
-        try:
-            entries = list(os.scandir(folders.popleft()))
-        except OSError:
-            continue
-        if not any(entry.name in ("pyvenv.cfg", "CACHEDIR.TAG") for entry in entries):
-            own = [entry for entry in entries if entry.name not in (".git", "node_modules")]
-            folders += (entry.path for entry in own if entry.is_dir(follow_symlinks=False))
-            yield from (entry.path for entry in own if os.path.isfile(entry))
-
-
-def _start_of(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read(MAX_BYTES)
-    except OSError:
-        return b""
 
 
 def _values_in(content: bytes) -> list[str]:

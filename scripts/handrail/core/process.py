@@ -61,11 +61,6 @@ def kill_tree(pid: int) -> None:
             pass
 
 
-def find(name: str, folders: list[str] | None = None) -> str | None:
-    """A program on PATH. `shutil.which` alone could give one in the working folder, which may be a stranger's."""
-    return _find_in(name, os.get_exec_path() if folders is None else folders)
-
-
 def find_bash() -> str | None:
     """On Windows that is Git's, which is seldom on PATH. A `bash` in the system's own folders would start WSL."""
     if sys.platform != "win32":
@@ -73,15 +68,16 @@ def find_bash() -> str | None:
     git = find("git")
     beside_git = [os.path.join(folder, "bin") for folder in ancestors(git)[2:4]] if git else []
     on_path = [each for each in os.get_exec_path() if not each.lower().rstrip("\\").endswith(_WSL_FOLDERS)]
-    return _find_in("bash", [*beside_git, *on_path])
+    return find("bash", [*beside_git, *on_path])
 
 
-def _find_in(name: str, folders: list[str]) -> str | None:
-    folders = list(filter(os.path.isabs, folders))
+def find(name: str, folders: list[str] | None = None) -> str | None:
+    """A program in these folders, or on PATH. `shutil.which` alone could give a stranger's, in the working folder."""
+    folders = list(filter(os.path.isabs, os.get_exec_path() if folders is None else folders))
     if sys.platform != "win32":
         import shutil
 
-        return shutil.which(name, path=os.pathsep.join(folders))
+        return next(filter(shutil.which, (os.path.join(folder, name) for folder in folders)), None)
     suffixes = (".exe", *_BATCH_SUFFIXES)
     names = [name] if name.lower().endswith(suffixes) else [name + suffix for suffix in suffixes]
     paths = (os.path.join(folder, each) for folder in folders for each in names)
@@ -91,7 +87,7 @@ def _find_in(name: str, folders: list[str]) -> str | None:
 def _windows_command_line(command: Sequence[str], folders: list[str]) -> str:
     """Left to itself, Windows prefers a program in the working folder, and runs parts of a batch file's arguments."""
     name, *arguments = map(os.fspath, command)
-    program = name if os.path.dirname(name) else _find_in(name, folders)
+    program = name if os.path.dirname(name) else find(name, folders)
     if program is None:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
     if not program.lower().endswith(_BATCH_SUFFIXES):

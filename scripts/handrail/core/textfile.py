@@ -18,6 +18,11 @@ def read(path: str) -> bytes | None:
     return None if b"\0" in data else data
 
 
+def peek(path: str, limit: int = -1) -> str:
+    """The plain text of a file that may not be there, or of its first bytes. One that cannot be read is empty."""
+    return plain(files.peek(path, limit)).decode(errors="replace")
+
+
 def is_utf8(data: bytes) -> bool:
     return data.decode(errors="ignore").encode() == data
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import os
 
+from handrail.core import files
 from handrail.core.paths import as_on_disk, find_repository, ignores_case, is_within, project_state_path
 
 
@@ -113,7 +114,4 @@ def _rebase(folder: str, top: str, other_top: str) -> str:
 
 
 def _first_line(path: str) -> str:
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return ""
-    with open(path, "rb") as file:
-        return os.fsdecode(file.readline(4096)).rstrip("\r\n")
+    return os.fsdecode(files.peek(path, 4096)).partition("\n")[0].rstrip("\r")

@@ -6,14 +6,14 @@ other code than that which was edited.
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
 
+from handrail.core import files, textfile
 from handrail.core.paths import is_within
+from handrail.toolchain.environments import in_site_packages
 
-_SITE_FOLDERS = ("lib/python*/site-packages", "Lib/site-packages")
 _MARKS = ("pyvenv.cfg", "conda-meta")
 
 
@@ -50,14 +50,13 @@ def redirect(environment: Mapping[str, str], main: str, worktree: str) -> str | 
 
 def _targets(prefix: str) -> Iterator[tuple[str, bool]]:
     """Each place that the environment imports from, and whether a folder on `PYTHONPATH` can take its place."""
-    for pattern in _SITE_FOLDERS:
-        for path in sorted(glob.glob(os.path.join(glob.escape(prefix), pattern, "*.pth"))):
-            site = os.path.dirname(path)
-            for line in _text(path).splitlines():
-                if hook := re.match(r"import\s+(\w+)", line):
-                    yield from _hook_targets(hook[1], _text(os.path.join(site, f"{hook[1]}.py")))
-                elif line.strip() and not line.startswith("#"):
-                    yield os.path.realpath(os.path.join(site, line.rstrip())), True
+    for path in in_site_packages(prefix, "*.pth"):
+        site = os.path.dirname(path)
+        for line in _text(path).splitlines():
+            if hook := re.match(r"import\s+(\w+)", line):
+                yield from _hook_targets(hook[1], _text(os.path.join(site, f"{hook[1]}.py")))
+            elif line.strip() and not line.startswith("#"):
+                yield os.path.realpath(os.path.join(site, line.rstrip())), True
 
 
 def _hook_targets(module: str, source: str) -> Iterator[tuple[str, bool]]:
@@ -77,7 +76,4 @@ def _unescaped(literal: str) -> str:
 
 
 def _text(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-        return file.read()
+    return os.fsdecode(textfile.plain(files.peek(path)))

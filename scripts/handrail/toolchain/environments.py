@@ -8,6 +8,7 @@ tracks its manifest. An environment is a folder of installed dependencies: a vir
 from __future__ import annotations
 
 import functools
+import glob
 import os
 import re
 import shlex
@@ -79,6 +80,18 @@ def vouches_for(environment: str, config: str, project: str) -> bool:
     if find_repository(package) != find_repository(folder):
         return False
     return is_within(package, folder) or _is_part_of(project, os.path.dirname(config), config)
+
+
+def in_site_packages(environment: str, *names: str) -> list[str]:
+    """The files of a Python environment that match these globs."""
+    sites = ("lib/python*/site-packages", "Lib/site-packages")
+    return matching_files(environment, " ".join(f"{site}/{name}" for site in sites for name in names))
+
+
+def linked_packages(modules: str) -> dict[str, str]:
+    """The packages of a `node_modules` that lie elsewhere, as a workspace's do, and where."""
+    paths = (path for name in ("*", "@*/*") for path in glob.glob(os.path.join(glob.escape(modules), name)))
+    return {os.path.normpath(path): target for path in paths if (target := os.path.realpath(path)) != path}
 
 
 def _is_part_of(project: str, folder: str, *proofs: str) -> bool:

@@ -27,7 +27,7 @@ Evidence = Mapping[str, str]
 
 
 def pre_commit(*ids: str) -> Evidence:
-    return {PRE_COMMIT: rf"""\bid:\s*["']?({"|".join(ids)})(?![\w-])"""}
+    return {PRE_COMMIT: rf"""\bid:\s*["']?({"|".join(ids)})(?![\w-])"""} if ids else {}
 
 
 def python_dependency(name: str) -> Evidence:

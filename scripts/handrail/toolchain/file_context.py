@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from handrail.core import files
 from handrail.core.paths import ancestors, find_repository, is_within
 
 PYTHON = (".py", ".pyi")
@@ -46,13 +47,5 @@ class FileContext:
 def suffix_of(path: str) -> str:
     """A file's suffix or, for a script that has none, the one that its first line implies."""
     suffix = os.path.splitext(path)[1].lower()
-    if suffix or not os.path.isfile(path):
-        return suffix
-    with open(path, "rb") as file:
-        first = file.readline(200)
-    return next((suffix for suffix, shebang in _SHEBANGS.items() if re.match(shebang, first)), "")
-
-
-def relative(path: str, folder: str) -> str:
-    """A path as config files and reports spell it."""
-    return (os.path.relpath(path, folder) if is_within(path, folder) else path).replace(os.sep, "/")
+    implied = (suffix for suffix, shebang in _SHEBANGS.items() if re.match(shebang, files.peek(path, 200)))
+    return suffix or next(implied, "")

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable
 from typing import ClassVar
 
-from handrail.core import diff, globs
-from handrail.core.paths import base_folder
+from handrail.core import diff, globs, textfile
+from handrail.core.paths import base_folder, display_path
 from handrail.core.worktrees import project_at
 from handrail.toolchain import editorconfig, precommit, programs, scope, settings
 from handrail.toolchain.evidence import (
@@ -23,7 +23,7 @@ from handrail.toolchain.evidence import (
     python_dependency,
     task,
 )
-from handrail.toolchain.file_context import C_FAMILY, JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, FileContext, relative
+from handrail.toolchain.file_context import C_FAMILY, JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, FileContext
 from handrail.toolchain.programs import Clock, ToolError
 
 _WEB = (*JAVASCRIPT, *TYPESCRIPT, ".css", ".graphql")
@@ -53,6 +53,9 @@ class Formatter:
     command = ""  # a pattern; empty if such a call always covers the whole project
     defaults_to_folder = False  # whether a call that names no file covers the working folder
     style_flags = ""  # a pattern of the arguments to pass on
+    # How it is called here. `{file}` stands for the path, and `flags` go between the two.
+    action: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
 
     def __init__(self, context: FileContext, folder: str) -> None:
         self.context = context
@@ -63,7 +66,7 @@ class Formatter:
 
     @classmethod
     def signs(cls) -> tuple[Evidence, ...]:
-        return cls.config, pre_commit(*cls.pre_commit_ids) if cls.pre_commit_ids else {}, cls.usage, cls.dependency
+        return cls.config, pre_commit(*cls.pre_commit_ids), cls.usage, cls.dependency
 
     def is_not_for_formatting(self) -> bool:
         """True if the project has the tool for another job, so that the next candidate is tried."""
@@ -81,11 +84,11 @@ class Formatter:
         return programs.find(self.name, self.context, code_in=self.config_with_code())
 
     def arguments(self) -> list[str]:
-        return []
+        return [*self.action, *self.flags, *(word.format(file=self.context.path) for word in self.options)]
 
     def format(self, text: bytes, clock: Clock) -> bytes:
         """The formatted text, or nothing if the tool skips the file. ToolFailedError usually means a syntax error."""
-        return clock.run([self.program(), *self.flags, *self.arguments()], self.folder, text).stdout
+        return clock.run([self.program(), *self.arguments()], self.folder, text).stdout
 
 
 class RuffFormatter(Formatter):
@@ -102,6 +105,7 @@ class RuffFormatter(Formatter):
     defaults_to_folder = True
     style_flags = r"--line-length[= ]\d+|--preview|--config[= ][\w./-]+\.toml"
     action: tuple[str, ...] = ("format",)
+    options = ("--no-cache", "--force-exclude", "--stdin-filename", "{file}", "-")
 
     def is_not_for_formatting(self) -> bool:
         if nearest_choice(self.signs()[:-1], self.context):
@@ -111,10 +115,6 @@ class RuffFormatter(Formatter):
         return bool(
             nearest_choice((*rivals, pre_commit("ruff", "ruff-check"), task(r"\bruff\W+check\b")), self.context)
         )
-
-    def format(self, text: bytes, clock: Clock) -> bytes:
-        options = ["--no-cache", "--force-exclude", "--stdin-filename", self.context.path]
-        return clock.run([self.program(), *self.action, *self.flags, *options, "-"], self.folder, text).stdout
 
 
 class Black(Formatter):
@@ -126,13 +126,11 @@ class Black(Formatter):
     dependency = python_dependency("black")
     command = "black"
     style_flags = r"(-l|--line-length|-t|--target-version)[= ]?\w+|-[SC]|--skip-[a-z-]+|--preview"
-
-    def arguments(self) -> list[str]:
-        return ["--quiet", "--stdin-filename", self.context.path, "-"]
+    options = ("--quiet", "--stdin-filename", "{file}", "-")
 
     def excludes(self, clock: Clock) -> bool:
         body = settings.section(settings.text(os.path.join(self.folder, "pyproject.toml")), "tool.black")
-        name = "/" + relative(self.context.path, self.folder)
+        name = "/" + display_path(self.context.path, self.folder)
         usual = r"/(\.?venv|\.tox|\.nox|\.eggs|_?build|dist)/"
 
         def is_named_by(key: str, default: str) -> bool:
@@ -161,13 +159,11 @@ class Prettier(Formatter):
         r"|--(single-quote|jsx-single-quote|no-semi|use-tabs|no-bracket-spacing|bracket-same-line)"
         r"|--(config|ignore-path)[= ][\w./-]+"
     )
+    options = ("--ignore-unknown", "--stdin-filepath", "{file}")
 
     def __init__(self, context: FileContext, folder: str) -> None:
         ignore_file = next(context.find(".prettierignore"), None)  # prettier reads it from the working folder
         super().__init__(context, os.path.dirname(ignore_file) if ignore_file else folder)
-
-    def arguments(self) -> list[str]:
-        return ["--ignore-unknown", "--stdin-filepath", self.context.path]
 
     def is_not_for_formatting(self) -> bool:
         # Options that eslint passes to prettier override its own config, and eslint has the last word.
@@ -177,7 +173,7 @@ class Prettier(Formatter):
     def excludes(self, clock: Clock) -> bool:
         # MkDocs nests lists by four spaces, and prettier would make that two.
         is_mkdocs = self.context.path.endswith(".md") and any(self.context.find("mkdocs.yml", "mkdocs.yaml"))
-        return is_mkdocs and bool(re.search(r"(?m)^ {4}\s*([-*+]|\d+\.) ", settings.whole_text(self.context.path)))
+        return is_mkdocs and bool(re.search(r"(?m)^ {4}\s*([-*+]|\d+\.) ", textfile.peek(self.context.path)))
 
     def config_with_code(self) -> str | None:
         if "--config" in self.flags:
@@ -192,7 +188,7 @@ class Prettier(Formatter):
             ):
                 return script
             for path in matching_files(folder, ".prettierrc .prettierrc.*"):
-                if not _is_inert(settings.whole_text(path)):
+                if not _is_inert(textfile.peek(path)):
                     return path
         return None
 
@@ -212,9 +208,7 @@ class BiomeFormatter(Formatter):
     command = r"biome\s+(?:format|check|ci)"
     defaults_to_folder = True
     action: tuple[str, ...] = ("format",)
-
-    def arguments(self) -> list[str]:
-        return [*self.action, "--write", "--colors=off", f"--stdin-file-path={self.context.path}"]
+    options = ("--write", "--colors=off", "--stdin-file-path={file}")
 
     def is_not_for_formatting(self) -> bool:
         options = self._settings("formatter")
@@ -248,7 +242,7 @@ class Gofmt(Formatter):
     command = r"gofmt|gofumpt|goimports|go\s+fmt"
 
     def excludes(self, clock: Clock) -> bool:
-        return not {"vendor", "testdata"}.isdisjoint(relative(self.context.folder, self.folder).split("/"))
+        return not {"vendor", "testdata"}.isdisjoint(display_path(self.context.folder, self.folder).split("/"))
 
 
 class Rustfmt(Formatter):
@@ -287,7 +281,7 @@ class Rustfmt(Formatter):
             path for folder in self.context.install_folders for path in matching_files(folder, "rust-toolchain*")
         )
         return next(
-            (path for path in toolchains if re.search(r"\bpath\b|\\|^[^#\n]*/", settings.whole_text(path), re.M)), None
+            (path for path in toolchains if re.search(r"\bpath\b|\\|^[^#\n]*/", textfile.peek(path), re.M)), None
         )
 
     def _config(self) -> list[str]:
@@ -305,9 +299,7 @@ class Shfmt(Formatter):
     dependency = python_dependency("shfmt[-_]py")
     command = "shfmt"
     style_flags = r"(-i|--indent)[= ]\d+|-(bn|ci|sr|kp|fn)|--(binary-next-line|case-indent|space-redirects)"
-
-    def arguments(self) -> list[str]:
-        return ["--filename", self.context.path]
+    options = ("--filename", "{file}")
 
     def excludes(self, clock: Clock) -> bool:
         # Before version 3.8 shfmt has no flag to apply `ignore` to a named file.
@@ -324,9 +316,7 @@ class ClangFormat(Formatter):
     pre_commit_ids = ("clang-format",)
     command = r"clang-format(?:-\d+)?"
     style_flags = r"--?style[= ](?i:llvm|gnu|google|chromium|microsoft|mozilla|webkit)"
-
-    def arguments(self) -> list[str]:
-        return ["--fallback-style=none", f"--assume-filename={self.context.path}"]
+    options = ("--fallback-style=none", "--assume-filename={file}")
 
     def excludes(self, clock: Clock) -> bool:
         # Before version 18 it does not know this file.
@@ -361,14 +351,12 @@ class Isort(Formatter):
     usage = task(r"\bisort\s+(--|\.)")
     command = "isort"
     style_flags = r"(--profile|-l|--line-length|-m|--multi-line)[= ]\w+|--(force-single-line-imports|sl|trailing-comma)"
+    options = ("--quiet", "--filename", "{file}", "-")
 
     def is_not_for_formatting(self) -> bool:
         # Its config is often left behind when a project moves to ruff.
         in_use = (pre_commit("isort"), task(r"\bisort\s+[\w.$-]"), python_dependency("isort"))
         return bool(nearest_choice(RuffImports.signs(), self.context)) and not nearest_choice(in_use, self.context)
-
-    def arguments(self) -> list[str]:
-        return ["--quiet", "--filename", self.context.path, "-"]
 
 
 class BiomeImports(BiomeFormatter):
@@ -426,11 +414,6 @@ def candidates(context: FileContext, suffix: str, tools: Iterable[type[Formatter
                 found.append((formatter, choice))
     nearest = max((choice.folder for _, choice in found), key=len, default="")
     return sorted((pair for pair in found if pair[1].folder == nearest), key=lambda pair: pair[1].rank)
-
-
-def choose(context: FileContext, suffix: str) -> tuple[Formatter, str] | None:
-    """The likeliest formatter for this suffix, and the file that says so."""
-    return next(((tool, choice.file) for tool, choice in candidates(context, suffix, FORMATTERS)), None)
 
 
 def for_file(context: FileContext, suffix: str, tools: Iterable[type[Formatter]]) -> Formatter | None:

@@ -46,8 +46,8 @@ def _formatters(context: FileContext, project: str, config: Config) -> Iterator[
         for item in config.format.commands:
             yield _status(formatters.OwnFormatter(context, project, item.command), "formatter", "format.commands")
         for suffix in dict.fromkeys(suffix for tool in FORMATTERS for suffix in tool.suffixes):
-            if chosen := formatters.choose(context, suffix):
-                yield _status(chosen[0], "formatter", chosen[1])
+            for likeliest, choice in formatters.candidates(context, suffix, FORMATTERS)[:1]:
+                yield _status(likeliest, "formatter", choice.file)
 
 
 def _checkers(context: FileContext, project: str, config: Config) -> Iterator[ToolStatus]:

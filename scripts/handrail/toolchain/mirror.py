@@ -7,21 +7,18 @@ so its cost does not grow with the project. A tool that resolves links, skips th
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
 from handrail.core import files, git, scratch
-from handrail.core.paths import ancestors, find_repository, is_within
+from handrail.core.paths import ancestors, is_within
+from handrail.toolchain.environments import in_site_packages, linked_packages
 from handrail.toolchain.programs import ToolError
 
 MAX_COPIED_FILES = 100_000
 MAX_COPIED_BYTES = 20_000_000  # a larger file is linked
-
-_NOT_SOURCE = (".git", "node_modules")
-_SIGNS_OF_NO_SOURCE = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
 class Mirror:
@@ -58,7 +55,8 @@ def mirrored(top: str, overlay: Mapping[str, bytes | None], *, copy: str = "") -
         source_folders, source_files = _sources(copy) if copy else (set(), set())
         real = source_folders | _folders_above([*texts, *source_folders], top)
         # The links and files by which packages import each other must not lead out of the view.
-        workspaces = _workspace_links(real)
+        links = (pair for folder in real for pair in linked_packages(os.path.join(folder, "node_modules")).items())
+        workspaces = {link: package for link, package in links if package in real}
         for path in _editable_records(copy, real) if copy else ():
             texts[path] = files.read(path).replace(os.fsencode(copy), os.fsencode(mirror.inside(copy)))
         replaced = {*texts, *workspaces}
@@ -77,63 +75,24 @@ def mirrored(top: str, overlay: Mapping[str, bytes | None], *, copy: str = "") -
         yield mirror
 
 
-def _records_in(environment: str) -> list[str]:
-    libraries = (os.path.join("lib", "python*", "site-packages"), os.path.join("Lib", "site-packages"))
-    return [
-        path
-        for library in libraries
-        for name in ("*.pth", "*editable*.py")
-        for path in sorted(glob.glob(os.path.join(glob.escape(environment), library, name)))
-    ]
-
-
 def _editable_records(source: str, folders: set[str]) -> list[str]:
     """The files by which the Python environments in these folders point at `source`."""
     environments = filter(os.path.isdir, (os.path.join(each, name) for each in folders for name in (".venv", "venv")))
-    return [path for each in environments for path in _records_in(each) if os.fsencode(source) in files.read(path)]
-
-
-def _workspace_links(folders: set[str]) -> dict[str, str]:
-    """The links in `node_modules` that lead to one of these folders."""
-    installed = filter(os.path.isdir, (os.path.join(folder, "node_modules") for folder in folders))
-    packages = (
-        path
-        for folder in installed
-        for name in ("*", os.path.join("@*", "*"))
-        for path in glob.glob(os.path.join(glob.escape(folder), name))
-    )
-    return {path: target for path in packages if (target := os.path.realpath(path)) in folders and target != path}
+    records = (path for each in environments for path in in_site_packages(each, "*.pth", "*editable*.py"))
+    return [path for path in records if os.fsencode(source) in files.read(path)]
 
 
 def _sources(top: str) -> tuple[set[str], set[str]]:
     """The folders and the files below `top` that are neither installed, built nor ignored."""
-    ignored = _ignored(top)
+    ignored = set(git.listed(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     folders: set[str] = set()
     paths: set[str] = set()
-    for folder, subfolders, names in os.walk(top):
-        if folder != top and any(sign in names or sign in subfolders for sign in _SIGNS_OF_NO_SOURCE):
-            subfolders.clear()
-            continue
+    for folder, entries in files.walk(top, lambda folder: folder not in ignored):
         folders.add(folder)
-        subfolders[:] = [
-            name for name in subfolders if name not in _NOT_SOURCE and os.path.join(folder, name) not in ignored
-        ]
-        paths.update(filter(_is_small_file, {os.path.join(folder, name) for name in names} - ignored))
+        paths.update(filter(_is_small_file, {entry.path for entry in entries} - ignored))
         if len(paths) > MAX_COPIED_FILES:
             raise ToolError(f"{top} has more than {MAX_COPIED_FILES:,} files, too many to check in a copy")
     return folders, paths
-
-
-def _ignored(folder: str) -> set[str]:
-    if not find_repository(folder):
-        return set()
-    try:
-        names = git.split(
-            git.run(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        )
-    except git.GitError:
-        return set()
-    return {os.path.normpath(os.path.join(folder, name)) for name in names}
 
 
 def _is_small_file(path: str) -> bool:

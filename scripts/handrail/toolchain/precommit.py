@@ -9,8 +9,9 @@ from typing import Any
 
 from handrail.config import yaml_reader
 from handrail.core import advice, files
+from handrail.core.paths import display_path
 from handrail.toolchain import evidence, settings
-from handrail.toolchain.file_context import SHELL, FileContext, relative, suffix_of
+from handrail.toolchain.file_context import SHELL, FileContext, suffix_of
 from handrail.toolchain.programs import ToolError
 
 # The tags that `types` and `types_or` know a suffix by, where that is not simply the suffix.
@@ -58,7 +59,7 @@ def arguments(context: FileContext, ids: tuple[str, ...], command: str = "") -> 
     if not re.search(r"\b(exclude|files|args|entry|types|types_or|exclude_types):", text):
         return [""]
     config = _load(path)
-    name = relative(context.path, os.path.dirname(path))
+    name = display_path(context.path, os.path.dirname(path))
     suffix = suffix_of(context.path)
     tags = {"file", "text", suffix[1:], *(tag for tag, suffixes in _TAGS.items() if suffix in suffixes)}
     try:

@@ -6,7 +6,6 @@ import functools
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import time
@@ -52,8 +51,8 @@ def find(name: str, context: FileContext, *, code_in: str | None = None) -> str:
     if program := installed(name, context, code_in=code_in):
         return program
     if not code_in:
-        for folder in filter(os.path.isabs, os.get_exec_path()):
-            if (program := _which(name, folder)) and not _is_planted(program, context):
+        for folder in os.get_exec_path():
+            if (program := process.find(name, [folder])) and not _is_planted(program, context):
                 return program
     for environment, _ in _in_environments(name, context):
         if why := objection(environment, context.project):
@@ -80,14 +79,8 @@ def _in_environments(name: str, context: FileContext) -> Iterator[tuple[str, str
     """Each environment that has the program, and its path there. A linked worktree borrows the main checkout's."""
     for folder in dict.fromkeys([*context.folders, *map(main_checkout, context.folders), *context.install_folders]):
         for environment, programs in _ENVIRONMENTS:
-            if program := _which(name, os.path.join(folder, environment, programs)):
+            if program := process.find(name, [os.path.join(folder, environment, programs)]):
                 yield os.path.join(folder, environment), program
-
-
-def _which(name: str, folder: str) -> str | None:
-    # Given a bare name, `which` on Windows would look in the working folder first.
-    suffixes = (".exe", ".cmd") if sys.platform == "win32" else ("",)
-    return next(filter(None, (shutil.which(os.path.join(folder, name + suffix)) for suffix in suffixes)), None)
 
 
 def _is_planted(program: str, context: FileContext) -> bool:

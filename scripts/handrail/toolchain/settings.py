@@ -5,24 +5,16 @@ from __future__ import annotations
 import json
 import re
 
-from handrail.core import files, textfile
+from handrail.core import textfile
 
 _JSONC_EXTRAS = r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
 _JSONC_COMMAS = r'("(?:\\.|[^"\\])*")|,(?=\s*[\]}])'
 _TOML_STRING = r"""'''\n?(.*?)'''|'([^'\n]*)'|\"\"\"\n?(.*?)\"\"\"|"((?:\\.|[^"\\])*)\""""
 
 
-def whole_text(path: str) -> str:
-    """A config file's text. One that cannot be read is empty."""
-    try:
-        return textfile.plain(files.read(path)).decode(errors="replace")
-    except OSError:
-        return ""
-
-
 def text(path: str) -> str:
     """A config file's text, without the lines that are comments."""
-    return re.sub(r"(?m)^[ \t]*#.*", "", whole_text(path))
+    return re.sub(r"(?m)^[ \t]*#.*", "", textfile.peek(path))
 
 
 def section(document: str, name: str) -> str:
@@ -56,7 +48,7 @@ def strict_json(document: str) -> str:
 
 def json_object(path: str) -> dict[str, object]:
     try:
-        value = json.loads(strict_json(whole_text(path)))
+        value = json.loads(strict_json(textfile.peek(path)))
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}

@@ -13,11 +13,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from handrail.core.annotations import Any
-from handrail.core.redact.shapes import COMPANIONS, NAME_HINTS, SHAPES, STORES, is_placeholder
-
-Span = tuple[int, int]
-# The spans of the secrets at some place, and where the search goes on.
-Sighting = tuple[list[Span], int]
+from handrail.core.redact.shapes import COMPANIONS, NAME_HINTS, SHAPES, STORES, Sighting, is_placeholder
 
 # How every replacement starts. A whole one reads [REDACTED:github-token].
 MARKER = "[REDACTED:"

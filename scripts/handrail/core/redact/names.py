@@ -11,11 +11,7 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from handrail.core.redact.shapes import is_placeholder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.redact import Sighting, Span
+from handrail.core.redact.shapes import Sighting, Span, is_placeholder
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _NAME_CHARACTERS = f"{_LETTERS}0123456789_-"

@@ -8,6 +8,10 @@ bound too, as each round takes memory.
 
 from __future__ import annotations
 
+Span = tuple[int, int]
+# The spans of the secrets at some place, and where the search goes on.
+Sighting = tuple[list[Span], int]
+
 # Not inside a word, though an escaped line break or a colour code may come just before.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm))"
 _HAS_DIGIT = r"(?=[A-Za-z_-]{0,60}\d)"

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import re
 
-from handrail.core.redact.shapes import is_placeholder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.core.redact import Sighting, Span
+from handrail.core.redact.shapes import Sighting, Span, is_placeholder
 
 MAX_COMMAND = 4000  # characters that are looked at, before the hint and after it
 MIN_VALUE = 4  # a shorter one is the answer to a question, as in `echo y |`

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.core.redact import Span
+from handrail.core.redact.shapes import Span
 
 _PLACE = r"\S{1,200}?[:-]\d{1,7}[:-](?:\d{1,4}:)?|[\w./-]{0,200}[./][\w-]{1,40}:(?!/)|\d{1,7}[:-]| {0,9}\d{1,7}[\t→]"
 _SIGN = r"[+-]|[<>] "

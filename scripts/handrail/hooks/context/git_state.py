@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from handrail.core import files, git
+from handrail.core import git, textfile
 from handrail.hooks.context.quoting import path_list, quote, quote_path
 
 QUICK_SECONDS = 1.0
@@ -40,22 +40,15 @@ class WorkTree:
 
     def ask(self, *arguments: str) -> str:
         """The answer to a question that is quick as a rule. It is empty if git has none, or none in time."""
-        if (seconds := min(QUICK_SECONDS, self.seconds_left())) <= 0:
-            return ""
-        try:
-            return git.run(self.top, *arguments, timeout=seconds).decode(errors="replace").rstrip("\n")
-        except git.GitError:
-            return ""
+        answer = git.ask(self.top, *arguments, timeout=min(QUICK_SECONDS, self.seconds_left()))
+        return (answer or b"").decode(errors="replace").rstrip("\n")
 
     def has(self, name: str) -> bool:
         return os.path.exists(os.path.join(self.git_folder, name))
 
     def read(self, name: str) -> str:
         """One of the small files in which git keeps an operation's progress."""
-        try:
-            return files.read(os.path.join(self.git_folder, name)).decode(errors="replace").strip()
-        except OSError:
-            return ""
+        return textfile.peek(os.path.join(self.git_folder, name)).strip()
 
 
 def unusual_states(tree: WorkTree) -> list[str]:

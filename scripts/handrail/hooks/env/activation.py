@@ -72,17 +72,16 @@ def _apply(folder: str, event: Event, config: Config, env_files: list[str]) -> l
 
 def _combine(sources: list[Source]) -> EnvChanges:
     total = EnvChanges()
-    programs: dict[Source, list[str]] = {}
+    programs: dict[Source, set[str]] = {}
     for source in sources:
         if not source.problem:
             changes = source.activate(total.applied_to(os.environ))
-            for name, value in list(changes.variables.items()):
-                if not shell_file.is_settable(name, value):
-                    del changes.variables[name]
-                    source.flaws.append(f"the shell cannot set {printable(name, 40)}")
-            total = total.then(changes)
-            programs[source] = changes.front
+            settable = {name: value for name, value in changes.variables.items() if shell_file.is_settable(name, value)}
+            refused = (name for name in changes.variables if name not in settable)
+            source.flaws += (f"the shell cannot set {printable(name, 40)}" for name in refused)
+            total = total.then(changes._replace(variables=settable))
+            programs[source] = set(changes.front)
     for source, folders in programs.items():
-        if not set(folders).isdisjoint(total.dropped):
+        if not folders.isdisjoint(total.dropped):
             source.has_effect = False  # a later source has taken it off `PATH` again
     return total

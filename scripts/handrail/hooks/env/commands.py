@@ -25,11 +25,6 @@ _DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
 _SHELLS_OWN = ("_", "OLDPWD", "PWD", "SHLVL")
 
 
-def find_direnv(envrc: str, folder: str) -> Source | None:
-    program = process.find("direnv")
-    return Direnv(program, envrc, folder) if program else None
-
-
 class Direnv(Source):
     """With no `.envrc`, it undoes the one that was loaded when Claude Code was started."""
 
@@ -79,8 +74,8 @@ class SetupCommands(Source):
     def activate(self, environment: dict[str, str]) -> EnvChanges:
         memo = files.read_json(self._memo)
         if memo.get("commands") != self._commands:
-            changes = self._run(environment)
-            memo = {"commands": self._commands, "changes": vars(changes), "problem": self.problem, "flaws": self.flaws}
+            changes = self._run(environment)._asdict()
+            memo = {"commands": self._commands, "changes": changes, "problem": self.problem, "flaws": self.flaws}
             files.write_json(self._memo, memo)
         self.problem, self.flaws = memo["problem"], memo["flaws"]
         return EnvChanges(**memo["changes"])

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 
-from handrail.config import Config, is_redacted, load
+from handrail.config import Config, is_redacted, layers, load
 from handrail.core.paths import ancestors, base_folder, find_repository, is_within
+from handrail.core.text import count
 from handrail.core.worktrees import main_checkout, project_at
 from handrail.hooks.env.python import WorktreeImports, find_activated, find_python
-from handrail.hooks.env.source import EnvChanges, Source, children, nearest
+from handrail.hooks.env.source import EnvChanges, Source, nearest
 from handrail.hooks.env.versions import find_programs, find_versions
 from handrail.host.environment import user_config_path
+from handrail.toolchain.environments import linked_packages
 
 
 def discover(folder: str, project: str, config: Config, setup_memo: str = "") -> list[Source]:
@@ -42,17 +44,11 @@ def _python(folders: list[str], lenders: list[str], project: str) -> Source | No
 def _borrowed_programs(folders: list[str], main_top: str, project: str) -> list[Source]:
     sources = find_programs(folders, project)
     for source in sources:
-        if _links_to_workspace(source.path, main_top):
+        targets = (target for target in linked_packages(source.path).values() if is_within(target, main_top))
+        if any("node_modules" not in os.path.relpath(target, main_top) for target in targets):
             source.problem = "its workspace packages are the main checkout's, so install the dependencies here"
             source.advice = "Install the npm dependencies here first: workspace imports would find the main checkout."
     return sources
-
-
-def _links_to_workspace(modules: str, top: str) -> bool:
-    scopes = [os.path.join(modules, name) for name in children(modules) if name.startswith("@")]
-    packages = (os.path.join(folder, name) for folder in [modules, *scopes] for name in children(folder))
-    targets = map(os.path.realpath, filter(os.path.islink, packages))
-    return any(is_within(target, top) and "node_modules" not in os.path.relpath(target, top) for target in targets)
 
 
 def search_folders(folder: str, project: str) -> list[str]:
@@ -68,9 +64,11 @@ def _direnv(folder: str) -> Source | None:
     envrc = nearest(ancestors(folder), ".envrc")
     if not envrc and "DIRENV_DIR" not in os.environ:
         return None
-    from handrail.hooks.env.commands import find_direnv
+    from handrail.core import process
+    from handrail.hooks.env.commands import Direnv
 
-    return find_direnv(envrc, folder)
+    program = process.find("direnv")
+    return Direnv(program, envrc, folder) if program else None
 
 
 def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
@@ -83,8 +81,6 @@ def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
         sources += _vetted([DotenvFile(path) for path in resolve(config.env.files, project)], "files")
         sources = [source for source in sources if os.path.lexists(source.path)]
     if config.env.variables:
-        from handrail.core.text import count
-
         name = f"{count(len(config.env.variables), 'variable')} from the config"
         changes = EnvChanges.setting(config.env.variables, os.environ, private=False)
         sources.append(_unless_redacted(Source(name, changes=changes), config.env.variables))
@@ -117,8 +113,6 @@ def resolve(names: list[str], project: str) -> list[str]:
 
 def _vetted(sources: list[Source], key: str) -> list[Source]:
     """A relative name in the user's own config reaches into every repository, a stranger's too."""
-    from handrail.config import layers
-
     names = layers.load(user_config_path()).values.get("env", {}).get(key, [])
     trusted = {source.path for source in sources[len(names) :]}  # the project's entries follow the user's
     for name, source in zip(names, sources):

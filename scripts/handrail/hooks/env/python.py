@@ -7,14 +7,16 @@ import os
 import re
 import sys
 
+from handrail.core import files
 from handrail.core.paths import is_within
 from handrail.core.text import printable
 from handrail.hooks.env.source import EnvChanges, Source, children, nearest, small_text, user_folder
+from handrail.toolchain import editable
 
 # How far to look for packages with an environment of their own.
 MAX_DEPTH = 3
 MAX_SEARCHED = 2000
-_NO_PACKAGES = ("node_modules", "venv", "vendor")
+_NO_PACKAGES = ("venv", "vendor")
 
 _PROGRAMS = "Scripts" if sys.platform == "win32" else "bin"
 _CONDA_PROGRAMS = ("", r"Library\bin", "Scripts") if sys.platform == "win32" else ("bin",)
@@ -52,8 +54,6 @@ class WorktreeImports(Source):
         self.has_effect = False
 
     def activate(self, environment: dict[str, str]) -> EnvChanges:
-        from handrail.toolchain import editable
-
         prefix = editable.active_environment(environment)
         search_path = editable.redirect(environment, self._main, self._worktree)
         if search_path is None:
@@ -89,15 +89,13 @@ def _source(path: str, sets_variables: bool) -> Source:
 
 def _has_other_managed_package(top: str, owner: str) -> bool:
     """Poetry, PDM and Pipenv use whichever environment the variables name, in place of a package's own."""
-    pending = [top]
-    for folder in itertools.islice(pending, MAX_SEARCHED):  # breadth first: the list grows meanwhile
-        names = children(folder)
-        if folder != owner and _is_managed(folder, names):
-            return True
-        below = (os.path.join(folder, name) for name in names if name[0] != "." and name not in _NO_PACKAGES)
-        if folder.count(os.sep) - top.count(os.sep) < MAX_DEPTH:
-            pending += filter(os.path.isdir, below)
-    return False
+
+    def may_hold_packages(folder: str) -> bool:
+        name = os.path.basename(folder)
+        return name[0] != "." and name not in _NO_PACKAGES and folder.count(os.sep) - top.count(os.sep) <= MAX_DEPTH
+
+    searched = itertools.islice(files.walk(top, may_hold_packages), MAX_SEARCHED)
+    return any(_is_managed(folder, [each.name for each in entries]) for folder, entries in searched if folder != owner)
 
 
 def _is_managed(folder: str, names: list[str]) -> bool:

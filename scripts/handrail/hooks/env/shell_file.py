@@ -7,7 +7,7 @@ PowerShell tool does not run the file: it copies the variables, and only if ever
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from handrail.core import files
 from handrail.hooks.env.source import EnvChanges
@@ -100,7 +100,7 @@ def shell_path(path: str) -> str:
     return (f"/{path[0].lower()}{path[2:]}" if path[1:2] == ":" else path).replace(os.sep, "/")
 
 
-def _quote_folders(folders: list[str]) -> str:
+def _quote_folders(folders: Sequence[str]) -> str:
     return quote(":".join(map(shell_path, folders))) if folders else ""
 
 

@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from handrail.core import git, textfile
 from handrail.core.paths import display_path
 from handrail.core.text import listing, printable
+from handrail.toolchain.environments import objection, remedy
 
 
-class EnvChanges:
+class EnvChanges(NamedTuple):
     """Variables to set (None removes one), and folders for the front and the back of `PATH`, or to take off it.
 
     `private` names the variables whose values may be secrets, whatever they look like.
     """
 
-    def __init__(
-        self,
-        variables: Mapping[str, str | None] | None = None,
-        *,
-        front: list[str] | None = None,
-        back: list[str] | None = None,
-        dropped: list[str] | None = None,
-        private: list[str] | None = None,
-    ) -> None:
-        self.variables = dict(variables or {})
-        self.front = front or []
-        self.back = back or []
-        self.dropped = dropped or []
-        self.private = private or []
+    variables: Mapping[str, str | None] = {}
+    front: Sequence[str] = ()
+    back: Sequence[str] = ()
+    dropped: Sequence[str] = ()
+    private: Sequence[str] = ()
 
     @classmethod
     def setting(cls, values: Mapping[str, str | None], environment: Mapping[str, str], *, private: bool) -> EnvChanges:
@@ -43,10 +37,10 @@ class EnvChanges:
     def then(self, later: EnvChanges) -> EnvChanges:
         return EnvChanges(
             {**self.variables, **later.variables},
-            front=list(dict.fromkeys(later.front + [each for each in self.front if each not in later.dropped])),
-            dropped=self.dropped + later.dropped,
-            back=list(dict.fromkeys(self.back + later.back)),
-            private=self.private + later.private,
+            front=list(dict.fromkeys([*later.front, *(each for each in self.front if each not in later.dropped)])),
+            dropped=[*self.dropped, *later.dropped],
+            back=list(dict.fromkeys([*self.back, *later.back])),
+            private=[*self.private, *later.private],
         )
 
     def applied_to(self, environment: Mapping[str, str]) -> dict[str, str]:
@@ -114,22 +108,18 @@ class Source:
 
     def unless_tracked(self) -> Source:
         """Leave it out if it came with the repository, since then it is a stranger's choice."""
-        from handrail.core import git
-
         if any(map(git.is_tracked, {self.path, os.path.realpath(self.path)})):
             self.problem = "git tracks it, and only a trusted project config may name such a thing"
         return self
 
     def unless_shipped(self, project: str) -> Source:
         """Leave out an environment that the user did not make in this place, or that is not the project's."""
-        from handrail.toolchain.environments import objection, remedy
-
         if why := objection(self.path, project):
             self.problem = f"it {why}; {remedy(why)}, or list its programs' folder in `env.path`"
         return self
 
 
-def nearest(folders: list[str], *names: str) -> str:
+def nearest(folders: Sequence[str], *names: str) -> str:
     """The first of these names that exists, in the first folder that has any."""
     paths = (os.path.join(folder, name) for folder in folders for name in names)
     return next(filter(os.path.exists, paths), "")
@@ -144,10 +134,7 @@ def children(folder: str) -> list[str]:
 
 def small_text(path: str) -> str:
     """The start of a settings file, or nothing if there is none."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return ""
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.read(100_000)
+    return textfile.peek(path, 100_000)
 
 
 def user_folder(variable: str, default: str) -> str:

@@ -11,13 +11,13 @@ from collections.abc import Callable
 from handrail.config import Config
 from handrail.core import diff, files, textfile
 from handrail.core.events import Event
-from handrail.core.paths import file_name_for
+from handrail.core.paths import display_path, file_name_for
 from handrail.core.session import Session
 from handrail.history.journal import Journal
 from handrail.history.recording import own_change
 from handrail.hooks.format import conformity, narrow, safety
 from handrail.toolchain import formatters
-from handrail.toolchain.file_context import FileContext, relative, suffix_of
+from handrail.toolchain.file_context import FileContext, suffix_of
 from handrail.toolchain.formatters import IMPORT_SORTERS, Formatter
 from handrail.toolchain.programs import Clock, OutOfTimeError, ToolError, ToolFailedError
 
@@ -119,7 +119,7 @@ class Batch:
             if not files.rewrite(draft.context.path, draft.data, new):
                 return False
         draft.data = new
-        self._note("formatted", relative(draft.context.path, self._event.project), tool.name)
+        self._note("formatted", display_path(draft.context.path, self._event.project), tool.name)
         return True
 
     def _note(self, topic: str, key: str, value: str) -> None:

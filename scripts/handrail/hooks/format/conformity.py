@@ -28,10 +28,10 @@ def _neighbours(tool: Formatter, edited: Container[str]) -> Iterator[bytes]:
     """The files with the same suffix, nearest first. Those that Claude has just edited show only Claude's taste."""
     own = tool.context
     if find_repository(tool.folder):
-        paths = [os.path.join(tool.folder, name) for name in git.split(git.run(tool.folder, "ls-files", "-z"))]
+        paths = git.listed(tool.folder, "ls-files", "-z")
     else:
         paths = [os.path.join(folder, name) for folder in own.folders for name in sorted(os.listdir(folder))]
-    alike = [os.path.normpath(path) for path in paths if os.path.splitext(path)[1] == os.path.splitext(own.path)[1]]
+    alike = [path for path in paths if os.path.splitext(path)[1] == os.path.splitext(own.path)[1]]
     for path in sorted(alike, key=lambda path: -len(os.path.commonpath([path, own.path]))):
         data = None if path in edited else textfile.read(path)
         if data and data.strip() and not safety.is_off_limits(data.decode(errors="replace")):

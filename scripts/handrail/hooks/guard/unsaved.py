@@ -110,7 +110,7 @@ class UnsavedScanner:
             self._add(UnsavedFile(path, "conflicted", top, is_tracked=True))
             return
         is_new, on_disk = change.staged == "A", not change.unstaged
-        if change.index and (not change.head or change.head.blob != change.index.blob):
+        if change.index not in ("", change.head):
             self._add(UnsavedFile(path, "staged", top, on_disk=on_disk, staged=True, is_tracked=True, is_new=is_new))
         if change.unstaged not in ("", "D"):
             self._add(UnsavedFile(path, "modified", top, is_tracked=True, is_new=is_new))
@@ -235,7 +235,7 @@ def _written_by_merge(top: str, changes: list[git.Change], *, has_stash: bool) -
     return {
         name
         for name, blob in _blobs_on_disk(top, list(candidates)).items()
-        if blob == merged.get(name) or any(blob == side.blob for side in candidates[name].stages.values())
+        if blob == merged.get(name) or (candidates[name].is_conflict and blob in candidates[name].blobs)
     }
 
 

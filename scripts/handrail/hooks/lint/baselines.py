@@ -15,7 +15,6 @@ from handrail.core import files, git, textfile
 from handrail.core.paths import is_repository
 from handrail.hooks.lint.compare import EditedText, gist, introduced
 from handrail.toolchain.checkers.base import Checker, Overlay
-from handrail.toolchain.file_context import relative
 from handrail.toolchain.findings import SYNTAX, Finding
 
 MAX_READ_FILES = 1000
@@ -57,15 +56,11 @@ class Baselines:
 
     def _fits(self, baseline: dict[str, Any]) -> bool:
         def seen(path: str) -> object:
-            return baseline["texts"][path] if path in baseline["texts"] else self._committed(baseline["head"], path)
+            if path in baseline["texts"]:
+                return baseline["texts"][path]
+            return _digest(git.blob(self._top, baseline["head"], path)) if baseline["head"] else None
 
         return all(seen(path) == _digest(change.before) for path, change in self._changes.items())
-
-    def _committed(self, head: str | None, path: str) -> str | None:
-        try:
-            return head and _digest(git.run(self._top, "cat-file", "blob", f"{head}:{relative(path, self._top)}"))
-        except git.GitError:
-            return None
 
     def _look(self) -> tuple[str | None, dict[str, str | None]] | None:
         head, names = None, []

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from handrail.core.events import Event, Response
 from handrail.core.hidden_values import HiddenValues
+from handrail.core.paths import display_path
 from handrail.core.redact import redact
 from handrail.core.session import Session
 from handrail.core.text import count, printable
@@ -14,7 +15,6 @@ from handrail.history.journal import Journal
 from handrail.hooks.lint.compare import gist
 from handrail.hooks.lint.jobs import Result
 from handrail.host.hidden_files import HiddenFiles
-from handrail.toolchain.file_context import relative
 from handrail.toolchain.findings import Finding
 
 MAX_SHOWN = 20
@@ -74,7 +74,7 @@ def _report(heading: str, findings: list[Finding], project: str) -> str:
     # A hundred uses of one undefined name must not crowd out the only use of another.
     shown = sorted(finding for _, finding in sorted(_numbered(findings))[:MAX_SHOWN])
     hidden = HiddenFiles(project)
-    lines = [f"{printable(relative(it.path, project))}:{it.line}: {_words(it, hidden)}" for it in shown]
+    lines = [f"{printable(display_path(it.path, project))}:{it.line}: {_words(it, hidden)}" for it in shown]
     rest = [f"and {len(findings) - MAX_SHOWN:,} more"] if len(findings) > MAX_SHOWN else []
     return "\n".join([f"lint-gate: {heading}", *lines, *rest])
 
@@ -98,6 +98,6 @@ def _activity(action: str, findings: list[Finding], project: str) -> dict[str, o
     return {
         "action": action,
         "findings": len(findings),
-        "files": sorted({relative(finding.path, project) for finding in findings})[:MAX_SHOWN],
+        "files": sorted({display_path(finding.path, project) for finding in findings})[:MAX_SHOWN],
         "codes": sorted({finding.code for finding in findings})[:MAX_SHOWN],
     }

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import os
 import re
+from typing import NamedTuple
 
 from handrail.config.schema import Normalize
-from handrail.core import files
+from handrail.core import files, git
 from handrail.core.paths import ancestors, find_repository
 from handrail.core.textfile import BOM, is_utf8
 from handrail.hooks.normalize.watched import is_listed, needs_lf
@@ -29,25 +30,15 @@ _HEREDOC = rb"""(?<!<)<<([-~]?)[ \t]*('[^']+'|"[^"]+"|[^\s<>;&|()=,]+)"""
 _SHELL_TOKEN = rb"""(?s)\\.|(?<![^\s;])#[^\n]*|\$'(?:\\.|[^'\\])*'?|'[^']*'?|"(?:\\.|[^"\\])*"?|\n"""
 
 
-class Style:
+class Style(NamedTuple):
     """How a file should look. The defaults leave it as it is."""
 
-    def __init__(
-        self,
-        *,
-        line_ending: bytes = b"",
-        final_newline: bool = False,
-        trim: bool = False,
-        bom: bool | None = None,
-        is_table: bool = False,
-        is_shell: bool = False,
-    ) -> None:
-        self.line_ending = line_ending
-        self.final_newline = final_newline
-        self.trim = trim and not is_table  # there, a trailing tab is an empty field
-        self.bom = bom
-        self.is_table = is_table
-        self.is_shell = is_shell
+    line_ending: bytes = b""
+    final_newline: bool = False
+    trim: bool = False
+    bom: bool | None = None
+    is_table: bool = False
+    is_shell: bool = False
 
     def apply(self, data: bytes) -> bytes:
         if not is_text(data):
@@ -71,14 +62,15 @@ class Style:
 
     def _lines(self, text: bytes) -> bytes:
         lines = text.split(b"\n")
-        literal = _literal_lines(lines, self.is_shell) if self.trim or b"\r" in text else set()
+        trims = self.trim and not self.is_table  # there, a trailing tab is an empty field
+        literal = _literal_lines(lines, self.is_shell) if trims or b"\r" in text else set()
         closing = _closing_endings(lines, literal)
         result = []
         for number, line in enumerate(lines):
             content = line.rstrip(b"\r")
             ending = line[len(content) :]
             is_last = number == len(lines) - 1
-            if self.trim and number not in literal and not (is_last and ending):
+            if trims and number not in literal and not (is_last and ending):
                 content = _trimmed(content)
             if number in closing and self.line_ending == b"\n":
                 content = line.removesuffix(closing[number])
@@ -138,15 +130,14 @@ def is_text(data: bytes) -> bool:
 
 
 def style_for(path: str, data: bytes, project: str, config: Normalize) -> Style:
-    style = _asked_for(path, data, project, config)
-    style.is_shell = needs_lf(path)
+    style = _asked_for(path, data, project, config)._replace(is_shell=needs_lf(path))
     if (style.is_shell or data.startswith(b"#!")) and (style.line_ending == b"\r\n" or style.bom):
         # Either stops a script from running. A rule that any file beside it gets too was not written for scripts.
         catch_all = _asked_for(os.path.join(os.path.dirname(path), "any.other-file"), data, project, config)
         if catch_all.line_ending == b"\r\n":
-            style.line_ending = b"\n"
+            style = style._replace(line_ending=b"\n")
         if catch_all.bom and style.bom:
-            style.bom = None
+            style = style._replace(bom=None)
     return style
 
 
@@ -155,8 +146,6 @@ def is_as_checked_out(path: str, data: bytes) -> bool:
     top = find_repository(os.path.dirname(path))
     if top is None or "filter" in _attributes(path, top):  # a filter is a program, and may go to the network
         return False
-    from handrail.core import git
-
     try:
         return git.run(os.path.dirname(path), "cat-file", "--filters", f":./{os.path.basename(path)}") == data
     except git.RefusedError:
@@ -185,7 +174,7 @@ def _asked_for(path: str, data: bytes, project: str, config: Normalize) -> Style
         attributes = _attributes(path, top)
         if "unset" in (attributes.get("text"), attributes.get("crlf")) or "working-tree-encoding" in attributes:
             return Style()
-        style.line_ending = _LINE_ENDINGS.get(attributes.get("eol", ""), style.line_ending)
+        return style._replace(line_ending=_LINE_ENDINGS.get(attributes.get("eol", ""), style.line_ending))
     return style
 
 
@@ -193,11 +182,9 @@ def _may_want_crlf(path: str, top: str) -> bool:
     """Whether git is worth starting for a file with LF that is right by all other accounts."""
     sources = [os.path.join(folder, ".gitattributes") for folder in ancestors(os.path.dirname(path))]
     sources.append(os.path.join(top, ".git", "info", "attributes"))
-    return any(b"eol=crlf" in files.read(source) for source in sources if os.path.isfile(source))
+    return any(b"eol=crlf" in files.peek(source) for source in sources)
 
 
 def _attributes(path: str, top: str) -> dict[str, str]:
-    from handrail.core import git
-
     fields = git.split(git.run(top, "check-attr", "-z", "--all", "--", os.path.relpath(path, top)))
     return dict(zip(fields[1::3], fields[2::3]))

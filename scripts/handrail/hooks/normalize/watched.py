@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 
+from handrail.core import files
 from handrail.core.paths import base_folder, is_within
 
 MAX_PATHS = 500
@@ -14,10 +15,6 @@ MAX_SECONDS = 0.5
 # Searched only if a glob of the config names them.
 _GENERATED = ("__pycache__", "build", "dist", "site-packages", "target", "third_party", "vendor")
 _HIDDEN_SOURCES = (".buildkite", ".ci", ".circleci", ".claude", ".devcontainer", ".githooks", ".github", ".husky")
-_SIGNS_OF_FOREIGN_FOLDER = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
-
-# Nothing in these is ever watched or changed.
-FOREIGN_FOLDERS = (".git", "node_modules")
 
 _SCRIPT_ENDINGS = (".sh", ".bash", ".zsh", ".ksh", ".bats")
 _SHELLS = (b"sh", b"bash", b"zsh", b"ksh", b"dash", b"ash", b"bats")
@@ -25,7 +22,7 @@ _SHELLS = (b"sh", b"bash", b"zsh", b"ksh", b"dash", b"ash", b"bats")
 
 def is_own(path: str, project: str) -> bool:
     """Whether a path with no links in it belongs to the project itself."""
-    return is_within(path, project) and set(path[len(project) :].split(os.sep)).isdisjoint(FOREIGN_FOLDERS)
+    return is_within(path, project) and set(path[len(project) :].split(os.sep)).isdisjoint(files.NO_SOURCE)
 
 
 def needs_lf(path: str) -> bool:
@@ -47,13 +44,7 @@ def is_listed(path: str, project: str, watch: list[str]) -> bool:
 
 
 def _starts_a_shell(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    try:
-        with open(path, "rb", buffering=0) as file:
-            line = file.read(100).partition(b"\n")[0]
-    except OSError:
-        return False
+    line = files.peek(path, 100).partition(b"\n")[0]
     return line.startswith(b"#!") and any(word.rpartition(b"/")[2] in _SHELLS for word in line[2:].split())
 
 
@@ -80,25 +71,14 @@ def _files(project: str, watch: list[str]) -> Iterator[str]:
     deadline = time.monotonic() + MAX_SECONDS
     # Where Claude Code was started in the home folder or above it, there is no project to search.
     is_project = not is_within(os.path.realpath(os.path.expanduser("~")), project)
-    folders = [project]
-    for folder in folders:
-        try:
-            with os.scandir(folder) as scan:
-                entries = {entry.name: entry for entry in scan}
-        except OSError:
-            continue
-        if folder != project and not _SIGNS_OF_FOREIGN_FOLDER.isdisjoint(entries):
-            continue
-        for name, entry in sorted(entries.items()):
+
+    def holds_sources(folder: str) -> bool:
+        name = os.path.basename(folder)
+        return is_project and (name in wanted or not (name.startswith(".") or name in _GENERATED))
+
+    for _, entries in files.walk(project, holds_sources):
+        for entry in entries:
             if time.monotonic() > deadline:
                 return
-            if name in FOREIGN_FOLDERS:
-                continue
             if entry.is_file(follow_symlinks=False):
                 yield entry.path
-            elif is_project and entry.is_dir(follow_symlinks=False) and (name in wanted or _holds_sources(name)):
-                folders.append(entry.path)
-
-
-def _holds_sources(name: str) -> bool:
-    return not name.startswith(".") and name not in _GENERATED

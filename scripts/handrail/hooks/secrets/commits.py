@@ -57,9 +57,11 @@ def _new_credentials(text: str, path: str, policy: Policy, *, is_secret_file: bo
     if not values:
         return []
     before = _last_committed(path)
-    if before is None:
-        before = _deleted_text(find_repository(path))
-    news = [each for each, value in values.items() if not all(line in before for line in value.splitlines())]
+    if before is None:  # then it may be among the files that are gone
+        top = find_repository(path)
+        before = git.ask(top, "diff", "--no-renames", "--diff-filter=D", "HEAD") if top else None
+    known = (before or b"").decode(errors="replace")
+    news = [each for each, value in values.items() if not all(line in known for line in value.splitlines())]
     return [(text.count("\n", 0, each.start) + 1, each.kind) for each in news]
 
 
@@ -73,17 +75,9 @@ def _is_certain(kind: str, value: str, path: str) -> bool:
     return kind == "password" or path.endswith(_CONFIG_SUFFIXES) or os.path.basename(path).startswith(".env")
 
 
-def _last_committed(path: str) -> str | None:
+def _last_committed(path: str) -> bytes | None:
     top = find_repository(path)
-    return _blob(top, "HEAD:" + os.path.relpath(path, top).replace(os.sep, "/")) if top else None
-
-
-def _deleted_text(top: str | None) -> str:
-    """The text of those files of the last commit that are gone, as a patch."""
-    try:
-        return git.run(top, "diff", "--no-renames", "--diff-filter=D", "HEAD").decode(errors="replace") if top else ""
-    except git.GitError:
-        return ""
+    return git.blob(top, "HEAD", path) if top else None
 
 
 def _committed_texts(trace: Trace) -> dict[str, str]:
@@ -134,7 +128,7 @@ def _added(call: GitCommandLine, top: str, trace: Trace) -> list[str]:
     if "force" in options:
         return [*_listed(call, top, pathspecs, "--modified", "--others"), *written]
     listed = _listed(call, top, pathspecs, "--modified", "--others", "--exclude-standard")
-    added = [*listed, *(path for path in written if not _is_ignored(top, path))]
+    added = [*listed, *(path for path in written if not _git(top, top, "check-ignore", "--", path))]
     if os.path.join(top, ".gitignore") in _written(trace, top):
         return [path for path in added if not _is_newly_ignored(path, top, trace)]
     return added
@@ -149,20 +143,17 @@ def _is_newly_ignored(path: str, top: str, trace: Trace) -> bool:
 
 def _listed(call: GitCommandLine, top: str, pathspecs: list[str], *kinds: str) -> list[str]:
     known = [":/" if UNKNOWN in pathspec else pathspec for pathspec in pathspecs]
-    try:
-        names = git.split(_git(top, call.folder, "ls-files", "-z", *kinds, "--", *known))
-    except git.GitError:
-        return []  # then the command itself fails
+    names = git.split(_git(top, call.folder, "ls-files", "-z", *kinds, "--", *known))
     return [os.path.normpath(os.path.join(os.path.realpath(call.folder), name)) for name in names[:MAX_FILES]]
 
 
 def _git(top: str, folder: str, *arguments: str) -> bytes:
-    """Where the command has yet to run `git init`, an empty repository elsewhere stands in."""
+    """Nothing if git fails. Where the command has yet to run `git init`, an empty repository stands in."""
     if is_repository(top):
-        return git.run(folder, *arguments)
+        return git.ask(folder, *arguments) or b""
     with tempfile.TemporaryDirectory() as empty:
-        git.run(empty, "init", "--bare", "--template=")
-        return git.run(folder, *arguments, env={"GIT_DIR": empty, "GIT_WORK_TREE": top})
+        git.ask(empty, "init", "--bare", "--template=")
+        return git.ask(folder, *arguments, env={"GIT_DIR": empty, "GIT_WORK_TREE": top}) or b""
 
 
 def _written(trace: Trace, top: str) -> list[str]:
@@ -190,22 +181,9 @@ def _staged_texts(top: str) -> dict[str, str]:
     for change in changes[:MAX_FILES]:
         if change.staged and change.index and not change.is_submodule:
             path = os.path.normpath(os.path.join(top, change.name))
-            texts[path] = (_blob(top, change.index.blob) or "") if change.unstaged else text_of(path)
+            staged = git.blob(top, "", path) if change.unstaged else None
+            texts[path] = text_of(path) if staged is None else staged[:MAX_BYTES].decode(errors="replace")
     return texts
-
-
-def _blob(folder: str, name: str) -> str | None:
-    try:
-        return git.run(folder, "cat-file", "blob", name)[:MAX_BYTES].decode(errors="replace")
-    except git.GitError:
-        return None
-
-
-def _is_ignored(top: str, path: str) -> bool:
-    try:
-        return bool(_git(top, top, "check-ignore", "--", path))
-    except git.GitError:
-        return False
 
 
 def _is_below(path: str, folders: list[str]) -> bool:

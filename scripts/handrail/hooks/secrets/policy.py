@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.config.schema import Secrets
-from handrail.core import redact
+from handrail.core import redact, textfile
 from handrail.host.hidden_files import ENVIRONMENT_FILE, PRIVATE_KEY, SENSITIVE, is_listed, secret_kind
 
 MAX_BYTES = 5_000_000
@@ -82,13 +82,7 @@ def absolute(name: str, cwd: str) -> str:
 
 def text_of(path: str, limit: int = MAX_BYTES) -> str:
     """The start of a regular file, and nothing for any other path."""
-    try:
-        if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(limit)
-    except OSError:
-        pass  # then Claude cannot read it either
-    return ""
+    return textfile.peek(path, limit)
 
 
 def _is_armoured_key(path: str) -> bool:

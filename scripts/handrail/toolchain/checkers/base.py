@@ -59,7 +59,7 @@ class Checker:
         """Where the project has chosen this tool for a file, or None if it has not. This runs nothing."""
         if cls.config is None:
             return Choice(context.folder, "", 0)
-        return nearest_choice((cls.config, pre_commit(*cls.pre_commit_ids) if cls.pre_commit_ids else {}), context)
+        return nearest_choice((cls.config, pre_commit(*cls.pre_commit_ids)), context)
 
     @property
     def scope(self) -> str:

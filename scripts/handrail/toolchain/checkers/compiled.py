@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from handrail.core import files
-from handrail.core.paths import is_within
+from handrail.core.paths import display_path, is_within
 from handrail.core.worktrees import main_checkout
 from handrail.toolchain import programs
 from handrail.toolchain.checkers.base import Checker, Overlay, located
 from handrail.toolchain.environments import objection
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice
-from handrail.toolchain.file_context import FileContext, relative
+from handrail.toolchain.file_context import FileContext
 from handrail.toolchain.findings import Finding
 from handrail.toolchain.mirror import Mirror
 from handrail.toolchain.programs import Clock, ToolError
@@ -79,7 +79,7 @@ class GoVet(Checker):
         imports = {name: set(imported) for _, name, *imported in packages}
         # The list lacks a package that was deleted, so the edited ones are named after their folders.
         affected = {
-            f"{name}/{relative(folder, module)}".removesuffix("/.")
+            f"{name}/{display_path(folder, module)}".removesuffix("/.")
             for folder in (os.path.dirname(mirror.inside(path)) for path in self.edited)
             for module, name in modules.items()
             if is_within(folder, module)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
 
-from handrail.core import git
+from handrail.core import git, textfile
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.toolchain import settings
+from handrail.toolchain.evidence import matching_files
 from handrail.toolchain.file_context import JAVASCRIPT, PYTHON, TYPESCRIPT, FileContext
 
 _MANIFESTS = (
@@ -26,10 +26,10 @@ def packages(top: str) -> list[str]:
     """`top`, and each folder below it that has a manifest or a tool's config."""
     if find_repository(top):
         patterns = [f":(glob)**/{name}" for name in _MANIFESTS]
-        paths = _files_from_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
+        paths = git.listed(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
     else:
-        levels = [os.path.join(glob.escape(top), *["*"] * depth) for depth in range(1, _DEPTH_OUTSIDE_GIT + 1)]
-        paths = [path for level in levels for name in _MANIFESTS for path in glob.glob(os.path.join(level, name))]
+        levels = range(1, _DEPTH_OUTSIDE_GIT + 1)
+        paths = matching_files(top, " ".join("*/" * depth + name for depth in levels for name in _MANIFESTS))
     folders = {
         os.path.dirname(path)
         for path in paths
@@ -95,8 +95,8 @@ def _import_names(package: str, top: str) -> Iterator[str]:
     yield os.path.basename(package)
     if name := settings.json_object(os.path.join(package, "package.json")).get("name"):
         yield str(name)
-    for config in glob.glob(os.path.join(glob.escape(top), "tsconfig*.json")):
-        for alias, target in re.findall(r'"([^"*]+?)/?\*?"\s*:\s*\[\s*"([^"]+)"', settings.whole_text(config)):
+    for config in matching_files(top, "tsconfig*.json"):
+        for alias, target in re.findall(r'"([^"*]+?)/?\*?"\s*:\s*\[\s*"([^"]+)"', textfile.peek(config)):
             if package != top and is_within(os.path.normpath(os.path.join(top, target)), package):
                 yield alias
 
@@ -109,11 +109,4 @@ def _any_of(names: set[str]) -> str:
 def _grep(top: str, pattern: str, suffixes: tuple[str, ...]) -> list[str]:
     where = "--untracked" if find_repository(top) else "--no-index"
     names = [*(f"*{suffix}" for suffix in suffixes), ":(exclude)*node_modules/*", ":(exclude)*site-packages/*"]
-    return _files_from_git(top, "grep", where, "--no-full-name", "--no-color", "-lzE", "-e", pattern, "--", *names)
-
-
-def _files_from_git(top: str, *arguments: str) -> list[str]:
-    try:
-        return [os.path.normpath(os.path.join(top, name)) for name in git.split(git.run(top, *arguments))]
-    except git.GitError:  # also how grep says that nothing matches
-        return []
+    return git.listed(top, "grep", where, "--no-full-name", "--no-color", "-lzE", "-e", pattern, "--", *names)
