@@ -51,7 +51,7 @@ SIGNS = re.compile(
       | \b(env|dotenvx?|config|variables)[:\ ]-*(add|set)\b | \bput-parameter
       | \b(openssl|smbclient|sqlplus|rabbitmqctl)\b | \bsudo\ (?-i:-S)
       | \b(mysql\w*|mariadb|mongo\w*|sqlcmd|redis-cli|cypher-shell|ldap\w+|(un)?zip|7z|twine)\b .* \ -[pPaw]
-      | \bcurl\b .* \ (-[a-z]*[ub]|--user)""",
+      | \bcurl\b .* \ (-[a-z]*[ub]|--user) | \b(https?|xhs?)\ (.*\ )? -a""",
     re.I | re.S | re.X,
 )
 SUBCOMMANDS = r"add|commit|config|create|exec|get|install|list|log|put|run|set|status|test|secrets?|tokens?|auth|login"

@@ -112,9 +112,8 @@ class RuffFormatter(Formatter):
             return False
         # As a mere dependency, it may be there to lint.
         rivals = (*Black.signs(), pre_commit("yapf", "autopep8"), python_dependency("(yapf|autopep8|blue)"))
-        return bool(
-            nearest_choice((*rivals, pre_commit("ruff", "ruff-check"), task(r"\bruff\W+check\b")), self.context)
-        )
+        linting = (pre_commit(*RuffImports.pre_commit_ids), RuffImports.usage)
+        return bool(nearest_choice((*rivals, *linting), self.context))
 
 
 class Black(Formatter):
@@ -180,13 +179,11 @@ class Prettier(Formatter):
             return os.path.normpath(os.path.join(self.folder, self.flags[self.flags.index("--config") + 1]))
         for folder in self.context.install_folders:  # prettier looks past the top of a submodule
             manifest = os.path.join(folder, "package.json")
-            options = settings.json_object(manifest).get("prettier", {}) if os.path.isfile(manifest) else {}
+            options = settings.json_object(manifest).get("prettier", {})
             if not _is_inert(json.dumps(options)):
                 return manifest
-            if script := find_evidence(
-                {".prettierrc.*js .prettierrc.*ts prettier.config.*": "", "package.yaml": ""}, folder
-            ):
-                return script
+            if scripts := matching_files(folder, ".prettierrc.*js .prettierrc.*ts prettier.config.* package.yaml"):
+                return scripts[0]
             for path in matching_files(folder, ".prettierrc .prettierrc.*"):
                 if not _is_inert(textfile.peek(path)):
                     return path
@@ -277,12 +274,8 @@ class Rustfmt(Formatter):
 
     def config_with_code(self) -> str | None:
         # rustup would run the toolchain that such a file points to.
-        toolchains = (
-            path for folder in self.context.install_folders for path in matching_files(folder, "rust-toolchain*")
-        )
-        return next(
-            (path for path in toolchains if re.search(r"\bpath\b|\\|^[^#\n]*/", textfile.peek(path), re.M)), None
-        )
+        pins = (path for folder in self.context.install_folders for path in matching_files(folder, "rust-toolchain*"))
+        return next((path for path in pins if re.search(r"(?m)\bpath\b|\\|^[^#\n]*/", textfile.peek(path))), None)
 
     def _config(self) -> list[str]:
         return list(self.context.find("rustfmt.toml", ".rustfmt.toml"))[:1]
@@ -421,9 +414,7 @@ def for_file(context: FileContext, suffix: str, tools: Iterable[type[Formatter]]
     likeliest = None
     for place, (tool, choice) in enumerate(candidates(context, suffix, tools)):
         hooks = precommit.arguments(context, tool.pre_commit_ids, tool.command)
-        calls = (
-            scope.invocations(context, tool.command, defaults_to_folder=tool.defaults_to_folder) if tool.command else []
-        )
+        calls = scope.invocations(context, tool.command, defaults_to_folder=tool.defaults_to_folder)
         covering = [(arguments, context.top) for arguments in hooks or ()]
         covering += [(call.arguments, call.folder) for call in calls if call.covers(context.path)]
         if covering:

@@ -60,7 +60,8 @@ class Invocation(NamedTuple):
 
 def invocations(context: FileContext, command: str, *, defaults_to_folder: bool) -> list[Invocation]:
     """The commands that match the pattern `command`, in the folders above a file, nearest first."""
-    return [found for folder in context.folders for found in _in_folder(folder, command, defaults_to_folder)]
+    folders = context.folders if command else ()
+    return [found for folder in folders for found in _in_folder(folder, command, defaults_to_folder)]
 
 
 @functools.cache

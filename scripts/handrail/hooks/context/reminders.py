@@ -33,7 +33,7 @@ def read_notes(names: list[str], project: str) -> tuple[list[str], list[str]]:
             if os.path.lexists(path) and (text := _read(path, base)):
                 texts[name] = text
         except (OSError, ValueError) as error:
-            problems.append(f"context.files: {printable(name, 200)} is left out: {_cause(error)}.")
+            problems.append(f"context.files: {printable(name, 200)} is left out: {getattr(error, 'strerror', error)}.")
 
     passages, room = {}, NOTES_ROOM
     for done, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
@@ -54,10 +54,6 @@ def _read(path: str, project: str) -> str:
     if "\0" in text:
         raise ValueError("it is not text in UTF-8")
     return redact(text).strip()
-
-
-def _cause(error: Exception) -> str:
-    return str(getattr(error, "strerror", error))
 
 
 def recap(event: Event) -> str:

@@ -7,10 +7,13 @@ import os
 from handrail.config.schema import Lint
 from handrail.core.events import Event
 from handrail.core.paths import find_repository
-from handrail.history.edits import Edit
 from handrail.shell import UNKNOWN
 from handrail.simulate.git_call import git_call
 from handrail.simulate.trace import Trace, follow
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.history.edits import Edit
 
 
 def edits_committed(event: Event, config: Lint, edited: list[str]) -> list[Edit] | None:

@@ -10,9 +10,12 @@ from handrail.core import files, globs
 from handrail.core.events import Event
 from handrail.core.paths import file_name_for
 from handrail.history import calls
-from handrail.history.edits import Edit
 from handrail.history.journal import LINT, Journal, reports_edits
 from handrail.toolchain.file_context import JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, suffix_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.history.edits import Edit
 
 # The suffixes and names of all the built-in checkers. A test keeps it in step with them.
 CHECKED = frozenset(

@@ -12,7 +12,7 @@ from handrail.core.paths import ancestors, find_repository, is_repository, is_wi
 from handrail.core.redact import NAMED, STORED, UNCHECKED
 from handrail.core.redact.names import looks_random
 from handrail.hooks.secrets.policy import MAX_BYTES, Policy, text_of
-from handrail.hooks.secrets.reads import trace_of
+from handrail.hooks.secrets.reads import trace_of, written_files
 from handrail.host.hidden_files import ENVIRONMENT_FILE
 from handrail.shell import UNKNOWN
 from handrail.simulate import effects
@@ -158,9 +158,7 @@ def _git(top: str, folder: str, *arguments: str) -> bytes:
 
 def _written(trace: Trace, top: str) -> list[str]:
     """The files that the command itself writes."""
-    writes = (effects.Overwrite, effects.Modify, effects.Copy)
-    paths = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, writes))
-    return [path for path in paths if UNKNOWN not in path and is_within(path, top)]
+    return [path for path in written_files(trace) if is_within(path, top)]
 
 
 def _text_then(path: str, trace: Trace) -> str:

@@ -7,7 +7,7 @@ from collections import Counter
 from handrail.core.events import Event
 from handrail.core.redact import MARKER
 from handrail.hooks.secrets.policy import Policy, absolute, text_of
-from handrail.hooks.secrets.reads import trace_of
+from handrail.hooks.secrets.reads import trace_of, written_files
 
 
 def spoiled_file(event: Event, policy: Policy) -> str:
@@ -34,9 +34,5 @@ def _spoiled_by_edit(event: Event, policy: Policy) -> str:
 
 def _spoiled_by_command(event: Event, policy: Policy) -> str:
     """A file with credentials that the command changes. Even an appended line would override the real one."""
-    from handrail.simulate import effects
-
-    trace = trace_of(event, thorough=True)
-    kinds = (effects.Overwrite, effects.Modify, effects.Copy)
-    written = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, kinds))
+    written = written_files(trace_of(event, thorough=True))
     return next((path for path in written if policy.credentials(text_of(path))), "")

@@ -1,4 +1,4 @@
-"""Which files a prompt or a call would show to Claude."""
+"""Which files a prompt or a call would show to Claude, and which a command would write."""
 
 from __future__ import annotations
 
@@ -50,6 +50,13 @@ def trace_of(event: Event, *, thorough: bool = False) -> Trace:
     from handrail.simulate.trace import follow
 
     return follow(event.tool.command, event.cwd, event.tool.dialect, thorough=thorough, during=event)
+
+
+def written_files(trace: Trace) -> list[str]:
+    from handrail.simulate.effects import Copy, Modify, Overwrite
+
+    paths = dict.fromkeys(effect.path for effect in trace.effects if isinstance(effect, (Overwrite, Modify, Copy)))
+    return [path for path in paths if UNKNOWN not in path]
 
 
 def _printed_files(event: Event) -> list[str]:

@@ -38,6 +38,8 @@ class Checker:
     manifests: tuple[str, ...] = ()  # the names of other files whose edit calls for a run
     config: ClassVar[Evidence | None] = None  # None if it needs no opt-in
     pre_commit_ids: tuple[str, ...] = ()
+    usage: ClassVar[Evidence] = {}  # a task that runs it, which counts where no config does
+    config_loads_code = False  # then only the project's own program is run
     rule_flags = ""  # a pattern of the pre-commit arguments to pass on, as `flags`
     replaces = ""  # a checker that has nothing to add where this one is chosen
     project_wide = False  # an edit to one file can cause findings in others
@@ -59,7 +61,8 @@ class Checker:
         """Where the project has chosen this tool for a file, or None if it has not. This runs nothing."""
         if cls.config is None:
             return Choice(context.folder, "", 0)
-        return nearest_choice((cls.config, pre_commit(*cls.pre_commit_ids)), context)
+        configured = nearest_choice((cls.config, pre_commit(*cls.pre_commit_ids)), context)
+        return configured or nearest_choice((cls.usage,), context)
 
     @property
     def scope(self) -> str:
@@ -82,7 +85,7 @@ class Checker:
 
     def program(self) -> str:
         """The program to run. Raises ToolError if there is none, or if running it here would trust a stranger."""
-        return programs.find(self.name, self.context)
+        return programs.find(self.name, self.context, code_in=self.chosen_by if self.config_loads_code else None)
 
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
         """The findings in the files on the disk, with the texts of `overlay` in their place. Paths are absolute.

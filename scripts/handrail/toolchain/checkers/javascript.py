@@ -48,13 +48,11 @@ class Eslint(Checker):
     name = "eslint"
     suffixes = (*JAVASCRIPT, *TYPESCRIPT, ".vue", ".svelte", ".astro")
     config: ClassVar[Evidence] = {"eslint.config.* .eslintrc .eslintrc.*": "", "package.json": r'"eslintConfig"\s*:'}
+    config_loads_code = True
     takes_many = True
     mid_work_codes = (
         r"(.*/)?(no-unused-.*|prefer-const|no-empty.*|sort-imports)|import(-x)?/order|simple-import-sort/.*"
     )
-
-    def program(self) -> str:
-        return programs.find(self.name, self.context, code_in=self.chosen_by)
 
     def check_both(self, earlier: Overlay, later: Overlay, clock: Clock) -> tuple[list[Finding], list[Finding]]:
         sides = {"before": earlier, "after": later or {path: files.read(path) for path in self.edited}}
@@ -123,18 +121,12 @@ class Tsc(Checker):
     @classmethod
     def choice(cls, context: FileContext) -> Choice | None:
         choice = super().choice(context)
-        if (
-            choice
-            and context.path.endswith(JAVASCRIPT)
-            and not re.search("allowJs|checkJs", settings.text(choice.file))
-        ):
-            return None
-        return choice
+        takes_javascript = choice and re.search("allowJs|checkJs", settings.text(choice.file))
+        return choice if takes_javascript or not context.path.endswith(JAVASCRIPT) else None
 
     def program(self) -> str:
-        if not programs.installed(self.name, self.context) and nearest_choice(
-            (node_dependency("typescript"),), self.context
-        ):
+        is_dependency = nearest_choice((node_dependency("typescript"),), self.context)
+        if is_dependency and not programs.installed(self.name, self.context):
             raise ToolError("the project's dependencies are not installed, so no import of one would be found")
         return super().program()
 
@@ -171,21 +163,18 @@ class VueTsc(Tsc):
     name = "vue-tsc"
     suffixes = (*Tsc.suffixes, ".vue")
     replaces = Tsc.name
+    config_loads_code = True  # `vueCompilerOptions` names plugins
     _unreadable_import = r"Cannot find module '[^']*\.(svelte|astro)'"
 
     @classmethod
     def choice(cls, context: FileContext) -> Choice | None:
         return super().choice(context) if nearest_choice((node_dependency(cls.name),), context) else None
 
-    def program(self) -> str:
-        return programs.find(self.name, self.context, code_in=self.chosen_by)  # `vueCompilerOptions` names plugins
-
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
         # Many versions write a file of types there, which only a mirror keeps out of the project.
         written = (os.path.join(folder, "node_modules", ".vue-global-types") for folder in self.context.install_folders)
-        return super().check(
-            {**{path: None for path in written if os.path.isdir(os.path.dirname(path))}, **overlay}, clock
-        )
+        absent = {path: None for path in written if os.path.isdir(os.path.dirname(path))}
+        return super().check({**absent, **overlay}, clock)
 
 
 def _build_info_for(mirror: Mirror, cache: str) -> str:

@@ -13,8 +13,8 @@ from handrail.toolchain import programs, settings
 from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
 from handrail.toolchain.checkers.packages import top_package
 from handrail.toolchain.environments import in_site_packages
-from handrail.toolchain.evidence import PRE_COMMIT, Choice, Evidence, matching_files, nearest_choice, task
-from handrail.toolchain.file_context import PYTHON, FileContext
+from handrail.toolchain.evidence import PRE_COMMIT, Evidence, matching_files, task
+from handrail.toolchain.file_context import PYTHON
 from handrail.toolchain.findings import SYNTAX, Finding
 from handrail.toolchain.mirror import Mirror, mirrored
 from handrail.toolchain.programs import Clock, ToolError, ToolFailedError
@@ -97,7 +97,9 @@ class Mypy(Checker):
     def _run(self, options: list[str], mirror: Mirror, clock: Clock) -> list[Finding]:
         config = "" if self.chosen_by.endswith(PRE_COMMIT) else mirror.inside(self.chosen_by)
         command = [self.program(), f"--config-file={config}", *self.flags, *_MYPY_OPTIONS, *self._imports(), *options]
-        if re.search(r"(?m)^\s*(files|packages|modules)\s*[=:]", self._settings()):
+        text = settings.text(self.chosen_by)
+        own = settings.section(text, "tool.mypy") or settings.section(text, "mypy")
+        if re.search(r"(?m)^\s*(files|packages|modules)\s*[=:]", own):
             return self._findings(command, mirror, clock)
         try:
             return self._findings([*command, "."], mirror, clock)
@@ -130,10 +132,6 @@ class Mypy(Checker):
         text = settings.text(self.chosen_by).lower().replace("_", "-")
         return [kind for kind in _MYPY_REPORTS if re.search(rf"""\b{kind}-report["']?\s*[=:]""", text)]
 
-    def _settings(self) -> str:
-        text = settings.text(self.chosen_by)
-        return settings.section(text, "tool.mypy") or settings.section(text, "mypy")
-
 
 class _ImportResolving(Checker):
     """A type checker that is told of the project's environment, and finds the imported packages there."""
@@ -141,12 +139,7 @@ class _ImportResolving(Checker):
     suffixes = PYTHON
     project_wide = True
     follows_imports = True
-    command: str  # how a task runs it, as opposed to merely installing it
     missing_import_codes: tuple[str, ...] = ()
-
-    @classmethod
-    def choice(cls, context: FileContext) -> Choice | None:
-        return super().choice(context) or nearest_choice((task(cls.command),), context)
 
     def check(self, overlay: Overlay, clock: Clock) -> list[Finding]:
         python = programs.installed("python", self.context)
@@ -173,7 +166,7 @@ class Pyright(_ImportResolving):
     name = "pyright"
     config: ClassVar[Evidence] = {"pyrightconfig.json": "", "pyproject.toml": r"^\s*\[+tool\.pyright\b"}
     pre_commit_ids = ("pyright",)
-    command = r"(^\t@?|\brun:? +|\bnpx +)pyright\b"
+    usage = task(r"(^\t@?|\brun:? +|\bnpx +)pyright\b")  # not one that merely installs it
     missing_import_codes = ("reportMissingImports", "reportMissingModuleSource")
 
     def program(self) -> str:
@@ -216,7 +209,7 @@ class Ty(_ImportResolving):
     name = "ty"
     config: ClassVar[Evidence] = {"ty.toml": "", "pyproject.toml": r"^\s*\[+tool\.ty\b"}
     pre_commit_ids = ("ty",)
-    command = r"\bty\s+check\b"
+    usage = task(r"\bty\s+check\b")
     missing_import_codes = ("import-not-found", "unresolved-import")  # its name in newer and older versions
 
     def _run(self, python: str | None, mirror: Mirror, clock: Clock) -> list[Finding]:
