@@ -21,7 +21,8 @@ from handrail.toolchain.evidence import matching_files
 FOREIGN = "lies in a folder whose manifest the project does not track"
 
 _MANIFESTS = (
-    "package.json deno.json Cargo.toml pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt environment.y*ml"
+    "package.json tsconfig.json deno.json Cargo.toml "
+    "pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt environment.y*ml"
 )
 _PROGRAM_FOLDERS = ("bin", "Scripts", ".bin", "debug", "release")
 # What conda, npm, pnpm, Yarn, Deno, Bun and cargo leave behind when they install.
