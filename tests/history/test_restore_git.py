@@ -183,6 +183,27 @@ def test_a_branch_is_not_deleted_from_under_a_work_tree(box, claude, take_up):
     assert box.git("branch", "--list", "topic")
 
 
+@pytest.mark.parametrize("tree", ["trees/topic", "../tree"])
+def test_a_new_worktree_goes_with_its_branch(box, claude, tree):
+    commit(box, {"a": "1", "src/b": "1"})
+    before = picture(box.project)
+    claude.call(f"git worktree add -q -b topic {tree}")
+    claude.call(f"echo 2 > {tree}/a")
+    assert box.cli("rewind", "--yes").returncode == 0
+    assert picture(box.project) == before
+    assert not (box.project / tree).exists()
+    assert len(box.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("command", ["git worktree add -q -b topic tree", "git clone -q . tree"])
+def test_a_new_checkout_that_was_worked_in_stays_whole(box, claude, command):
+    commit(box, {"a": "1", "src/b": "1"})
+    claude.call(command)
+    box.write("tree/a", "mine")
+    assert "worked in since" in undo(box, 1, status=1)
+    assert box.git("status", "--short", cwd=box.project / "tree") == "M a"
+
+
 @pytest.mark.parametrize("dropped", [[0], [1], [2], [2, 0], [2, 1, 0]])
 def test_stashes_return_to_their_places(box, claude, dropped):
     commit(box, {"a": "1"})

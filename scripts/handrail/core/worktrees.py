@@ -69,6 +69,8 @@ def work_tree_path(top: str, name: str) -> str:
 
 def ref_as_on_disk(top: str, ref: str) -> str:
     """The one identity of a ref's full name. A loose ref is a file, so on macOS `Main` is `main`."""
+    if not os.path.isdir(top):  # a command may make it first, or go to a folder that is not known
+        return ref
     folder = common_git_folder(top)
     if not ref.startswith("refs/") or ".." in ref or "\0" in ref or not ignores_case(folder):
         return ref

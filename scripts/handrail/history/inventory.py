@@ -57,6 +57,12 @@ class Inventory:
                 return True
         return False
 
+    def start_empty(self) -> None:
+        """Note that the place did not exist, so that the next snapshot takes all in it for new."""
+        if not self._stored:
+            self.files[self.place] = None
+            self.save()
+
     def drop(self, folder: str) -> None:
         """Stop covering a path and all below it."""
         for table in (self.files, self.folders, self.gaps, self.git_folders, self.baselines):

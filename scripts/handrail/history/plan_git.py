@@ -43,6 +43,7 @@ class GitPlan:
         self._wanted: dict[Key, str | None] = {}
         self._tops = {head.folder: head.top for step in steps for head in step.heads}
         self._staying: set[int] = set()
+        self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
         self._state = functools.cache(self._read_state)
         self._index = functools.cache(self._read_index)
         for step in reversed(steps):
@@ -60,15 +61,20 @@ class GitPlan:
 
     def allows(self, step: Step, change: PathChange) -> bool:
         """A file that git brought goes only together with its commit, and one in a git folder with that folder."""
-        if any(is_within(change.path, folder) for folder in self.replaced):
+        trees = () if change.before else self._staying_trees.get(step.id, ())
+        if any(is_within(change.path, folder) for folder in (*self.replaced, *trees)):
             return False
         return change.whose != "git" or step.id not in self._staying or change.path in step.losses
 
     def _take(self, step: Step, *, is_blocked: bool) -> None:
         # A repository that comes back whole has its refs as they were then.
-        for change in step.git:
-            if change.kind == "repository" and (change.before or not is_blocked):
+        for change in (change for change in step.git if change.kind == "repository"):
+            if change.before or not is_blocked:
                 self._take_repository(change, step)
+            trees = [head.top for head in step.heads if head.folder == change.folder and head.after]
+            if trees and not change.before and self._value(change.key):
+                self._staying_trees.setdefault(step.id, []).extend(trees)
+                self.problems.setdefault(change.name, "it has been worked in since. To remove it anyway, add --force")
         changes = [
             change
             for change in step.git

@@ -15,6 +15,7 @@ from handrail.core.paths import ancestors, display_path, is_within
 from handrail.history import calls, coverage
 from handrail.history.calls import OpenCall
 from handrail.history.intent import Intent, intent_of, leaves_a_job
+from handrail.history.inventory import Inventory
 from handrail.history.recording import Recorder
 from handrail.history.records import Step, is_in_git_folder
 from handrail.history.snapshot import Scope, Snapshot
@@ -119,6 +120,10 @@ def end(event: Event, config: Config) -> OpenCall | None:
             ran_from = time.time() - duration / 1000 - _SLACK_SECONDS
         call.heading.is_finished = True
         had_records = len(call.records)
+        if "worktree" in event.tool.command:  # then the call has watched all that there were
+            for added in (each for each in worktrees.checkouts(event.project) if each not in call.folders):
+                Inventory(recorder.store, added).start_empty()
+                call.folders.append(added)
         recorder.snapshot(Scope(call.folders, call.first), ending=call, ran_from=ran_from)
         if call.records and len(call.records) == had_records:
             recorder.add(call, call.new_record())
