@@ -17,6 +17,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--mac", action="store_true", help="put every sandbox on a disk that spells names as a Mac's does")
+    parser.addoption("--sample", action="store_true", help="run one case of each test, and one test of an agent's file")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        first = {}
+        for item in items:
+            takes_seconds = item.path.parent.name in ("e2e", "windows")
+            first.setdefault((item.path, takes_seconds or item.originalname), item)
+        items[:] = first.values()
 
 
 def pytest_configure(config):
