@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from handrail.core.annotations import TypeVar, Union
+from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Command, Stream, absolute
 from handrail.simulate.effects import Effect
@@ -87,28 +88,18 @@ def program_name(word: str) -> str:
     return "python" if name.startswith("python") and not name[6:].strip("0123456789.") else name
 
 
-class Run:
+class Run(Struct):
     """Start another program. `on` names another machine or a container, if that is where it runs.
 
     A `throwaway` place has no files that matter, though what it reaches from there still does.
     """
 
-    def __init__(
-        self,
-        argv: list[str],
-        *,
-        cwd: str = "",
-        variables: Mapping[str, str] | None = None,
-        stdin: Stream | None = None,
-        on: str = "",
-        throwaway: bool = False,
-    ) -> None:
-        self.argv = argv
-        self.cwd = cwd
-        self.variables = variables or {}
-        self.stdin = stdin
-        self.on = on
-        self.throwaway = throwaway
+    argv: list[str]
+    cwd: str = ""
+    variables: Mapping[str, str] = {}
+    stdin: Stream | None = None
+    on: str = ""
+    throwaway: bool = False
 
 
 class Script(Run):
@@ -128,7 +119,7 @@ class Script(Run):
         from_script_file: bool = False,
         dialect: str = "bash",
     ) -> None:
-        super().__init__(argv or ["sh"], cwd=cwd, variables=variables, stdin=stdin)
+        super().__init__(argv or ["sh"], cwd=cwd, variables=variables or {}, stdin=stdin)
         self.text = text
         self.dialect = dialect
         self.from_script_file = from_script_file

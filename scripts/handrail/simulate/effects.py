@@ -5,6 +5,8 @@ Paths are absolute, and may hold UNKNOWN. The effects on git are in `git_effects
 
 from __future__ import annotations
 
+from handrail.core.struct import Struct
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.state import Branch, Stream
@@ -96,19 +98,16 @@ class Move(Copy):
         return [self.source, self.path]
 
 
-class Forceful(Effect):
+class Forceful(Effect, Struct):
     """A command that forces its way, such as `rm -rf`, whether or not anything is lost. `what` is as for Hazard."""
 
-    def __init__(self, what: str) -> None:
-        self.what = what
+    what: str
 
 
-class Hazard(Effect):
+class Hazard(Effect, Struct):
     """Harm that the disk and git cannot confirm or rule out. `what` completes "this would ..."."""
 
+    rule: str
+    what: str
+    safer: str = ""
     destroys = True
-
-    def __init__(self, rule: str, what: str, safer: str = "") -> None:
-        self.rule = rule
-        self.what = what
-        self.safer = safer

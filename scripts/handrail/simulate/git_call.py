@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
+from handrail.core.struct import Struct
 from handrail.shell.state import Command
 from handrail.simulate.call import program_name
 from handrail.simulate.options import Options
 
 
-class GitCommandLine:
-    def __init__(self, folder: str, subcommand: str, arguments: list[str]) -> None:
-        self.folder = folder  # where it acts, after `-C` and `--work-tree`
-        self.subcommand = subcommand
-        self.arguments = arguments
-        self.only_shows = not {"--dry-run", "--help", "-h"}.isdisjoint(arguments)
+class GitCommandLine(Struct):
+    folder: str  # where it acts, after `-C` and `--work-tree`
+    subcommand: str
+    arguments: list[str]
+    only_shows: bool
 
 
 def git_call(command: Command) -> GitCommandLine | None:
@@ -24,4 +24,4 @@ def git_call(command: Command) -> GitCommandLine | None:
     options = Options(command.argv[1:], "C= c= git-dir= work-tree= namespace= config-env=", in_order=True)
     subcommand, *arguments = options.operands or [""]
     folder = os.path.join(command.cwd, *options.all("C"), options.get("work-tree"))
-    return GitCommandLine(folder, subcommand, arguments)
+    return GitCommandLine(folder, subcommand, arguments, only_shows=bool({"--dry-run", "--help", "-h"} & {*arguments}))

@@ -7,6 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from handrail.core.paths import ancestors, as_on_disk
+from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 from handrail.simulate.effects import Effect
 
@@ -60,8 +61,7 @@ def _any_match(globs: list[str], path: str) -> bool:
 
 
 class GitEffect(Effect):
-    def __init__(self, repository: str) -> None:
-        self.repository = repository
+    repository: str
 
 
 class PathEffect(GitEffect):
@@ -114,21 +114,16 @@ class Commit(Stage):
     pass
 
 
-class ApplyStash(GitEffect):
-    def __init__(self, repository: str, position: int, *, drop: bool) -> None:
-        self.repository = repository
-        self.position = position
-        self.drop = drop
+class ApplyStash(GitEffect, Struct):
+    repository: str
+    position: int
+    drop: bool
 
 
-class DropStash(GitEffect):
-    """`position` is None for all of them."""
-
+class DropStash(GitEffect, Struct):
+    repository: str
+    position: int | None  # None for all of them
     destroys = True
-
-    def __init__(self, repository: str, position: int | None) -> None:
-        self.repository = repository
-        self.position = position
 
 
 class SetRef(GitEffect):
@@ -166,10 +161,8 @@ class Switch(GitEffect):
         self.destroys = leaves_detached_head
 
 
-class DeleteRemoteBranch(GitEffect):
+class DeleteRemoteBranch(GitEffect, Struct):
+    repository: str
+    remote: str
+    name: str
     destroys = True
-
-    def __init__(self, repository: str, remote: str, name: str) -> None:
-        self.repository = repository
-        self.remote = remote
-        self.name = name

@@ -7,7 +7,7 @@ whatever lies outside that subset may write. A wrong "may write" costs some mill
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 _SEPARATORS = ";&|\n()"
 _WORD_ENDS = _SEPARATORS + " \t<>"
@@ -158,11 +158,10 @@ def _unquoted(word: str) -> str:
     return word.replace("'", "").replace('"', "").replace("\\", "")
 
 
-def _has_option(arguments: list[str], options: Collection[str]) -> bool:
+def _has_option(arguments: list[str], options: tuple[str, ...]) -> bool:
     letters = "".join(word for word in arguments if word.startswith("-") and not word.startswith("--"))
-    return any(word.startswith(tuple(options)) for word in arguments) or any(
-        option[1] in letters for option in options if len(option) == 2
-    )
+    is_in_cluster = any(option[1] in letters for option in options if len(option) == 2)
+    return is_in_cluster or any(word.startswith(options) for word in arguments)
 
 
 def _git_reads(arguments: list[str]) -> bool:

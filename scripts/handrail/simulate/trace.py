@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
 from handrail.core.events import Dialect
+from handrail.core.struct import Struct
 from handrail.host.environment import HOOK_ONLY_VARIABLES
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.budget import Budget
@@ -15,7 +16,9 @@ from handrail.shell.state import Command, State, Status, Stream, absolute
 from handrail.simulate import effects
 from handrail.simulate.call import Call, Fail, Print, Run, Script, Steps, Succeed, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands import dispatch
+from handrail.simulate.commands.scripts import is_installed
 from handrail.simulate.disk import MAX_PATH, STAND_IN_TEMP, Disk
+from handrail.simulate.listing import Lister, TooManyFilesError
 
 _NOT_INHERITED = (*HOOK_ONLY_VARIABLES, "OLDPWD")
 
@@ -70,12 +73,11 @@ def _passes(text: str, cwd: str, dialect: Dialect, during: object) -> _Passes:
     return _Passes(text, cwd, dialect)
 
 
-class Unreadable:
+class Unreadable(Struct):
     """A part of a command that was not followed, or only piece by piece. `problem` completes "because ..."."""
 
-    def __init__(self, text: str, problem: str) -> None:
-        self.text = text
-        self.problem = problem
+    text: str
+    problem: str
 
 
 class Trace:
@@ -173,8 +175,6 @@ class Trace:
 
     def script(self, path: str) -> str | None:
         """The text of a script that is worth following."""
-        from handrail.simulate.commands.scripts import is_installed
-
         self.has_unknown_input |= UNKNOWN in path
         text = UNKNOWN if is_installed(path, self.disk) else self.disk.text(path)
         if text != UNKNOWN:
@@ -185,8 +185,6 @@ class Trace:
     def glob(self, pattern: str, cwd: str, options: set[str]) -> list[str] | None:
         if not self.may_read_disk() or UNKNOWN in cwd:
             return None
-        from handrail.simulate.listing import Lister, TooManyFilesError
-
         try:
             return Lister(self.disk).glob(pattern, cwd, options)
         except TooManyFilesError:
@@ -204,14 +202,14 @@ class Trace:
         status: Status = "likely"
         has_printed = False
         for step in steps:
-            if isinstance(step, (effects.Effect, Run)):
-                self.budget.check()
             has_printed |= isinstance(step, (Print, Run))
             if isinstance(step, effects.Effect):
+                self.budget.check()
                 self._record(step, command)
             elif isinstance(step, Print):
                 command.stdout.add(step.data)
             elif isinstance(step, Run):
+                self.budget.check()
                 status = self.start(step, command)
             elif isinstance(step, Succeed):
                 status = "ok"

@@ -113,10 +113,6 @@ def is_precious(path: str) -> bool:
     return name.startswith(".env") or name.endswith((".env", *_DATABASES))
 
 
-def _holds_anything(path: str) -> bool:
-    return bool(os.listdir(path)) if os.path.isdir(path) else os.path.lexists(path)
-
-
 def _holds_peoples_files(folder: str) -> bool:
     """Whether a folder with the name of output holds what no build makes again, going by its first names."""
     parent, name = os.path.split(folder)
@@ -183,9 +179,10 @@ class Zones:
                 return name
         inside = path[len(self.git_folder) + 1 :].split(os.sep)
         is_history = inside[0] in ("", *_GIT_VITALS) and not inside[-1].endswith(".lock") and "remotes" not in inside
-        if is_within(path, self.git_folder) and is_history and _holds_anything(path):
-            return "the project's git history"
-        return ""
+        if not is_within(path, self.git_folder) or not is_history:
+            return ""
+        holds_anything = os.listdir(path) if os.path.isdir(path) else os.path.lexists(path)
+        return "the project's git history" if holds_anything else ""
 
     def is_rebuildable(self, path: str, *, is_ignored: bool) -> bool:
         """Whether an untracked or ignored file, or a folder with all that is in it, is made again by a tool.

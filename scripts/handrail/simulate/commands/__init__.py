@@ -7,6 +7,8 @@ steps in `call`. It changes nothing itself. One that yields nothing says that th
 from __future__ import annotations
 
 from handrail.simulate.call import Call, Steps, UnmodelledEffects, program_name
+from handrail.simulate.commands.matching import hazards, programs_of
+from handrail.simulate.commands.rows import ROWS
 
 MAX_WRAPPER_WORDS = 16
 
@@ -91,8 +93,6 @@ FAMILY_OF = {name: handler.partition(".")[0] for name, handler in HANDLERS.items
 def by_rows(call: Call) -> Steps:
     """What the table says of a program. A handler leaves to this whatever it does not deal with itself."""
     if rows := rows_for(call.name):
-        from handrail.simulate.commands.matching import hazards
-
         yield from hazards(call, rows)
     yield UnmodelledEffects()
 
@@ -105,21 +105,13 @@ def is_known(word: str) -> bool:
 
 def rows_for(name: str) -> list[tuple[str, str, str]]:
     """The rule, the pattern and the harm of each row for a program."""
-    from handrail.simulate.commands.rows import ROWS
-
     stem = name.partition(".")[0]  # as of `mkfs.ext4` and `manage.py`
-    return [
-        (rule, pattern, what)
-        for rule, rows in ROWS.items()
-        for pattern, what in rows.items()
-        if stem in pattern and stem in pattern.partition(" ")[0].split("|")
-    ]
+    rows = ((rule, pattern, what) for rule in ROWS for pattern, what in ROWS[rule].items() if stem in pattern)
+    return [(rule, pattern, what) for rule, pattern, what in rows if stem in programs_of(pattern)]
 
 
 def programs_by_rule() -> dict[str, list[str]]:
     """For the docs: the programs that each rule for what is out of reach knows."""
-    from handrail.simulate.commands.rows import ROWS
-
     by_handlers = {
         "database": [name for name, family in FAMILY_OF.items() if family == "databases"],
         "infrastructure": ("curl", "wget", "http", "xh"),
@@ -129,6 +121,6 @@ def programs_by_rule() -> dict[str, list[str]]:
     }
     table = {}
     for rule, rows in ROWS.items():
-        names = {name for pattern in rows for name in pattern.partition(" ")[0].split("|")}
+        names = {name for pattern in rows for name in programs_of(pattern)}
         table[rule] = sorted(names.union(by_handlers.get(rule, ())))
     return table

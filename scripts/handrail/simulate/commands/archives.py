@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from fnmatch import fnmatchcase
 
@@ -26,10 +27,10 @@ _TAR = (
     "mtime= transform= format= warning="
 )
 # With any of these, it is not worked out which files are packed.
-_TAR_FILTERS = (
-    "exclude-from", "exclude-vcs-ignores", "exclude-ignore", "exclude-ignore-recursive", "exclude-backups",
-    "exclude-tag", "exclude-tag-all", "exclude-tag-under", "include", "newer", "listed-incremental", "ignore-case",
-)  # fmt: skip
+_TAR_FILTERS = """
+    exclude-from exclude-vcs-ignores exclude-ignore exclude-ignore-recursive exclude-backups exclude-tag exclude-tag-all
+    exclude-tag-under include newer listed-incremental ignore-case
+""".split()
 _ZIP = (
     "r|recurse-paths m|move y|symlinks P|password= b= n= Z= s= O|out= t|tt|from-date|before-date= d|delete f|freshen "
     "R|recurse-patterns"
@@ -56,15 +57,11 @@ def _packed_by_tar(call: Call, options: Options, folder: str) -> dict[str, bool]
     if "files-from" in options:
         names = names + call.read_all(options.all("files-from")).text.replace("\r", "").splitlines()
     patterns = options.all("exclude") + ([".git", ".git[aim]*", ".svn", ".hg"] if "exclude-vcs" in options else [])
-    return _packed(
-        call,
-        folder,
-        names,
-        [start + pattern for pattern in patterns for start in ("", "*/")],
-        is_recursive="no-recursion" not in options,
-        follows_links="dereference" in options,
-        is_in_doubt=options.any_of(*_TAR_FILTERS) or len(options.all("directory")) > 1,
-    )
+    excludes = [start + pattern for pattern in patterns for start in ("", "*/")]
+    is_recursive, follows_links = "no-recursion" not in options, "dereference" in options
+    paths = _taken(call, folder, names, is_recursive=is_recursive, follows_links=follows_links)
+    is_in_doubt = options.any_of(*_TAR_FILTERS) or len(options.all("directory")) > 1
+    return _packed(call, folder, paths, excludes, is_in_doubt=is_in_doubt)
 
 
 def zip_(call: Call) -> Steps:
@@ -75,15 +72,10 @@ def zip_(call: Call) -> Steps:
     if "@" in options:
         names += call.stdin.text.splitlines()
     is_filtered = options.any_of("before-date", "delete", "freshen", "recurse-patterns") or bool(includes)
-    packed = _packed(
-        call,
-        call.cwd,
-        names,
-        [pattern.removeprefix("./") for pattern in excludes],
-        is_recursive="recurse-paths" in options,
-        follows_links="symlinks" not in options,
-        is_in_doubt=is_filtered or any(pattern.startswith("@") for pattern in excludes),
-    )
+    is_in_doubt = is_filtered or any(pattern.startswith("@") for pattern in excludes)
+    is_recursive, follows_links = "recurse-paths" in options, "symlinks" not in options
+    paths = _taken(call, call.cwd, names, is_recursive=is_recursive, follows_links=follows_links)
+    packed = _packed(call, call.cwd, paths, [glob.removeprefix("./") for glob in excludes], is_in_doubt=is_in_doubt)
     yield from _store(call, _with_extension(archive, ".zip"), packed, append=True, removes="move" in options)
 
 
@@ -111,8 +103,8 @@ def seven_zip(call: Call) -> Steps:
         yield UnmodelledEffects()
         return
     is_filtered = any(switch.startswith(("-x", "-i", "-r-", "-snl")) for switch in switches)
-    given = list(filter(None, names)) or ["."]
-    packed = _packed(call, call.cwd, given, [], is_recursive=True, follows_links=False, is_in_doubt=is_filtered)
+    paths = _taken(call, call.cwd, list(filter(None, names)) or ["."], is_recursive=True, follows_links=False)
+    packed = dict.fromkeys(paths, not is_filtered)
     yield from _store(call, _with_extension(archive, ".7z"), packed, append=True, removes="-sdel" in switches)
 
 
@@ -129,30 +121,24 @@ def _with_extension(archive: str, extension: str) -> str:
     return archive if archive == "-" or "." in os.path.basename(archive) else archive + extension
 
 
-def _packed(
-    call: Call,
-    folder: str,
-    names: list[str],
-    excludes: list[str],
-    *,
-    is_recursive: bool,
-    follows_links: bool,
-    is_in_doubt: bool,
-) -> dict[str, bool]:
+def _taken(call: Call, folder: str, names: list[str], *, is_recursive: bool, follows_links: bool) -> list[str]:
+    """Of the named paths, those whose content is read."""
+    passed_over = ("link",) if is_recursive else ("link", "folder")
+    paths = (os.path.join(folder, name) for name in names)
+    return [path for path in paths if call.disk.kind(path, follows_links) not in passed_over]
+
+
+def _packed(call: Call, folder: str, paths: list[str], excludes: list[str], *, is_in_doubt: bool) -> dict[str, bool]:
     """The paths that go into an archive, and whether all that is at each surely does."""
+    if is_in_doubt or UNKNOWN in "".join(excludes):
+        return dict.fromkeys(paths, False)
 
     def is_excluded(path: str) -> bool:
         relative = os.path.relpath(path, folder).replace(os.sep, "/")
         return any(fnmatchcase(name, glob) for name in (relative, f"./{relative}", path) for glob in excludes)
 
     packed = {}
-    for path in (os.path.join(folder, name) for name in names):
-        kind = call.disk.kind(path, follows_links)
-        if kind == "link" or (kind == "folder" and not is_recursive):
-            continue
-        if is_in_doubt or UNKNOWN in "".join(excludes):
-            packed[path] = False
-            continue
+    for path in paths:
         try:
             packed.update(dict.fromkeys(whole_parts(call, path, is_excluded) if excludes else [path], True))
         except TooManyFilesError:
@@ -189,7 +175,6 @@ def _unpack(call: Call, archive: str, folder: str, wanted: list[str], skipped_fo
 
 
 def _members(path: str) -> list[str]:
-    import itertools
     import tarfile
     import zipfile
     import zlib

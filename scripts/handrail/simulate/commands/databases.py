@@ -6,7 +6,8 @@ import re
 
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Call, Print, Run, Script, Steps, UnknownInput, UnmodelledEffects
-from handrail.simulate.commands import by_rows, sql
+from handrail.simulate.commands import by_rows, frameworks, scaffolders, sql
+from handrail.simulate.commands.inline.tokens import tokenize
 from handrail.simulate.effects import Copy, Forceful, Hazard, Wipe
 from handrail.simulate.options import Options
 
@@ -80,8 +81,6 @@ def redis(call: Call) -> Steps:
 
 
 def mongo(call: Call) -> Steps:
-    from handrail.simulate.commands.inline.tokens import tokenize
-
     options = Options(call.args, "eval= f|file= u|username= p|password= host= port= authenticationDatabase=")
     files = options.all("file") + [name for name in options.operands if name.endswith(".js")]
     text = "\n".join(_texts(call, options.all("eval"), files))
@@ -130,8 +129,6 @@ _CONSOLE_OPTIONS = (
 
 def console(call: Call) -> Steps:
     """Tools with a subcommand that passes SQL or code on. Their other subcommands may have rows in the table."""
-    from handrail.simulate.commands import frameworks, scaffolders
-
     options = Options(call.args, _CONSOLE_OPTIONS)
     is_emulated = call.name == "wrangler" and options.get("local", "false") != "false"
     if call.name == "heroku" and options.first == "redis:cli":

@@ -66,9 +66,8 @@ def dd(call: Call) -> Steps:
         path = call.path(settings["of"])
         if not ("append" in settings.get("oflag", "") and "notrunc" in settings.get("conv", "")):
             yield Wipe(path)
-        yield Modify(
-            path, Stream(UNKNOWN, {call.path(settings.get("if", "")): settings.keys().isdisjoint(("count", "skip"))})
-        )
+        is_whole = settings.keys().isdisjoint(("count", "skip"))
+        yield Modify(path, Stream(UNKNOWN, {call.path(settings.get("if", "")): is_whole}))
 
 
 def mkdir(call: Call) -> Steps:

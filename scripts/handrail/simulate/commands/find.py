@@ -26,17 +26,14 @@ _RUNNERS = ("-exec", "-execdir", "-ok", "-okdir")
 # The other actions, and how many values each takes.
 _ACTIONS = {"-delete": 0, "-print": 0, "-print0": 0, "-ls": 0, "-printf": 1}
 _WRITERS = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2}
-_ALWAYS_TRUE = (
-    *("-true", "-depth", "-d", "-xdev", "-mount", "-follow", "-daystart", "-noleaf", "-warn", "-nowarn"),
-    *("-ignore_readdir_race", "-noignore_readdir_race"),
-)
+_ALWAYS_TRUE = """
+    -true -depth -d -xdev -mount -follow -daystart -noleaf -warn -nowarn -ignore_readdir_race -noignore_readdir_race
+""".split()
 _OPERATORS = ("(", ")", "!", ",", "-not", "-a", "-and", "-o", "-or")
 _NAME_TESTS = ("-name", "-iname")
 _PATH_TESTS = ("-path", "-ipath", "-wholename", "-iwholename")
-_WITH_ANY_VALUE = (
-    *(*_NAME_TESTS, *_PATH_TESTS, "-regex", "-iregex", "-lname", "-ilname", "-perm", "-flags", "-newer", "-samefile"),
-    *("-user", "-group", "-uid", "-gid", "-inum", "-links", "-fstype"),
-)
+_OTHER_TESTS = "-regex -iregex -lname -ilname -perm -flags -newer -samefile -user -group -uid -gid -inum -links -fstype"
+_WITH_ANY_VALUE = (*_NAME_TESTS, *_PATH_TESTS, *_OTHER_TESTS.split())
 _KINDS = {"f": "file", "d": "folder", "l": "link"}
 _SIZE_UNITS = {"c": 1, "k": 2**10, "M": 2**20, "G": 2**30}
 

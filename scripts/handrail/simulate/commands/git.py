@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Call, Run, Script, Steps, UnknownInput
@@ -68,8 +69,6 @@ def _folder(call: Call, options: Options) -> str:
 
 
 def _alias(git: GitCall) -> Steps:
-    import shlex
-
     meaning = git.setting(f"alias.{git.subcommand}")
     if UNKNOWN in meaning:
         yield UnknownInput()

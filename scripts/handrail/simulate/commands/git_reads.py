@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import time
 from collections.abc import Iterator
 
@@ -57,8 +58,6 @@ class GitCall:
 
     def _overrides(self) -> Iterator[tuple[str, str]]:
         """The settings from variables and options, the weakest first."""
-        import shlex
-
         variables = self.call.environment
         for number in range(len(variables) if "GIT_CONFIG_COUNT" in variables else 0):
             yield variables.get(f"GIT_CONFIG_KEY_{number}", ""), variables.get(f"GIT_CONFIG_VALUE_{number}", "")
@@ -105,11 +104,10 @@ def listing(git: GitCall) -> Steps:
 
 def diff(git: GitCall) -> Steps:
     flags, operands = _flags(git), Options(git.args).operands
+    is_test = "--quiet" in flags and flags <= {"--quiet", "--exit-code", "--cached", "--staged"}
     if "--name-only" in flags:
         yield from listing(git)
-    elif (
-        "--quiet" in flags and flags <= {"--quiet", "--exit-code", "--cached", "--staged"} and git.call.may_test_files()
-    ):
+    elif is_test and git.call.may_test_files():
         changed = git.ask("diff", "--name-only", *(word for word in git.args if word not in ("--quiet", "--exit-code")))
         if changed != UNKNOWN:
             yield Fail() if changed else Succeed()

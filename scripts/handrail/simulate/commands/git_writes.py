@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from handrail.core.git import submodules
 from handrail.core.text import count
 from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
@@ -66,8 +67,6 @@ def _submodules(git: GitCall) -> list[str]:
     """The folders of the submodules that are checked out."""
     if not git.call.disk.kind(os.path.join(git.repository, ".gitmodules")) or not git.call.disk.is_local:
         return []
-    from handrail.core.git import submodules
-
     return [work_tree_path(git.repository, name) for name in submodules(git.repository)]
 
 
@@ -248,6 +247,7 @@ def stash(git: GitCall, options: Options) -> Steps:
 
 # Refs, here and on a remote
 
+_LEASES = "force-with-lease=? force-if-includes "
 _LISTS = " l|list merged no-merged contains show-current"
 
 
@@ -339,9 +339,7 @@ def fetch(git: GitCall, options: Options) -> Steps:
             yield SetRef(git.repository, name, source if remote == "." else f"{remote}/{source}")
 
 
-@subcommand(
-    "push", "f|force force-with-lease=? force-if-includes d|delete mirror prune n|dry-run o|push-option= repo= all"
-)
+@subcommand("push", _LEASES + "f|force d|delete mirror prune n|dry-run o|push-option= repo= all")
 def push(git: GitCall, options: Options) -> Steps:
     remote, *refspecs = options.operands or ["its remote"]
     if options.any_of("mirror", "prune"):
@@ -442,18 +440,15 @@ def worktree(git: GitCall, options: Options) -> Steps:
         listed = git.ask("worktree", "list", "--porcelain").splitlines()
         folders = (line.removeprefix("worktree ") for line in listed if line.startswith("worktree "))
         folder = git.call.disk.resolve(next((each for each in folders if each.endswith(f"/{name}")), git.path(name)))
-        if UNKNOWN not in folder and not _is_linked(git, folder):
+        link = git.call.disk.entry(os.path.join(folder, ".git"))
+        is_linked = link.kind == "file" or (link.kind == "folder" and not link.origin)
+        if UNKNOWN not in folder and not is_linked:
             return  # git removes only a linked work tree
         if "force" in options:
             yield Delete(folder)
         else:  # git refuses if there are changes or untracked files, and removes ignored ones without a word
             inside = GitCall(git.call, folder, "worktree", [], git.own_options)
             yield Clean(inside.pathspec([]), ignored=True, folders=True, spared=[])
-
-
-def _is_linked(git: GitCall, folder: str) -> bool:
-    link = git.call.disk.entry(os.path.join(folder, ".git"))
-    return link.kind == "file" or (link.kind == "folder" and not link.origin)
 
 
 @subcommand("submodule")

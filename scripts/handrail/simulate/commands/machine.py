@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from handrail.shell import UNKNOWN
+from handrail.simulate import zones
 from handrail.simulate.call import Call, Print, Steps, UnknownInput
 from handrail.simulate.commands import by_rows
 from handrail.simulate.effects import Hazard
@@ -15,8 +16,6 @@ def permissions(call: Call) -> Steps:
     options = Options(call.args, "R|recursive")
     if "recursive" not in options:
         return
-    from handrail.simulate import zones
-
     home = call.disk.resolve(call.environment.get("HOME", UNKNOWN))
     for name in options.operands:
         if UNKNOWN in name:

@@ -10,22 +10,13 @@ from handrail.simulate.effects import Hazard
 
 MAX_WORDS = 200
 
-_REHEARSALS = (
-    "--help",
-    "-help",
-    "--dry-run",
-    "-dry-run",
-    "--dryrun",
-    "--what-if",
-    "--pretend",
-    "--generate-cli-skeleton",
-)
+_REHEARSALS = "--help -help --dry-run -dry-run --dryrun --what-if --pretend --generate-cli-skeleton".split()
 _SAFER = {"database": "take a dump first", "infrastructure": "look at a plan or a dry run first"}
 
 
 def hazards(call: Call, rows: list[tuple[str, str, str]]) -> Steps:
     """`rows` holds the rule, the pattern and the harm of each row for this program. The first that matches counts."""
-    if _is_rehearsal(call) or any(_is_for(call, pattern) and matches(pattern, call) for pattern in HARMLESS):
+    if _is_rehearsal(call) or any(call.name in programs_of(each) and matches(each, call) for each in HARMLESS):
         return
     for rule, pattern, what in rows:
         if matches(pattern, call):
@@ -43,8 +34,8 @@ def _is_rehearsal(call: Call) -> bool:
     return asks_for_help or any(_has_option(arguments, name) for name in _REHEARSALS)
 
 
-def _is_for(call: Call, pattern: str) -> bool:
-    return call.name in pattern.partition(" ")[0].split("|")
+def programs_of(pattern: str) -> list[str]:
+    return pattern.partition(" ")[0].split("|")
 
 
 def matches(pattern: str, call: Call) -> bool:
@@ -65,11 +56,8 @@ def matches(pattern: str, call: Call) -> bool:
 
 
 def _fits(argument: str, choices: str) -> bool:
-    argument = argument.lower()
-    return any(
-        fnmatchcase(argument, choice) if "*" in choice or "?" in choice else argument == choice
-        for choice in choices.lower().split("|")
-    )
+    word, patterns = argument.lower(), choices.lower().split("|")
+    return any(fnmatchcase(word, each) if "*" in each or "?" in each else word == each for each in patterns)
 
 
 def _has_option(arguments: list[str], name: str, wanted: str = "") -> bool:

@@ -26,33 +26,16 @@ _OPTIONS = {
     "npx": "prefix|dir= w|workspace|filter= p|package= c|call= registry= cache=",
 }
 _RUN = ("run", "run-script", "rum", "urn")
-_SCRIPT_SHORTHANDS = {
-    "t": "test",
-    "tst": "test",
-    "test": "test",
-    "start": "start",
-    "stop": "stop",
-    "restart": "restart",
-}
+_SCRIPT_SHORTHANDS = ("t", "tst", "test", "start", "stop", "restart")
 # A script of one of these names is reached only through `run`.
-# fmt: off
-_COMMON_VERBS = {
-    "add", "audit", "create", "help", "info", "init", "install", "link", "outdated", "patch", "publish", "remove",
-    "unlink", "why",
-}
+_COMMON_VERBS = "add audit create help info init install link outdated patch publish remove unlink why"
 _BUILT_IN_VERBS = {
-    "pnpm": _COMMON_VERBS | {
-        "approve-builds", "bin", "config", "dedupe", "deploy", "doctor", "env", "fetch", "i", "import", "licenses",
-        "list", "ln", "ls", "pack", "prune", "rb", "rebuild", "rm", "root", "setup", "store", "un", "uninstall",
-        "unpublish", "up", "update", "upgrade", "version", "view",
-    },
-    "yarn": _COMMON_VERBS | {
-        "autoclean", "bin", "cache", "check", "config", "dedupe", "explain", "global", "import", "licenses", "list",
-        "pack", "plugin", "rebuild", "set", "tag", "unplug", "up", "upgrade", "version", "versions",
-    },
-    "bun": _COMMON_VERBS | {"a", "build", "c", "i", "pm", "repl", "rm", "test", "update", "upgrade"},
+    "pnpm": f"{_COMMON_VERBS} approve-builds bin config dedupe deploy doctor env fetch i import licenses list ln ls "
+    "pack prune rb rebuild rm root setup store un uninstall unpublish up update upgrade version view",
+    "yarn": f"{_COMMON_VERBS} autoclean bin cache check config dedupe explain global import licenses list pack plugin "
+    "rebuild set tag unplug up upgrade version versions",
+    "bun": f"{_COMMON_VERBS} a build c i pm repl rm test update upgrade",
 }
-# fmt: on
 _SOURCE_FILES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 
 
@@ -99,8 +82,8 @@ def manager(call: Call) -> Steps:
     elif verb in _RUN and rest:
         yield from _run(call, options, rest[0], rest[1:])
     elif call.name in ("npm", "pnpm") and verb in _SCRIPT_SHORTHANDS:
-        yield from _run(call, options, _SCRIPT_SHORTHANDS[verb], rest)
-    elif call.name != "npm" and verb and verb not in _BUILT_IN_VERBS[call.name]:
+        yield from _run(call, options, "test" if verb in ("t", "tst") else verb, rest)
+    elif call.name != "npm" and verb and verb not in _BUILT_IN_VERBS[call.name].split():
         yield from _run(call, options, verb, rest)
     else:
         yield from by_rows(call)

@@ -122,7 +122,9 @@ def grep(call: Call) -> Steps:
             yield Succeed() if found else Fail()
     elif not options.any_of("o", "c", "n"):
         given = call.read_all(names)
-        yield lines(search.matching_lines(call, options, patterns, given.text.splitlines()), given.sources)
+        unwanted = "invert-match" in options
+        kept = (row for row in given.text.splitlines() if search.matches(call, options, patterns, row) is not unwanted)
+        yield lines(kept, given.sources)
 
 
 # Filters

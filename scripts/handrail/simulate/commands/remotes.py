@@ -79,12 +79,7 @@ def ssh(call: Call) -> Steps:
 def platform(call: Call) -> Steps:
     """Hosting tools, which have a subcommand that runs something on their machines."""
     place = f"a machine of {call.name}"
-    spec, verb = _LINE_OPTIONS.get(call.name, ("", ""))
-    options = Options(call.args, spec)
-    if verb in options.operands and "command" in options:
-        yield _line([options.get("command")], place)
-        yield UnmodelledEffects()
-    elif words := _remote_command(call):
+    if words := _remote_command(call):
         yield _line(words, place) if len(words) == 1 else Run(words, on=place)
         yield UnmodelledEffects()
     elif (call.name == "railway" and "run" in call.args) or "local:run" in call.args:
@@ -98,6 +93,10 @@ def platform(call: Call) -> Steps:
 
 
 def _remote_command(call: Call) -> list[str]:
+    line_option, verb = _LINE_OPTIONS.get(call.name, ("", ""))
+    own = Options(call.args, line_option)
+    if verb in own.operands and "command" in own:
+        return [own.get("command")]
     for usage, spec in _REMOTE_RUNNERS.items():
         if usage.split()[0] == call.name and (options := read_usage(usage, spec, call.args)):
             # A quoted line may be followed by more of the tool's own options.

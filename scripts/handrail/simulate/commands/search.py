@@ -35,11 +35,6 @@ def matches(call: Call, options: Options, patterns: list[str], text: str) -> boo
     return any(re.search(form.format(found.pattern), text, flags) for found in compiled if found)
 
 
-def matching_lines(call: Call, options: Options, patterns: list[str], lines: list[str]) -> list[str]:
-    unwanted = "invert-match" in options
-    return [line for line in lines if matches(call, options, patterns, line) is not unwanted]
-
-
 def matching_files(call: Call, options: Options, patterns: list[str], names: list[str]) -> list[str]:
     names = names or ["."]
     indexes = [os.path.join(name, ".git", "index") for name in names]

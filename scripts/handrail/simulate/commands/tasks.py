@@ -6,8 +6,10 @@ import os
 import re
 
 from handrail.core.paths import ancestors
+from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Call, Run, Script, Steps, UnmodelledEffects
+from handrail.simulate.commands.packages import nearest_package
 from handrail.simulate.options import Options, read_usage, without_leading
 
 _UV = (
@@ -39,15 +41,15 @@ _TASK_TABLES = {
     "mise": {"mise.toml": "tasks", ".mise.toml": "tasks"},
 }
 _COMMAND_KEYS = ("cmd", "shell", "run", "composite", "sequence", "chain", "depends", "depends-on", "deps")
+_PLACEHOLDER = r"\{\{(.*?)\}\}"
 _STRING = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
 
 
-class Tasks:
+class Tasks(Struct):
     """The tasks of one file, each as shell lines. A line that is only another task's name stands for that task."""
 
-    def __init__(self, folder: str, lines: dict[str, list[str]]) -> None:
-        self.folder = folder
-        self.lines = lines
+    folder: str
+    lines: dict[str, list[str]]
 
     def run(self, name: str, arguments: list[str]) -> Steps:
         pending, seen = [name], set()
@@ -57,7 +59,7 @@ class Tasks:
                 seen.add(line)
                 pending += reversed(self.lines[line])
             elif line != name:
-                text = re.sub(r"\{\{.*?\}\}", UNKNOWN, re.sub(r"\{args(:[^}]*)?\}", "", line)).rstrip()
+                text = re.sub(_PLACEHOLDER, UNKNOWN, re.sub(r"\{args(:[^}]*)?\}", "", line)).rstrip()
                 text += ' "$@"' if arguments else ""
                 yield Script(text, ["sh", *arguments], cwd=self.folder, from_script_file=True)
         yield UnmodelledEffects()
@@ -136,13 +138,10 @@ def _toml_tasks(call: Call, start: str, environment: str = "") -> Tasks:
 def _toml_strings(text: str) -> list[tuple[str, list[str]]]:
     """Each dotted key with the strings of its value. Python 3.9 has no TOML parser, and tasks need no more of one."""
     key = r"""(?:[\w.-]|"[^"\n]*")+"""
-    tokens = re.finditer(
-        rf"(?m)#.*|^\[+(?P<table>{key})\]|^[ \t]*(?P<key>{key}) *=|[{{,] *(?P<field>[\w-]+) *=|(?P<string>{_STRING})",
-        text,
-    )
+    names = rf"^\[+(?P<table>{key})\]|^[ \t]*(?P<key>{key}) *=|[{{,] *(?P<field>[\w-]+) *="
     table = outer = ""
     found: list[tuple[str, list[str]]] = []
-    for token in tokens:
+    for token in re.finditer(rf"(?m)#.*|{names}|(?P<string>{_STRING})", text):
         if token["table"]:
             table = token["table"].replace('"', "") + "."
         elif token["key"]:
@@ -160,8 +159,6 @@ def _toml_strings(text: str) -> list[tuple[str, list[str]]]:
 
 
 def composer(call: Call) -> Steps:
-    from handrail.simulate.commands.packages import nearest_package
-
     options = Options(call.args, "d|working-dir=")
     verb, *rest = options.operands or [""]
     if verb == "exec":
@@ -226,9 +223,7 @@ class Justfile:
             values[parameter.lstrip("+*$")] = " ".join(given) or otherwise
         for dependency in recipe.dependencies:
             yield from self.run(dependency.strip("()"), [])
-        lines = [
-            re.sub(r"\{\{(.*?)\}\}", lambda use: values.get(use[1].strip(), UNKNOWN), line) for line in recipe.lines
-        ]
+        lines = [re.sub(_PLACEHOLDER, lambda use: values.get(use[1].strip(), UNKNOWN), line) for line in recipe.lines]
         if lines and lines[0].startswith("#!"):
             lines = ["\n".join(lines)] if re.search(r"\b(ba|z)?sh\b", lines[0]) else []
         yield from (Script(line.lstrip("@-"), cwd=self._folder, from_script_file=True) for line in lines)

@@ -13,6 +13,8 @@ from handrail.simulate.effects import Copy, Delete, Hazard, MakeFolder, MakeLink
 from handrail.simulate.listing import NOT_ENTERED, Lister, TooManyFilesError
 from handrail.simulate.options import Options
 
+PathTest = Callable[[str], bool]
+
 _SHARED = "t|target-directory= T|no-target-directory S|suffix= b backup=? f|force i|interactive u|update=? "
 
 # With any of these, it is not worked out which files rsync takes.
@@ -25,7 +27,7 @@ _RSYNC = (
 )
 
 
-def whole_parts(call: Call, path: str, is_excluded: Callable[[str], bool]) -> list[str]:
+def whole_parts(call: Call, path: str, is_excluded: PathTest) -> list[str]:
     """The largest parts of a tree in which nothing is excluded. Raises TooManyFilesError."""
     lister = Lister(call.disk)
 
@@ -80,7 +82,7 @@ def _is_newer(call: Call, path: str, other: str) -> bool:
     return bool(first and second) and os.path.getmtime(first) >= os.path.getmtime(second)
 
 
-def _merge(call: Call, source: str, target: str, is_skipped: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+def _merge(call: Call, source: str, target: str, is_skipped: PathTest) -> Iterator[tuple[str, str]]:
     """The pairs that copying one folder onto another comes to. It goes only as deep as both have folders."""
     lister = Lister(call.disk)
     pending = [(source, target)]
@@ -117,9 +119,8 @@ def cp(call: Call) -> Steps:
     if call.name == "cp" and sys.platform.startswith(("darwin", "freebsd")):
         # BSD's copies the content of `folder/`, where GNU's copies the folder.
         options.operands[:-1] = [name + "." if name.endswith("/") else name for name in options.operands[:-1]]
-    keeps_links = options.any_of("recursive", "P", "d", "no-dereference") and not options.any_of(
-        "L", "H", "dereference"
-    )
+    follows_links = options.any_of("L", "H", "dereference")
+    keeps_links = options.any_of("recursive", "P", "d", "no-dereference") and not follows_links
     for source, target in _pairs(call, options):
         if keeps_links and call.disk.kind(source, follow=False) == "link":
             yield from _copy_link(call, source, target)
@@ -226,9 +227,7 @@ def _sync(call: Call, options: Options, name: str, destination: str) -> Steps:
         yield from _sync_part(call, options, *pair, is_excluded if excludes else None)
 
 
-def _sync_part(
-    call: Call, options: Options, source: str, target: str, is_excluded: Callable[[str], bool] | None
-) -> Steps:
+def _sync_part(call: Call, options: Options, source: str, target: str, is_excluded: PathTest | None) -> Steps:
     is_filtered = options.any_of(*_RSYNC_FILTERS, "compare-dest") or UNKNOWN in "".join(options.all("exclude"))
     is_in_doubt = is_filtered or (call.disk.kind(source) == "folder" and "recursive" not in options)
     source, target = (path.rstrip("/") or "/" for path in (source, target))
@@ -258,7 +257,7 @@ def _fits_rsync(names: list[str], glob: str) -> bool:
 
 
 def _surplus(
-    call: Call, lister: Lister, source: str, target: str, is_excluded: Callable[[str], bool], with_excluded: bool
+    call: Call, lister: Lister, source: str, target: str, is_excluded: PathTest, with_excluded: bool
 ) -> Iterator[str]:
     """What `target` holds and `source` lacks."""
     for name in lister.names(target):

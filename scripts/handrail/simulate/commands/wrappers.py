@@ -223,17 +223,12 @@ _READING_VERBS = {"explain", "check", "test", "lint", "parse", "help", "search",
 _DISTINCTIVE = ("sudo", "sshpass", "npx", "bunx", "npm", "pnpm", "yarn", "bundle", "uv", "poetry", "rsync", "find")
 _LINE_OPTIONS = ("-c", "--command", "--cmd", "--exec", "--execute", "--run", "--shell")
 # Their arguments are text, or names to look up, or are meant for a program of the user's own.
-# fmt: off
-_NOT_WRAPPERS = {
-    "man", "info", "tldr", "cheat", "help", "which", "whereis", "whatis", "apropos", "where", "less", "more", "bat",
-    "wc", "file", "stat", "diff", "ack", "ag", "pgrep", "pkill", "killall", "pidof", "logger", "say", "cowsay",
-    "notify-send", "wall", "shellcheck", "shfmt", "jq", "ollama", "llm", "codex", "gemini", "go",
-    "swift", "zig", "stack", "cabal", "bazel", "gradle", "gradlew", "mvn", "java", "pytest", "tox", "nox", "jest",
-    "vitest", "mocha", "rspec", "playwright", "bats", "apt", "apt-get", "brew", "pip", "pip3", "dnf", "yum", "apk",
-    "pacman", "figlet", "strings", "ldd", "nm", "objdump", "otool", "command", "type", "true", "false",
-    "test", "sleep",
-}
-# fmt: on
+_NOT_WRAPPERS = """
+    man info tldr cheat help which whereis whatis apropos where less more bat wc file stat diff ack ag pgrep pkill
+    killall pidof logger say cowsay notify-send wall shellcheck shfmt jq ollama llm codex gemini go swift zig stack
+    cabal bazel gradle gradlew mvn java pytest tox nox jest vitest mocha rspec playwright bats apt apt-get brew pip pip3
+    dnf yum apk pacman figlet strings ldd nm objdump otool command type true false test sleep
+""".split()
 
 
 def unknown_wrapper(call: Call) -> Steps:

@@ -19,21 +19,18 @@ from handrail.simulate.commands.inline.tokens import Token, split, tokenize
 from handrail.simulate.effects import Modify, Overwrite
 
 # What a function does, by its name or by `owner.name`, with any `Sync` left off.
-_DEEDS = {
-    name: deed
-    for deed, names in {
-        "rm": "unlink os.remove File.delete rm_f",
-        "rm -r": "rmtree remove_tree rm rm_r rm_rf remove_dir rimraf emptyDir fs.remove fs.rmdir Deno.remove",
-        "mv": "rename os.replace shutil.move FileUtils.mv",
-        "cp -r": "shutil.copy copy2 copyfile copytree copyFile fs.cp FileUtils.cp cp_r",
-        "mkdir -p": "os.mkdir makedirs fs.mkdir mkdir_p",
-        "write": "write_text write_bytes writeFile writeTextFile File.write Bun.write file_put_contents os.truncate",
-        "open": "open fopen",
-        "chdir": "chdir",
-        "start": "system popen Popen getoutput check_call check_output exec execFile spawn shell_exec passthru",
-    }.items()
-    for name in names.split()
+_FUNCTIONS = {
+    "rm": "unlink os.remove File.delete rm_f",
+    "rm -r": "rmtree remove_tree rm rm_r rm_rf remove_dir rimraf emptyDir fs.remove fs.rmdir Deno.remove",
+    "mv": "rename os.replace shutil.move FileUtils.mv",
+    "cp -r": "shutil.copy copy2 copyfile copytree copyFile fs.cp FileUtils.cp cp_r",
+    "mkdir -p": "os.mkdir makedirs fs.mkdir mkdir_p",
+    "write": "write_text write_bytes writeFile writeTextFile File.write Bun.write file_put_contents os.truncate",
+    "open": "open fopen",
+    "chdir": "chdir",
+    "start": "system popen Popen getoutput check_call check_output exec execFile spawn shell_exec passthru",
 }
+_DEEDS = {name: deed for deed, names in _FUNCTIONS.items() for name in names.split()}
 _METHODS_OF_PATHS = ("unlink", "write_text", "write_bytes", "read_text", "read_bytes")
 # The languages' many ways to say the same thing, each turned into one.
 _SYNONYMS = {

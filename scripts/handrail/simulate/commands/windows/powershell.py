@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 from collections.abc import Callable
 from fnmatch import fnmatchcase
@@ -64,8 +65,6 @@ def pwsh(call: Call) -> Steps:
 
 
 def _decoded(encoded: str) -> str:
-    import base64
-
     try:
         return base64.b64decode(encoded).decode("utf-16-le")
     except ValueError:
@@ -157,7 +156,6 @@ class Bound:
 
     def __init__(self, arguments: Arguments, spec: str, piped: Values | None) -> None:
         self.piped = piped
-        self.rest: Values = []
         self.given: dict[str, Values] = {}
         known = f"{spec} {_COMMON}".split()
         unnamed, pending = [], ""
@@ -177,7 +175,7 @@ class Bound:
         if piped is not None and free[:1] == ["path"] and "value@" not in known:
             self.given[free.pop(0)], self.is_literal = piped, True
         self.given.update(zip(free, unnamed))
-        self.rest = [value for values in unnamed[len(free) :] for value in values]
+        self.rest: Values = [value for values in unnamed[len(free) :] for value in values]
 
     def __getitem__(self, name: str) -> Values:
         return self.given.get(name, [])
@@ -210,9 +208,8 @@ def _is_wanted(path: str, bound: Bound) -> bool:
     def fits(parameter: str) -> bool:
         return any(_is_like(path, pattern) for pattern in bound.texts(parameter))
 
-    return UNKNOWN in path or (
-        all(fits(name) for name in ("filter", "include") if name in bound) and not fits("exclude")
-    )
+    is_included = all(fits(name) for name in ("filter", "include") if name in bound)
+    return UNKNOWN in path or (is_included and not fits("exclude"))
 
 
 def _listed(session: PowerShellSession, bound: Bound, folder: str) -> list[str]:
