@@ -8,7 +8,7 @@ from handrail.core.paths import display_path
 from handrail.core.redact import MARKER, UNCHECKED
 from handrail.core.session import Session
 from handrail.core.text import count, listing, printable
-from handrail.hooks.secrets import markers, reads
+from handrail.hooks.secrets import reads
 from handrail.hooks.secrets.policy import Policy, absolute, text_of
 from handrail.host.claude_code import with_texts_changed
 
@@ -91,7 +91,7 @@ def check_commit(event: Event, policy: Policy) -> Response | None:
 
 
 def check_markers(event: Event, policy: Policy) -> Response | None:
-    if not (path := markers.spoiled_file(event, policy)):
+    if not (path := reads.spoiled_file(event, policy)):
         return None
     return stop(
         "deny",

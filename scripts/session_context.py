@@ -13,8 +13,7 @@ from handrail.core.git import GitError
 from handrail.core.paths import find_repository
 from handrail.core.text import printable
 from handrail.hooks.context import git_state
-from handrail.hooks.context.git_state import WorkTree
-from handrail.hooks.context.quoting import quote, quote_path
+from handrail.hooks.context.git_state import WorkTree, quote, quote_path
 
 GIT_SECONDS = 4.0  # what git cannot tell in this time is left out
 COMMITS = 5

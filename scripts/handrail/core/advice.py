@@ -29,9 +29,8 @@ def skill_or_command(name: str, arguments: str = "") -> str:
 
 def has_command(name: str) -> bool:
     """A copy of the hooks carries only some of the subcommands."""
-    module = os.path.join(
-        _SCRIPTS, "handrail", *(("history", "commands") if name in HISTORY_COMMANDS else ("cli", name))
-    )
+    parts = ("history", "commands") if name in HISTORY_COMMANDS else ("cli", name)
+    module = os.path.join(_SCRIPTS, "handrail", *parts)
     return os.path.isfile(f"{module}.py") or os.path.isfile(os.path.join(module, "__init__.py"))
 
 

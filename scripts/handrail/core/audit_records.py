@@ -23,17 +23,13 @@ MAX_DEPTH = 12
 
 
 def write(event: Event, config: Config, *records: Json) -> None:
-    """Append records to the project's log, each with the host, session and subagent that it came from."""
-    origin = {"host": host.running, "session": event.session_id, "agent": event.agent_id, "worktree": _worktree(event)}
+    """Append records to the project's log, each with its host, session, subagent and linked worktree."""
+    checkout = project_at(os.path.realpath(event.cwd), event.project)
+    worktree = "" if checkout == main_checkout(event.project) else checkout
+    origin = {"host": host.running, "session": event.session_id, "agent": event.agent_id, "worktree": worktree}
     deadline = new_deadline()
     safe = [_safe({"type": each["type"], **origin, **each}, event.project, config.audit, deadline) for each in records]
     audit_store.append(audit_store.folder(event.project), safe, config.audit)
-
-
-def _worktree(event: Event) -> str:
-    """The project's folder in the linked worktree where the event happened, if it did so in one."""
-    checkout = project_at(os.path.realpath(event.cwd), event.project)
-    return "" if checkout == main_checkout(event.project) else checkout
 
 
 def record_activities(event: Event, config: Config, activities: list[Json]) -> None:

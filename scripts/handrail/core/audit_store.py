@@ -59,8 +59,7 @@ def append(folder: str, records: list[Json], settings: Audit) -> None:
 def _file_to_write(folder: str, stamp: str, settings: Audit) -> str:
     """The newest file, unless it is full or from another day. Daily files let old records expire on time."""
     fresh = file_name(stamp)
-    names = log_files(folder)
-    if not names:
+    if not (names := log_files(folder)):
         return fresh
     newest = names[-1]
     if newest[:10] == fresh[:10] and os.path.getsize(os.path.join(folder, newest)) < settings.rotate_mb * 1e6:

@@ -7,6 +7,7 @@ converters. handrail asks before the user has approved anything, so `run` switch
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -119,9 +120,8 @@ def run_in(
     top = top or folder
     if not os.path.isdir(top):
         raise RefusedError(f"{top} is gone")
-    return run(
-        top, *arguments, stdin=stdin, timeout=timeout, env={"GIT_DIR": folder, "GIT_WORK_TREE": top, **(env or {})}
-    )
+    env = {"GIT_DIR": folder, "GIT_WORK_TREE": top, **(env or {})}
+    return run(top, *arguments, stdin=stdin, timeout=timeout, env=env)
 
 
 def ignored_among(top: str, paths: Iterable[str]) -> set[str]:
@@ -218,13 +218,12 @@ def _is_git_folder(folder: str) -> bool:
 
 def _git(folder: str, arguments: list[str], stdin: bytes, timeout: float, env: Mapping[str, str]) -> bytes:
     inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
+    variables = {**inherited, **_ENVIRONMENT, **env}
     timeout = min(timeout, TimeLimit.ends_at - time.monotonic())
     try:
         if timeout <= 0:
             raise TimeoutError
-        code, output, errors = _spawn(
-            ["git", "-C", folder, *arguments], stdin, timeout, inherited | _ENVIRONMENT | dict(env)
-        )
+        code, output, errors = _spawn(["git", "-C", folder, *arguments], stdin, timeout, variables)
     except TimeoutError:
         raise GitError("git did not answer in time") from None
     except OSError as error:
@@ -435,8 +434,6 @@ def _only_look_modified(top: str, modified: dict[str, Change], timeout: float) -
 
 def _noted_in_index(top: str, names: Collection[str], timeout: float) -> dict[str, tuple[str, str]]:
     """The modification time and size that each file had when git last found it unchanged."""
-    import re
-
     listing = os.fsdecode(run(top, "ls-files", "-z", "--debug", "--", *pathspecs(names), timeout=timeout))
     entries = re.findall(r"([^\0]+)\0  ctime: .*\n  mtime: (\S+)\n.*\n.*\n  size: (\d+).*\n", listing)
     return {name: (modified_at, size) for name, modified_at, size in entries}
@@ -467,7 +464,6 @@ def submodules(top: str) -> list[str]:
     names = [value.strip().strip('"').rstrip("/") for key, _, value in settings if key.strip().lower() == "path"]
     real_top = os.path.realpath(top)
     # A name that is absolute, or leads through `..` or a link, is no part of this work tree.
-    inside = [
-        name for name in names if os.path.realpath(os.path.join(top, name)) == f"{real_top}/{name}".replace("/", os.sep)
-    ]
+    resolved = ((name, os.path.realpath(os.path.join(top, name))) for name in names)
+    inside = (name for name, path in resolved if path == f"{real_top}/{name}".replace("/", os.sep))
     return [name for name in inside if is_repository(os.path.join(top, name))]

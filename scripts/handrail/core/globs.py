@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import functools
 import os
 import re
@@ -71,8 +72,6 @@ def _translate_token(token: str) -> str:
 
 
 def _character_class(token: str) -> str:
-    import fnmatch
-
     try:
         return re.compile(fnmatch.translate(token).removesuffix(r"\Z").removesuffix(r"\z")).pattern
     except re.error:  # Python 3.9 refuses a range that runs backwards, as in [user-id]

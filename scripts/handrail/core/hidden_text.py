@@ -41,9 +41,8 @@ def without_written_text(command: str, cwd: str, project: str) -> str:
     folded = command.lower().replace("2>&1", "").replace(">/dev/null", "").replace("> /dev/null", "")
     if not any(hint in folded for hint in _HINTS):
         return command
-    code = (
-        re.sub(rf"(?s)\b(?:cat|tee)\b[^\n]{{0,300}}?{_HEREDOC}", _first_line, command) if "<<" in command else command
-    )
+    given_to_cat = rf"(?s)\b(?:cat|tee)\b[^\n]{{0,300}}?{_HEREDOC}"
+    code = re.sub(given_to_cat, _first_line, command) if "<<" in command else command
     targets = [found[found.lastindex or 0] for found in re.finditer(_TARGETS, code)]
     if any("$" in target for target in targets):
         targets += re.findall(r"\w ?= ?(\S+)", command)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import time
+import unicodedata
+import zlib
 
 from handrail.state import state_folder
 
@@ -92,8 +94,6 @@ def folded(name: str) -> str:
     """What all the spellings of a name have in common."""
     if name.isascii():
         return name.lower()
-    import unicodedata
-
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
@@ -104,8 +104,6 @@ _case_sensitive: set[str] = set()
 def _other_spellings(name: str) -> set[str]:
     if name.isascii():
         return {name.swapcase()} - {name}
-    import unicodedata
-
     return {name.swapcase(), unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)} - {name}
 
 
@@ -169,7 +167,5 @@ def project_state_path(project: str, *parts: str) -> str:
 @functools.cache
 def file_name_for(text: str) -> str:
     """A short file name that stands for a path or any other text, and hints at it."""
-    import zlib
-
     hint = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(text)[:40])
     return f"{hint.strip('-') or 'x'}-{zlib.crc32(os.path.normcase(text).encode('utf-8', 'replace')):08x}"

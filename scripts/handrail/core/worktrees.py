@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import os
+import unicodedata
 
 from handrail.core import files
 from handrail.core.paths import as_on_disk, find_repository, ignores_case, is_within, project_state_path
@@ -27,10 +28,7 @@ def checkouts(project: str) -> list[str]:
 
 def project_at(path: str, project: str) -> str:
     """The project's folder in the checkout that contains `path`. Anywhere else, that is `project` itself."""
-    for top, folder in _innermost_first(project):
-        if is_within(path, top):
-            return folder
-    return project
+    return next((folder for top, folder in _innermost_first(project) if is_within(path, top)), project)
 
 
 def shared_state_path(project: str, *parts: str) -> str:
@@ -74,8 +72,6 @@ def ref_as_on_disk(top: str, ref: str) -> str:
     folder = common_git_folder(top)
     if not ref.startswith("refs/") or ".." in ref or "\0" in ref or not ignores_case(folder):
         return ref
-    import unicodedata
-
     return unicodedata.normalize("NFC", work_tree_path(folder, ref)[len(folder) + 1 :].replace(os.sep, "/"))
 
 

@@ -42,9 +42,8 @@ def redirect(environment: Mapping[str, str], main: str, worktree: str) -> str | 
         if is_in_main(path) and not can_be_overtaken:
             return None
         folders.append(path)
-    moved = [
-        os.path.normpath(os.path.join(worktree, os.path.relpath(path, main))) for path in filter(is_in_main, folders)
-    ]
+    below_main = (os.path.relpath(path, main) for path in folders if is_in_main(path))
+    moved = [os.path.normpath(os.path.join(worktree, path)) for path in below_main]
     return os.pathsep.join(dict.fromkeys([*moved, *inherited])) if moved else ""
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 
@@ -84,8 +85,6 @@ def _token_ends(token: str, text: str, start: int) -> list[int]:
         integers = (end for end in anywhere if re.fullmatch(r"0|[+-]?[1-9]\d*", text[start:end]))
         return [end for end in integers if int(numbers[1]) <= int(text[start:end]) <= int(numbers[2])]
     if token == "?" or (token.startswith("[") and len(token) > 1):
-        import fnmatch
-
         character = text[start : start + 1]
         return [start + 1] if character != "/" and fnmatch.fnmatchcase(character, token) else []
     literal = token.removeprefix("\\")

@@ -27,15 +27,8 @@ _MANIFESTS = (
 _PROGRAM_FOLDERS = ("bin", "Scripts", ".bin", "debug", "release")
 # What conda, npm, pnpm, Yarn, Deno, Bun and cargo leave behind when they install.
 _RECEIPTS = (
-    "conda-meta/history",
-    ".package-lock.json",
-    ".modules.yaml",
-    ".yarn-integrity",
-    ".yarn-state.yml",
-    ".deno",
-    "../bun.lock",
-    "../bun.lockb",
-    ".rustc_info.json",
+    *("conda-meta/history", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"),
+    *(".deno", "../bun.lock", "../bun.lockb", ".rustc_info.json"),
 )
 _OTHER_VERSION_CONTROL = (".hg", ".svn", ".jj", ".sl", ".bzr", ".fslckout")
 _COPY_SECONDS = 300  # a package that changed later than this after the install was edited, not copied

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import ClassVar
 
 from handrail.core import diff, globs, textfile
@@ -383,21 +383,14 @@ class OwnFormatter(Formatter):
         return programs.user_arguments(self._command, self.context.path)
 
 
+Tools = Sequence[type[Formatter]]
+
 # Between equally strong signs in one folder, the earlier one wins.
-FORMATTERS: tuple[type[Formatter], ...] = (
-    RuffFormatter,
-    Black,
-    Prettier,
-    BiomeFormatter,
-    Gofmt,
-    Rustfmt,
-    Shfmt,
-    ClangFormat,
-)
-IMPORT_SORTERS: tuple[type[Formatter], ...] = (RuffImports, Isort, BiomeImports)
+FORMATTERS: Tools = (RuffFormatter, Black, Prettier, BiomeFormatter, Gofmt, Rustfmt, Shfmt, ClangFormat)
+IMPORT_SORTERS: Tools = (RuffImports, Isort, BiomeImports)
 
 
-def candidates(context: FileContext, suffix: str, tools: Iterable[type[Formatter]]) -> list[tuple[Formatter, Choice]]:
+def candidates(context: FileContext, suffix: str, tools: Tools) -> list[tuple[Formatter, Choice]]:
     """Those of the tools that the nearest folder has chosen for this suffix, by the strength of their signs."""
     found = []
     for tool in tools:
@@ -409,7 +402,7 @@ def candidates(context: FileContext, suffix: str, tools: Iterable[type[Formatter
     return sorted((pair for pair in found if pair[1].folder == nearest), key=lambda pair: pair[1].rank)
 
 
-def for_file(context: FileContext, suffix: str, tools: Iterable[type[Formatter]]) -> Formatter | None:
+def for_file(context: FileContext, suffix: str, tools: Tools) -> Formatter | None:
     """The tool that the project's own commands run on this file, with their flags. Failing those, its likeliest."""
     likeliest = None
     for place, (tool, choice) in enumerate(candidates(context, suffix, tools)):

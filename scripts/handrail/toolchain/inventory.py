@@ -32,8 +32,7 @@ def survey(folder: str, config: Config) -> list[ToolStatus]:
     project = find_project(folder)
     statuses: dict[tuple[str, str, str], ToolStatus] = {}
     for package in packages(folder):
-        context = FileContext(os.path.join(package, "file"), project)
-        for status in (*_formatters(context, project, config), *_checkers(context, project, config)):
+        for status in _statuses(FileContext(os.path.join(package, "file"), project), config):
             key = (status.name, status.role, status.chosen_by)
             # A tool that the top has chosen may be installed in the packages alone.
             if key not in statuses or (statuses[key].problem and not status.problem):
@@ -41,20 +40,18 @@ def survey(folder: str, config: Config) -> list[ToolStatus]:
     return list(statuses.values())
 
 
-def _formatters(context: FileContext, project: str, config: Config) -> Iterator[ToolStatus]:
+def _statuses(context: FileContext, config: Config) -> Iterator[ToolStatus]:
     if config.format.enabled:
         for item in config.format.commands:
-            yield _status(formatters.OwnFormatter(context, project, item.command), "formatter", "format.commands")
+            own = formatters.OwnFormatter(context, context.project, item.command)
+            yield _status(own, "formatter", "format.commands")
         for suffix in dict.fromkeys(suffix for tool in FORMATTERS for suffix in tool.suffixes):
             for likeliest, choice in formatters.candidates(context, suffix, FORMATTERS)[:1]:
                 yield _status(likeliest, "formatter", choice.file)
-
-
-def _checkers(context: FileContext, project: str, config: Config) -> Iterator[ToolStatus]:
     if config.lint.enabled:
         kinds = [kind for kind in checkers.CHECKERS if kind.name != SYNTAX]
-        own = [OwnChecker(context, project, item) for item in config.lint.commands]
-        for checker in (*checkers.chosen_among(kinds, context, project, config.lint), *own):
+        commands = [OwnChecker(context, context.project, item) for item in config.lint.commands]
+        for checker in (*checkers.chosen_among(kinds, context, context.project, config.lint), *commands):
             yield _status(checker, "checker", checker.chosen_by)
 
 

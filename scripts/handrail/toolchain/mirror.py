@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from handrail.core import files, git, scratch
 from handrail.core.paths import ancestors, is_within
+from handrail.core.struct import Struct
 from handrail.toolchain.environments import in_site_packages, linked_packages
 from handrail.toolchain.programs import ToolError
 
@@ -21,21 +22,21 @@ MAX_COPIED_FILES = 100_000
 MAX_COPIED_BYTES = 20_000_000  # a larger file is linked
 
 
-class Mirror:
-    def __init__(self, top: str, view: str, spare: str = "") -> None:
-        self._top = top
-        self._view = view
-        self.spare = spare  # a temp folder that goes with the mirror
+class Mirror(Struct):
+    top: str
+    view: str
+    spare: str = ""  # a temp folder that goes with the mirror
 
     def inside(self, path: str) -> str:
-        return _moved(path, self._top, self._view)
+        return _moved(path, self.top, self.view)
 
-    def outside(self, path: str) -> str:
-        return _moved(os.path.normpath(path), self._view, self._top)
+    def located(self, name: str, folder: str) -> str:
+        """The project's file that a tool calls `name`, when it runs in the mirror's version of `folder`."""
+        return _moved(os.path.normpath(os.path.join(self.inside(folder), name)), self.view, self.top)
 
     def outside_text(self, message: str) -> str:
         """A tool's message, with the project's paths in place of the mirror's."""
-        return message.replace(self._view.replace(os.sep, "/"), self._top.replace(os.sep, "/").rstrip("/"))
+        return message.replace(self.view.replace(os.sep, "/"), self.top.replace(os.sep, "/").rstrip("/"))
 
 
 @contextlib.contextmanager

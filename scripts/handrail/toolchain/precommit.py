@@ -93,9 +93,8 @@ def _load(path: str) -> Any:
     except yaml_reader.YamlError as error:
         raise ToolError(f"{path}:{error.line}: {error}") from None
     except yaml_reader.NoReaderError:
-        raise ToolError(
-            f"reading {evidence.PRE_COMMIT} takes PyYAML, which `{advice.cli_command('--version')}` installs"
-        ) from None
+        installer = advice.cli_command("--version")
+        raise ToolError(f"reading {evidence.PRE_COMMIT} takes PyYAML, which `{installer}` installs") from None
 
 
 def _plain(node: yaml_reader.YamlNode) -> Any:

@@ -13,6 +13,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from handrail.core import git, process
 from handrail.core.paths import display_path, is_within
+from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.core.worktrees import main_checkout
 from handrail.toolchain.environments import objection, remedy, vouches_for
@@ -61,10 +62,8 @@ def find(name: str, context: FileContext, *, code_in: str | None = None) -> str:
     if code_in and installed(name, context):
         raise _not_the_projects(code_in, name, context)
     if code_in:
-        raise ToolError(
-            f"{os.path.basename(code_in)} can load code, so {name} runs only from the project's own "
-            "dependencies; install them"
-        )
+        risk = f"{os.path.basename(code_in)} can load code"
+        raise ToolError(f"{risk}, so {name} runs only from the project's own dependencies; install them")
     raise ToolError(f"{name} is not installed; add it to the project's environment or to PATH")
 
 
@@ -185,8 +184,6 @@ class Clock:
 
 def failure(done: subprocess.CompletedProcess[bytes]) -> ToolFailedError:
     """A tool's complaint may quote its config or its environment, so it is redacted while its lines are whole."""
-    from handrail.core.redact import redact
-
     output = (done.stderr.strip() or done.stdout)[:100_000].decode(errors="replace")
     said = printable(" ".join(redact(output).split()), 240)
     return ToolFailedError(f"{os.path.basename(done.args[0])} exited with {done.returncode}" + (said and f": {said}"))

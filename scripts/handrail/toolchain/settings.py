@@ -19,9 +19,8 @@ def text(path: str) -> str:
 
 def section(document: str, name: str) -> str:
     """The body of a section of a TOML or INI file."""
-    found = re.search(
-        rf"(?ms)^[ \t]*\[{re.escape(name)}\](.*?)(?=^[ \t]*\[\[?[\w.\"-]+\]\]?[ \t]*(?:#[^\n]*)?$|\Z)", document
-    )
+    next_header = r'^[ \t]*\[\[?[\w."-]+\]\]?[ \t]*(?:#[^\n]*)?$'
+    found = re.search(rf"(?ms)^[ \t]*\[{re.escape(name)}\](.*?)(?={next_header}|\Z)", document)
     return found[1] if found else ""
 
 

@@ -1,25 +1,43 @@
-"""The repository's state as a few lines of facts."""
+"""The repository's state as a few lines of facts. Names and subjects are other people's text, so they are quoted."""
 
 from __future__ import annotations
 
+import json
 import os
 import time
 
 from handrail.core import git, textfile
-from handrail.hooks.context.quoting import path_list, quote, quote_path
+from handrail.core.text import listing, printable
 
 QUICK_SECONDS = 1.0
+MAX_NAME = 60
+MAX_SUBJECT = 72
+ROOM = 440  # characters of paths, shared by all the lists
 
 # Each way to rebase has its folder, with a file for the current step and one for the last.
 _REBASES = (("rebase-merge", "msgnum", "end"), ("rebase-apply", "next", "last"))
-
-MAX_SUBJECT = 72
-
 _USUAL_DEFAULTS = ("main", "master", "trunk")
-
-ROOM = 440  # characters of paths, shared by all the lists
-
 _LABELS = ("Conflicted", "Staged", "Modified", "Deleted", "Untracked", "Changed submodules")
+
+
+def quote(text: str, limit: int = MAX_NAME) -> str:
+    return json.dumps(printable(text, limit), ensure_ascii=False)
+
+
+def quote_path(path: str) -> str:
+    """A long path loses its start, which says less than its end."""
+    return quote(path if len(path) <= MAX_NAME else "…" + path[1 - MAX_NAME :])
+
+
+def path_list(label: str, paths: list[str], room: int) -> str:
+    """A line with the number of paths, and as many of them as fit in `room` characters."""
+    shown: list[str] = []
+    for path in paths:
+        room -= len(quoted := quote_path(path)) + len(", ")
+        if shown and room < 0:
+            break
+        shown.append(quoted)
+    return f"{label} ({len(paths):,}): {listing(shown + paths[len(shown) :], len(shown))}"
 
 
 class WorkTree:
@@ -82,10 +100,9 @@ def _merge(tree: WorkTree) -> str:
 def _pick(tree: WorkTree) -> str:
     for operation, head in (("cherry-pick", "CHERRY_PICK_HEAD"), ("revert", "REVERT_HEAD")):
         # A repository in the reftable format keeps these as refs, not files.
-        if tree.has(head) or tree.has("reftable"):
-            commit = tree.ask("rev-parse", "--quiet", "--verify", "--short", head)
-            if commit:
-                return f"A {operation} of {commit} is in progress."
+        may_exist = tree.has(head) or tree.has("reftable")
+        if may_exist and (commit := tree.ask("rev-parse", "--quiet", "--verify", "--short", head)):
+            return f"A {operation} of {commit} is in progress."
     if to_do := tree.read("sequencer/todo"):
         return f"A {'revert' if to_do.startswith('revert') else 'cherry-pick'} of several commits is in progress."
     return ""
@@ -182,13 +199,13 @@ def _short(ref: str) -> str:
 
 def uncommitted(tree: WorkTree) -> list[str]:
     try:
-        return _lists(_status(tree, "normal", share=0.6)) or ["No uncommitted changes."]
+        return _lists(tree, "normal", share=0.6) or ["No uncommitted changes."]
     except git.RefusedError:
         raise
     except git.GitError:
         pass  # the search for untracked files is the slow part
     try:
-        lines = _lists(_status(tree, "no", share=1)) or ["No changes to tracked files."]
+        lines = _lists(tree, "no", share=1) or ["No changes to tracked files."]
     except git.GitError:
         return ["Uncommitted changes are unknown: `git status` took too long."]
     return [*lines, "Untracked files are unknown: the search took too long."]
@@ -203,7 +220,7 @@ def absent_submodules(tree: WorkTree) -> list[str]:
     return [path_list("Submodules not checked out", absent, ROOM // 4)] if absent else []
 
 
-def _status(tree: WorkTree, untracked: str, share: float) -> dict[str, list[str]]:
+def _lists(tree: WorkTree, untracked: str, share: float) -> list[str]:
     status = git.status(tree.top, untracked=untracked, timeout=tree.seconds_left() * share)
     paths: dict[str, list[str]] = {label: [] for label in _LABELS}
     for change in status.changes:
@@ -213,7 +230,8 @@ def _status(tree: WorkTree, untracked: str, share: float) -> dict[str, list[str]
     for name in git.submodules(tree.top):  # `git.status` does not look inside them
         if name not in paths["Changed submodules"] and _has_changes(os.path.join(tree.top, name), tree):
             paths["Changed submodules"].append(name)
-    return {label: found for label, found in paths.items() if found}
+    labels = [label for label in _LABELS if paths[label]]
+    return [path_list(label, paths[label], ROOM // len(labels)) for label in labels]
 
 
 def _labels(change: git.Change) -> list[str]:
@@ -221,9 +239,8 @@ def _labels(change: git.Change) -> list[str]:
         return ["Conflicted"]
     labels = ["Staged"] if change.staged else []
     if change.unstaged:
-        labels.append(
-            "Changed submodules" if change.is_submodule else "Deleted" if change.unstaged == "D" else "Modified"
-        )
+        for_a_file = "Deleted" if change.unstaged == "D" else "Modified"
+        labels.append("Changed submodules" if change.is_submodule else for_a_file)
     return labels
 
 
@@ -233,7 +250,3 @@ def _has_changes(submodule: str, tree: WorkTree) -> bool:
     except git.GitError:
         return False
     return bool(status.changes or status.untracked)
-
-
-def _lists(paths: dict[str, list[str]]) -> list[str]:
-    return [path_list(label, found, ROOM // len(paths)) for label, found in paths.items()]

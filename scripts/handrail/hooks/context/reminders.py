@@ -11,12 +11,11 @@ from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.history.records import taken_back
 from handrail.history.store import store_of
-from handrail.hooks.context.quoting import path_list, quote, quote_path
+from handrail.hooks.context.git_state import path_list, quote, quote_path
 from handrail.host.claude_transcript import edited_files
 from handrail.host.hidden_files import is_hidden
 
 NOTES_ROOM = 6000  # characters of all files together, so that the whole context stays under the host's limit
-
 EDITS_ROOM = 300
 CHECKPOINTS = 3
 

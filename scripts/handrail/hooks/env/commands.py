@@ -13,12 +13,12 @@ import zlib
 
 from handrail.core import files, process
 from handrail.core.paths import base_folder
+from handrail.core.redact import redact
 from handrail.core.text import count, printable
 from handrail.hooks.env.source import EnvChanges, Source
 from handrail.host.environment import configured_bash
 
 DIRENV_SECONDS = 20
-
 SETUP_SECONDS = 30
 
 _DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
@@ -39,14 +39,12 @@ class Direnv(Source):
         try:
             done = process.run([self._program, "export", "json"], cwd=self._folder, timeout=DIRENV_SECONDS)
         except subprocess.TimeoutExpired:
-            self.problem = f"it took more than {DIRENV_SECONDS} seconds"
-            return EnvChanges()
+            return self.leave_out(f"it took more than {DIRENV_SECONDS} seconds")
         values: dict[str, str | None] = json.loads(done.stdout or "{}")
         self.inputs += _watched(values.get("DIRENV_WATCHES") or os.environ.get("DIRENV_WATCHES", ""))
         if done.returncode:
             is_blocked = b"is blocked" in done.stderr
-            self.problem = "it is not allowed (`direnv allow`)" if is_blocked else "it failed (`direnv reload`)"
-            return EnvChanges()
+            return self.leave_out("it is not allowed (`direnv allow`)" if is_blocked else "it failed (`direnv reload`)")
         values = {name: value for name, value in values.items() if not name.startswith("DIRENV_")}
         self.has_effect = bool(values)  # after `direnv deny`, it succeeds and sets nothing
         return EnvChanges.setting(values, os.environ, private=True)
@@ -82,20 +80,17 @@ class SetupCommands(Source):
 
     def _run(self, environment: dict[str, str]) -> EnvChanges:
         if not (bash := configured_bash() or process.find_bash()):
-            self.problem = "bash is not installed"
-            return EnvChanges()
+            return self.leave_out("bash is not installed")
         with tempfile.TemporaryDirectory(dir=files.make_folder(os.path.dirname(self._memo))) as folder:
             files.write(script := os.path.join(folder, "setup"), os.fsencode(self._script(folder)))
             try:
                 process.run([bash, script], cwd=self._project, env=environment, timeout=SETUP_SECONDS)
             except subprocess.TimeoutExpired:
-                self.problem = f"no end after {SETUP_SECONDS} seconds"
-                return EnvChanges()
+                return self.leave_out(f"no end after {SETUP_SECONDS} seconds")
             self.flaws = [flaw for number in range(len(self._commands)) if (flaw := _failure(folder, number))]
             before, after = (files.read_json(os.path.join(folder, name)) for name in ("before", "after"))
         if not after:
-            self.problem = "the shell exited before the end"
-            return EnvChanges()
+            return self.leave_out("the shell exited before the end")
         names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
         values = {name: after.get(name) for name in names if name.isidentifier() and name not in _SHELLS_OWN}
         return EnvChanges.setting(values, before, private=False)
@@ -119,8 +114,6 @@ class SetupCommands(Source):
 def _failure(folder: str, number: int) -> str:
     if not os.path.exists(status := os.path.join(folder, str(number))):
         return ""
-    from handrail.core.redact import redact
-
     output = files.read(f"{status}.out").decode(errors="replace").strip()
     last_line = redact(output).rpartition("\n")[2].rpartition(f"{os.path.join(folder, 'setup')}: ")[2]
     return f"number {number + 1} exited with {int(files.read(status))}" + (output and f" ({printable(last_line, 200)})")

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 
 from handrail.config import Config, is_redacted, layers, load
+from handrail.core import process
 from handrail.core.paths import ancestors, base_folder, find_repository, is_within
 from handrail.core.text import count
 from handrail.core.worktrees import main_checkout, project_at
+from handrail.hooks.env.commands import Direnv, SetupCommands
+from handrail.hooks.env.dotenv import DotenvFile
 from handrail.hooks.env.python import WorktreeImports, find_activated, find_python
 from handrail.hooks.env.source import EnvChanges, Source, nearest
 from handrail.hooks.env.versions import find_programs, find_versions
@@ -64,9 +67,6 @@ def _direnv(folder: str) -> Source | None:
     envrc = nearest(ancestors(folder), ".envrc")
     if not envrc and "DIRENV_DIR" not in os.environ:
         return None
-    from handrail.core import process
-    from handrail.hooks.env.commands import Direnv
-
     program = process.find("direnv")
     return Direnv(program, envrc, folder) if program else None
 
@@ -76,8 +76,6 @@ def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
         config = load(project, fresh=True)  # the config's cache holds no credential
     sources = []
     if config.env.files:
-        from handrail.hooks.env.dotenv import DotenvFile
-
         sources += _vetted([DotenvFile(path) for path in resolve(config.env.files, project)], "files")
         sources = [source for source in sources if os.path.lexists(source.path)]
     if config.env.variables:
@@ -88,10 +86,7 @@ def _configured(project: str, config: Config, setup_memo: str) -> list[Source]:
         entries = [Source("PATH entry", path, EnvChanges(front=[path])) for path in resolve(config.env.path, project)]
         sources += reversed(_vetted(entries, "path"))
     if config.env.setup:
-        from handrail.hooks.env.commands import SetupCommands
-
-        setup = SetupCommands(config.env.setup, project, setup_memo)
-        sources.append(_unless_redacted(setup, config.env.setup))
+        sources.append(_unless_redacted(SetupCommands(config.env.setup, project, setup_memo), config.env.setup))
     return sources
 
 

@@ -38,8 +38,7 @@ class DotenvFile(Source):
         try:
             values, self.flaws = parse(_read(self.path), environment)
         except (OSError, ValueError) as error:
-            self.problem = str(getattr(error, "strerror", error))
-            return EnvChanges()
+            return self.leave_out(str(getattr(error, "strerror", error)))
         self._warn_of_test_files(values, environment)
         return EnvChanges.setting(values, environment, private=True)
 

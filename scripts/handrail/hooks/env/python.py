@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import itertools
 import os
 import re
@@ -112,9 +114,6 @@ def _poetry(folder: str) -> list[str]:
     """Poetry names an environment PROJECT-HASH-pyX.Y, with a hash of the project's path."""
     if not nearest([folder], "pyproject.toml") or not (names := children(home := _poetry_home())):
         return []
-    import base64
-    import hashlib
-
     digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(os.path.normcase(folder))).digest())[:8].decode()
     chosen = re.search(rf'-{digest}"?\]\s*minor = "(.*)"', small_text(os.path.join(home, "envs.toml")))
     paths = [os.path.join(home, name) for name in names if f"-{digest}-py" in name]

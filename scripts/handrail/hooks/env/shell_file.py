@@ -10,6 +10,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from handrail.core import files
+from handrail.core.redact import find
+from handrail.core.redact.shapes import NAME_HINTS
 from handrail.hooks.env.source import EnvChanges
 from handrail.host.claude_code import shell_dialect
 from handrail.host.environment import needs_plain_env_file
@@ -107,9 +109,6 @@ def _quote_folders(folders: Sequence[str]) -> str:
 def _looks_secret(name: str, value: str) -> bool:
     if os.path.isabs(value) and os.path.exists(value):
         return False
-    from handrail.core.redact import find
-    from handrail.core.redact.shapes import NAME_HINTS
-
     return any(hint in name.lower().replace("path", "") for hint in NAME_HINTS) or bool(find(value))
 
 

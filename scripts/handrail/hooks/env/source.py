@@ -95,6 +95,11 @@ class Source:
         """What to change, given what the sources before it made of the environment."""
         return self._changes
 
+    def leave_out(self, problem: str) -> EnvChanges:
+        """What `activate` gives when it fails."""
+        self.problem = problem
+        return EnvChanges()
+
     def describe(self, project: str) -> str:
         name = printable(self.name, 200)
         return f'{name} "{printable(display_path(self.path, project), 200)}"' if self.path else name

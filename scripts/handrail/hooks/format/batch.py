@@ -13,6 +13,7 @@ from handrail.core import diff, files, textfile
 from handrail.core.events import Event
 from handrail.core.paths import display_path, file_name_for
 from handrail.core.session import Session
+from handrail.core.struct import Struct
 from handrail.history.journal import Journal
 from handrail.history.recording import own_change
 from handrail.hooks.format import conformity, narrow, safety
@@ -24,14 +25,13 @@ from handrail.toolchain.programs import Clock, OutOfTimeError, ToolError, ToolFa
 SECONDS = 30
 
 
-class Draft:
-    """An edited file: its bytes now, and its plain text without Claude's edits, which is None if it is new."""
+class Draft(Struct):
+    """An edited file."""
 
-    def __init__(self, context: FileContext, data: bytes, before: bytes | None) -> None:
-        self.context = context
-        self.suffix = suffix_of(context.path)
-        self.data = data
-        self.before = before
+    context: FileContext
+    suffix: str
+    data: bytes  # as it is now
+    before: bytes | None  # its plain text without Claude's edits, or None if it is new
 
     @property
     def text(self) -> str:
@@ -68,7 +68,7 @@ class Batch:
         text = textfile.plain(data)
         if not self._journal.is_as_left(path, text):
             return None  # a program or the user has had the last word
-        return Draft(FileContext(path, self._event.project), data, self._journal.before(path, text))
+        return Draft(FileContext(path, self._event.project), suffix_of(path), data, self._journal.before(path, text))
 
     def files_conform(self, draft: Draft, formatter: Formatter) -> bool:
         """Whether files like this one are in the formatter's style. They are asked once a session for each folder."""
@@ -152,15 +152,12 @@ def _output(tool: Formatter, clock: Clock, text: bytes) -> bytes:
     output = textfile.plain(tool.format(text, clock))
     if not output.strip():
         return text  # several tools print nothing for a file that they skip
-    if not _resembles(output, text):
+    # Most of the text's letters must still be there. A tool that works in place prints only a status line.
+    letters = diff.words(text)
+    lost = Counter(letters) - Counter(diff.words(output))
+    if 2 * sum(lost.values()) > len(letters):
         raise ToolError(f"{tool.name} printed something else than the formatted text of its stdin")
     return output
-
-
-def _resembles(output: bytes, text: bytes) -> bool:
-    """Whether most of a text's letters are still there. A tool that works in place prints only a status line."""
-    letters = diff.words(text)
-    return 2 * sum((Counter(letters) - Counter(diff.words(output))).values()) <= len(letters)
 
 
 def _works(formatter: Formatter, clock: Clock) -> bool:

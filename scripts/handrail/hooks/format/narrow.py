@@ -70,7 +70,8 @@ class _Edited(NamedTuple):
 
 def _edited(before: Lines, lines: Lines, suffix: str) -> Iterator[_Edited]:
     """The statements that the edit touched."""
-    wrapped = _wrapped_statements(lines, suffix)
+    spans = _logical_lines(lines) if suffix in PYTHON else _parenthesised(lines)
+    wrapped = [span for span in spans if len(span) > 1]  # each is formatted as one, or not at all
     for hunk in hunks(before, lines):
         touched = [hunk.new, *(statement for statement in wrapped if overlaps(statement, hunk.new))]
         start, stop = min(span.start for span in touched), max(span.stop for span in touched)
@@ -121,11 +122,6 @@ def _neighbours(span: range, lines: Lines) -> list[int]:
     return [line for line in peers if line is not None]
 
 
-def _wrapped_statements(lines: Lines, suffix: str) -> list[range]:
-    """Those that run over several lines. Each is formatted as one, or not at all."""
-    return _logical_lines(lines) if suffix in PYTHON else _parenthesised(lines)
-
-
 def _logical_lines(lines: Lines) -> list[range]:
     between = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
     spans = []
@@ -137,7 +133,7 @@ def _logical_lines(lines: Lines) -> list[range]:
             if start is not None and token.type == tokenize.NEWLINE:
                 spans.append(range(start, token.end[0]))
                 start = None
-    return [span for span in spans if len(span) > 1]
+    return spans
 
 
 def _parenthesised(lines: Lines) -> list[range]:
@@ -153,7 +149,7 @@ def _parenthesised(lines: Lines) -> list[range]:
             spans.append(range(opened.pop(), line + 1))
         elif token in (b"{", b"}"):
             opened.clear()
-    return [span for span in spans if len(span) > 1]
+    return spans
 
 
 def smallest_changes(old: Lines, new: Lines) -> list[Hunk]:

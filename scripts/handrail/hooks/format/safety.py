@@ -25,30 +25,24 @@ _EXPRESSION = r"(?<!\$)\{\{"
 _EXPRESSION_IN_CODE = r"((?<![\w$\]>}])\{\{|(?<!\$)\{\{[-~]? )[-~\s]*[.#/$>]?[A-Za-z_][\w.]*\b(?![\w.]|\s*[,:]).*\}\}"
 # CMake's and Autoconf's @NAME@, and the directives of code generators, lex and yacc.
 _IN_C = r"@\w+@|^#cmakedefine|^[ \t]*\$(for|if|range|var) |^%[{%]"
-_IN_YAML = "|".join(
-    (
-        r"\{#.*#\}",  # Jinja's comments
-        r"^[ \t]*#(@|(if|set|foreach)\()",  # ytt and Velocity
-        r"[:-] +\{\w+\} *$|\[\[-? .* -?\]\]",  # Python's format fields, and Go or Jinja with other delimiters
-    )
+_IN_YAML = (
+    r"\{#.*#\}"  # Jinja's comments
+    r"|^[ \t]*#(@|(if|set|foreach)\()"  # ytt and Velocity
+    r"|[:-] +\{\w+\} *$|\[\[-? .* -?\]\]"  # Python's format fields, and Go or Jinja with other delimiters
 )
-_IN_HTML = "|".join(
-    (
-        r"\{#|<[#@]\w|\{[$/]\w|\{(if|foreach) ",  # Jinja's comments, FreeMarker, Smarty
-        r"%\(\w+\)[sd]|\[\[-? .* -?\]\]",  # Python's % fields, and Go or Jinja with other delimiters
-    )
+_IN_HTML = (
+    r"\{#|<[#@]\w|\{[$/]\w|\{(if|foreach) "  # Jinja's comments, FreeMarker, Smarty
+    r"|%\(\w+\)[sd]|\[\[-? .* -?\]\]"  # Python's % fields, and Go or Jinja with other delimiters
 )
 # In Razor, Blade, Twirl, Velocity, Mako, Bottle, web.py and the like, a line that starts with a sign is code.
 _DIRECTIVE_LINE = r"^[ \t]*(@[@(a-z]|[$#][a-z]|% *[a-z])"
 _STYLE_OR_SCRIPT = r"(?is)<(style|script|pre)\b.*?</\1"
-_IN_MARKDOWN = "|".join(
-    (
-        r"""^[ \t>]*((!!!|\?\?\?\+?) +\w|===[!+]* +["']|/// *\w|-+8<-+)""",  # MkDocs' blocks and snippets
-        r"^[ \t>]*:::|\{/\*",  # Docusaurus' and VitePress' blocks, and MDX's comments
-        r"^:[ \t]+\S|\{:[ .#]",  # definition lists, and kramdown's attributes
-        r"\A\+\+\+$|\n\n---\n[\w-]+:\s",  # Hugo's front matter, and Slidev's for each slide
-        r"^>>>$|^ *-{3,}( +-{3,})+ *$",  # GitLab's block quotes, and pandoc's tables
-    )
+_IN_MARKDOWN = (
+    r"""^[ \t>]*((!!!|\?\?\?\+?) +\w|===[!+]* +["']|/// *\w|-+8<-+)"""  # MkDocs' blocks and snippets
+    r"|^[ \t>]*:::|\{/\*"  # Docusaurus' and VitePress' blocks, and MDX's comments
+    r"|^:[ \t]+\S|\{:[ .#]"  # definition lists, and kramdown's attributes
+    r"|\A\+\+\+$|\n\n---\n[\w-]+:\s"  # Hugo's front matter, and Slidev's for each slide
+    r"|^>>>$|^ *-{3,}( +-{3,})+ *$"  # GitLab's block quotes, and pandoc's tables
 )
 _TEMPLATES = {
     **dict.fromkeys(YAML, rf"{_STATEMENT}|{_EXPRESSION}|{_IN_YAML}"),
@@ -115,14 +109,13 @@ def _words(text: bytes) -> set[bytes]:
 
 def means_the_same(old: bytes, new: bytes, suffix: str) -> bool:
     """Whether a parser that is not the formatter's reads both alike. It has no say on a text that it cannot read."""
-    read = _READERS.get(suffix)
-    meaning = _meaning(read, old) if read else None
-    return read is None or meaning is None or meaning == _meaning(read, new)
+    earlier = _meaning(old, suffix)
+    return earlier is None or earlier == _meaning(new, suffix)
 
 
-def _meaning(read: Callable[[bytes], object], text: bytes) -> object:
+def _meaning(text: bytes, suffix: str) -> object:
     try:
-        return read(text)
+        return _READERS[suffix](text) if suffix in _READERS else None
     except (SyntaxError, ValueError, RecursionError, yaml_reader.YamlError, yaml_reader.NoReaderError):
         return None
 

@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from handrail.core import files, git, textfile
 from handrail.core.paths import is_repository
-from handrail.hooks.lint.compare import EditedText, gist, introduced
+from handrail.hooks.lint.compare import Changes, gist, introduced
 from handrail.toolchain.checkers.base import Checker, Overlay
 from handrail.toolchain.findings import SYNTAX, Finding
 
@@ -24,7 +23,7 @@ _UNREAD = "unread"
 class Baselines:
     """Make it before the checker runs, while holding the lock of its cache."""
 
-    def __init__(self, checker: Checker, changes: Mapping[str, EditedText]) -> None:
+    def __init__(self, checker: Checker, changes: Changes) -> None:
         self._path = f"{checker.cache}.baselines"
         self._top = checker.context.top
         self._changes = changes

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from handrail.config.schema import Lint
 from handrail.core import textfile
 from handrail.hooks.lint.baselines import Baselines
-from handrail.hooks.lint.compare import EditedText, introduced
+from handrail.hooks.lint.compare import Changes, introduced
 from handrail.hooks.lint.jobs import Request
 from handrail.hooks.lint.recording import is_excluded
 from handrail.toolchain import checkers, precommit
@@ -18,7 +18,7 @@ from handrail.toolchain.findings import Finding
 from handrail.toolchain.programs import Clock
 
 
-def plan(changes: Mapping[str, EditedText], project: str, config: Lint) -> list[Checker]:
+def plan(changes: Changes, project: str, config: Lint) -> list[Checker]:
     """One run for each checker and scope."""
     runs: dict[tuple[str, str], Checker] = {}
     for path, change in changes.items():
@@ -28,9 +28,7 @@ def plan(changes: Mapping[str, EditedText], project: str, config: Lint) -> list[
     return list(runs.values())
 
 
-def for_importers(
-    planned: list[Checker], changes: Mapping[str, EditedText], project: str, config: Lint
-) -> list[Checker]:
+def for_importers(planned: list[Checker], changes: Changes, project: str, config: Lint) -> list[Checker]:
     """The further runs of type checkers, in the packages of a monorepo that import an edited one."""
     runs = {(checker.name, checker.scope): checker for checker in planned}
     for path in importers(changes, project):
@@ -50,32 +48,22 @@ def new_findings(checker: Checker, request: Request, seconds: float, is_overtake
         changes = {path: changes[path] for path in checker.edited}
     earlier = _as_on_disk({path: change.before for path, change in changes.items()})
     later = _as_on_disk({path: change.after for path, change in changes.items()}) if request.is_forecast else {}
+    clock = Clock(seconds)
     if checker.project_wide:
-        findings = _new_in_project(checker, changes, earlier, later, Clock(seconds), is_overtaken)
+        # A baseline can show that every finding is old. Before any is called new, the earlier texts are checked.
+        baselines = Baselines(checker, changes)
+        after = checker.check(later, clock)
+        if not after or baselines.cover(after) or is_overtaken():
+            baselines.keep((after, later))
+            return []
+        before = checker.check(earlier, clock)
+        baselines.keep((after, later), (before, earlier))
+        findings = introduced(before, after, changes)
     else:
-        before, after = checker.check_both(earlier, later, Clock(seconds))
+        before, after = checker.check_both(earlier, later, clock)
         findings = [new for path in changes for new in introduced(_in(path, before), _in(path, after), changes)]
     covered = _covered(checker, {finding.path for finding in findings})
     return [finding for finding in findings if finding.path in covered]
-
-
-def _new_in_project(
-    checker: Checker,
-    changes: Mapping[str, EditedText],
-    earlier: Overlay,
-    later: Overlay,
-    clock: Clock,
-    is_overtaken: Callable[[], bool],
-) -> list[Finding]:
-    """A baseline can show that every finding is old. Before any is called new, the earlier texts are checked."""
-    baselines = Baselines(checker, changes)
-    after = checker.check(later, clock)
-    if not after or baselines.cover(after) or is_overtaken():
-        baselines.keep((after, later))
-        return []
-    before = checker.check(earlier, clock)
-    baselines.keep((after, later), (before, earlier))
-    return introduced(before, after, changes)
 
 
 def _in(path: str, findings: list[Finding]) -> list[Finding]:

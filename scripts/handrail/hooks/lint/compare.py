@@ -18,6 +18,9 @@ class EditedText(NamedTuple):
     after: bytes | None
 
 
+Changes = Mapping[str, EditedText]  # by path
+
+
 class _Placed(NamedTuple):
     """A finding, with its place in terms that the texts before and after share."""
 
@@ -46,7 +49,7 @@ _LIKENESSES: tuple[tuple[Callable[[_Placed], bool], _Key], ...] = (
 )
 
 
-def introduced(before: list[Finding], after: list[Finding], changes: Mapping[str, EditedText]) -> list[Finding]:
+def introduced(before: list[Finding], after: list[Finding], changes: Changes) -> list[Finding]:
     old, new = _place(before, after, changes)
     if any(finding.code == SYNTAX for finding in before):
         # The checker saw little else then, so only what lies on the edit is surely new.
@@ -66,9 +69,7 @@ def introduced(before: list[Finding], after: list[Finding], changes: Mapping[str
     return [it.finding for it in new]
 
 
-def _place(
-    before: list[Finding], after: list[Finding], changes: Mapping[str, EditedText]
-) -> tuple[list[_Placed], list[_Placed]]:
+def _place(before: list[Finding], after: list[Finding], changes: Changes) -> tuple[list[_Placed], list[_Placed]]:
     paths = {finding.path for finding in before + after}.intersection(changes)
     lines = {path: [textfile.lines(text or b"") for text in changes[path]] for path in paths}
     places = {path: _places(*lines[path]) for path in paths}

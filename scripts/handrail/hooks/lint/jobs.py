@@ -15,6 +15,7 @@ from handrail.config import Config, is_redacted, load
 from handrail.config.schema import Lint
 from handrail.core import files, textfile
 from handrail.core.events import Event
+from handrail.core.struct import Struct
 from handrail.history.edits import Edit
 from handrail.history.journal import Journal
 from handrail.hooks.lint import recording
@@ -52,15 +53,12 @@ class Result(NamedTuple):
     error: str = ""
 
 
-class Job:
+class Job(Struct):
     """Each result is a file in its folder. One without a folder never gets anywhere."""
 
-    def __init__(
-        self, folder: str, worker: subprocess.Popen[bytes] | None = None, *, is_forecast: bool = False
-    ) -> None:
-        self.folder = folder
-        self.is_forecast = is_forecast
-        self._worker = worker
+    folder: str
+    worker: subprocess.Popen[bytes] | None = None
+    is_forecast: bool = False
 
     def has_reached(self, mark: str) -> bool:
         return bool(self.folder) and os.path.exists(os.path.join(self.folder, mark))
@@ -68,7 +66,7 @@ class Job:
     def wait(self, event: Event, seconds: float, until: str = DONE) -> None:
         """The seconds count from the event, so what other hooks have taken is part of them."""
         while time.monotonic() < event.received + seconds:
-            status = self._worker and self._worker.poll()
+            status = self.worker and self.worker.poll()
             if self.has_reached(until):
                 return
             if status is not None:

@@ -18,12 +18,10 @@ if TYPE_CHECKING:
     from handrail.history.edits import Edit
 
 # The suffixes and names of all the built-in checkers. A test keeps it in step with them.
-CHECKED = frozenset(
-    (
-        *(*PYTHON, *JAVASCRIPT, *TYPESCRIPT, *SHELL, *YAML, ".vue", ".svelte", ".astro", ".css"),
-        *(".go", ".rs", ".json", ".jsonc", ".toml", "Cargo.toml", "Pipfile"),
-    )
-)
+CHECKED = {
+    *(*PYTHON, *JAVASCRIPT, *TYPESCRIPT, *SHELL, *YAML, ".vue", ".svelte", ".astro", ".css"),
+    *(".go", ".rs", ".json", ".jsonc", ".toml", "Cargo.toml", "Pipfile"),
+}
 
 
 def record(event: Event, config: Lint) -> None:

@@ -33,11 +33,8 @@ def tell_once(event: Event, journal: Journal, results: list[Result], fresh: list
     }
     unchecked = _unchecked(event, results)
     report = _report(f"Your edits introduced {count(len(news), 'finding')}:", news, event.project)
-    return Response(
-        context="\n".join(filter(None, [report, unchecked])),
-        message=unchecked,
-        activity=_activity("reported", news, event.project),
-    )
+    context = "\n".join(filter(None, [report, unchecked]))
+    return Response(context=context, message=unchecked, activity=_activity("reported", news, event.project))
 
 
 def refuse_once(event: Event, journal: Journal, results: list[Result], advice: str, *, counts: bool) -> Response:
@@ -73,16 +70,13 @@ def _report(heading: str, findings: list[Finding], project: str) -> str:
         return ""
     # A hundred uses of one undefined name must not crowd out the only use of another.
     shown = sorted(finding for _, finding in sorted(_numbered(findings))[:MAX_SHOWN])
-    hidden = HiddenFiles(project)
-    lines = [f"{printable(display_path(it.path, project))}:{it.line}: {_words(it, hidden)}" for it in shown]
+    hidden, lines = HiddenFiles(project), []
+    for it in shown:  # a checker's message may quote the file
+        message = "(not shown: the file is hidden)" if it.path in hidden else redact(it.message)
+        place = f"{printable(display_path(it.path, project))}:{it.line}"
+        lines.append(f"{place}: {printable(f'{it.code} {message}', 300)}")
     rest = [f"and {len(findings) - MAX_SHOWN:,} more"] if len(findings) > MAX_SHOWN else []
     return "\n".join([f"lint-gate: {heading}", *lines, *rest])
-
-
-def _words(finding: Finding, hidden: HiddenFiles) -> str:
-    """A checker's message may quote the file."""
-    message = "(not shown: the file is hidden)" if finding.path in hidden else redact(finding.message)
-    return printable(f"{finding.code} {message}", 300)
 
 
 def _unchecked(event: Event, results: list[Result]) -> str:

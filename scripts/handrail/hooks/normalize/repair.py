@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import shutil
 import stat
 import sys
 import time
 
 from handrail.config.schema import Normalize
-from handrail.core import files
+from handrail.core import files, process
 from handrail.core.paths import find_repository
 from handrail.core.worktrees import git_folder
 from handrail.hooks.normalize.style import is_as_checked_out, is_text, style_for
@@ -85,10 +86,6 @@ def _is_open(path: str) -> bool:
         read, share_nothing, existing = 1, 0, 3
         handle = ctypes.windll.kernel32.CreateFileW(path, read, share_nothing, None, existing, 0, None)
         return handle == -1 or not ctypes.windll.kernel32.CloseHandle(handle)
-
-    import shutil
-
-    from handrail.core import process
 
     lsof = shutil.which("lsof") or shutil.which("/usr/sbin/lsof")
     return lsof is not None and bool(process.run([lsof, "-t", "--", path], timeout=10).stdout)

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 
-from handrail.core import files
+from handrail.core import files, globs
 from handrail.core.paths import base_folder, is_within
 
 MAX_PATHS = 500
@@ -36,10 +36,6 @@ def needs_lf(path: str) -> bool:
 
 
 def is_listed(path: str, project: str, watch: list[str]) -> bool:
-    if not watch:
-        return False
-    from handrail.core import globs
-
     return any(globs.matches(glob, path, project) for glob in watch)
 
 

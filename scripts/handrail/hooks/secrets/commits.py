@@ -82,12 +82,10 @@ def _last_committed(path: str) -> bytes | None:
 
 def _committed_texts(trace: Trace) -> dict[str, str]:
     """Follows each repository's index through the command, and gives the text of every file in its commits."""
-    calls = [
-        call for call in map(git_call, trace.commands) if call and not call.only_shows and UNKNOWN not in call.folder
-    ]
+    calls = [call for call in map(git_call, trace.commands) if call and not call.only_shows]
     indexes: dict[str, dict[str, str]] = {}  # by repository, what is staged
     committed: dict[str, str] = {}
-    for call in calls:
+    for call in (call for call in calls if UNKNOWN not in call.folder):
         folder = os.path.realpath(call.folder)
         if call.subcommand == "init":
             name = Options(call.arguments, "b|initial-branch= template= object-format=").first

@@ -1,15 +1,17 @@
-"""Which files a prompt or a call would show to Claude, and which a command would write."""
+"""Which files a prompt or a call would show to Claude, and which a call would write or spoil."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 
-from handrail.hooks.secrets.policy import absolute
+from handrail.core.events import Event
+from handrail.core.redact import MARKER
+from handrail.hooks.secrets.policy import Policy, absolute, text_of
 from handrail.shell import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.core.events import Event
     from handrail.shell.state import Command, Stream
     from handrail.simulate.trace import Trace
 
@@ -59,6 +61,28 @@ def written_files(trace: Trace) -> list[str]:
     return [path for path in paths if UNKNOWN not in path]
 
 
+def spoiled_file(event: Event, policy: Policy) -> str:
+    """A file in which the call would put a redaction marker in place of the credential that it stands for."""
+    if MARKER in event.tool.command:  # even an appended line would override the real one
+        written = written_files(trace_of(event, thorough=True))
+        return next((path for path in written if policy.credentials(text_of(path))), "")
+    for edit in event.tool.edits:
+        texts = [edit.content or "", *(replacement.new for replacement in edit.replacements)]
+        path = absolute(edit.path, event.cwd)
+        if any(MARKER in text for text in texts) and _spoils(*edit.before_and_after(text_of(path)), policy):
+            return path
+    return ""
+
+
+def _spoils(old: str, new: str, policy: Policy) -> bool:
+    """Whether a marker comes and a credential goes."""
+    return new.count(MARKER) > old.count(MARKER) and bool(_credentials(old, policy) - _credentials(new, policy))
+
+
+def _credentials(text: str, policy: Policy) -> Counter[str]:
+    return Counter(text[credential.start : credential.end] for credential in policy.credentials(text))
+
+
 def _printed_files(event: Event) -> list[str]:
     """The files whose text a command would print for Claude, as opposed to passing it to a program or a file."""
     trace = trace_of(event)
@@ -78,6 +102,7 @@ def _printed_files(event: Event) -> list[str]:
 def _shown(command: Command) -> list[str] | None:
     """The files that a program prints from, besides its input. None if it prints no text that it reads."""
     from handrail.simulate.call import program_name
+    from handrail.simulate.options import Options
 
     name = program_name(command.argv[0])
     if name == "tee":
@@ -86,7 +111,5 @@ def _shown(command: Command) -> list[str] | None:
         return command.argv[1:]
     if name not in _FILTERS:
         return None
-    from handrail.simulate.options import Options
-
     options = Options(command.argv[1:], _FILTERS[name])
     return None if "silent" in options else options.operands[0 if "script" in options else 1 :]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -106,10 +105,9 @@ class Checker:
     def mirror(self, overlay: Overlay, *, copy: str = "") -> AbstractContextManager[Mirror]:
         return mirrored(self.context.outermost, overlay, copy=copy)
 
-
-def located(name: str, folder: str, mirror: Mirror) -> str:
-    """The project's file that a tool calls `name`, when it runs in the mirror's version of `folder`."""
-    return mirror.outside(os.path.join(mirror.inside(folder), name))
+    def finding(self, mirror: Mirror, name: str, line: int, code: str, message: str) -> Finding:
+        """What the tool reported in a mirror, with the project's own paths."""
+        return Finding(mirror.located(name, self.folder), line, code, mirror.outside_text(message))
 
 
 def json_output(done: subprocess.CompletedProcess[bytes]) -> Any:

@@ -13,7 +13,7 @@ from handrail.core import files
 from handrail.core.paths import display_path, is_within
 from handrail.core.worktrees import main_checkout
 from handrail.toolchain import programs
-from handrail.toolchain.checkers.base import Checker, Overlay, located
+from handrail.toolchain.checkers.base import Checker, Overlay
 from handrail.toolchain.environments import objection
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice
 from handrail.toolchain.file_context import FileContext
@@ -63,7 +63,7 @@ class GoVet(Checker):
         if _GO_NOT_DOWNLOADED in output:
             raise ToolError("some modules are not downloaded; run `go mod download`")
         errors = [
-            Finding(located(path, self.folder, mirror), int(line), "compile", why, hides_others=True)
+            Finding(mirror.located(path, self.folder), int(line), "compile", why, hides_others=True)
             for path, line, why in re.findall(_GO_ERROR, mirror.outside_text(re.sub(_GO_REPORT, "", output)))
         ]
         if done.returncode and not errors:
@@ -72,11 +72,14 @@ class GoVet(Checker):
 
     def _affected_packages(self, flags: list[str], mirror: Mirror, clock: Clock) -> list[str]:
         """The import paths of the edited packages and of those that depend on them."""
-        listed = self._list(["-m", *flags, "-f", "{{.Dir}}\t{{.Path}}"], mirror, clock)
-        modules = {fields[0]: fields[1] for fields in listed}
+
+        def rows(*arguments: str) -> list[list[str]]:
+            done = clock.run([self.program(), "list", *arguments], mirror.inside(self.folder), env=_GO_OFFLINE)
+            return [line.split("\t") for line in os.fsdecode(done.stdout).splitlines()]
+
+        modules = {fields[0]: fields[1] for fields in rows("-m", *flags, "-f", "{{.Dir}}\t{{.Path}}")}
         patterns = [os.path.join(".", os.path.relpath(each, mirror.inside(self.folder)), "...") for each in modules]
-        packages = self._list(["-e", *flags, "-f", _GO_PACKAGE, *patterns], mirror, clock)
-        imports = {name: set(imported) for _, name, *imported in packages}
+        imports = {name: set(imported) for _, name, *imported in rows("-e", *flags, "-f", _GO_PACKAGE, *patterns)}
         # The list lacks a package that was deleted, so the edited ones are named after their folders.
         affected = {
             f"{name}/{display_path(folder, module)}".removesuffix("/.")
@@ -88,18 +91,13 @@ class GoVet(Checker):
             affected |= importers
         return sorted(affected & imports.keys())
 
-    def _list(self, arguments: list[str], mirror: Mirror, clock: Clock) -> list[list[str]]:
-        done = clock.run([self.program(), "list", *arguments], mirror.inside(self.folder), env=_GO_OFFLINE)
-        return [line.split("\t") for line in os.fsdecode(done.stdout).splitlines()]
-
     def _diagnostics(self, output: str, mirror: Mirror) -> Iterator[Finding]:
         """What vet's analyzers say of the packages that compile."""
         packages = (package for report in re.findall(_GO_REPORT, output) for package in json.loads(report).values())
         for analyzer, items in (pair for package in packages for pair in package.items()):
             for item in items if isinstance(items, list) else ():  # else the analyzer itself has failed
                 if place := re.fullmatch(r"(.+?):(\d+)(?::\d+)?", item["posn"]):
-                    path = located(place[1], self.folder, mirror)
-                    yield Finding(path, int(place[2]), analyzer, mirror.outside_text(item["message"]))
+                    yield self.finding(mirror, place[1], int(place[2]), analyzer, item["message"])
 
 
 class CargoCheck(Checker):
@@ -160,6 +158,5 @@ class CargoCheck(Checker):
         while span["expansion"]:  # from a macro's body to its use
             span = span["expansion"]["span"]
         code = message["code"]["code"] if message["code"] else message["level"]
-        path = located(span["file_name"], self.folder, mirror)
-        is_error = message["level"] == "error"
-        yield Finding(path, span["line_start"], code, mirror.outside_text(text), hides_others=is_error)
+        finding = self.finding(mirror, span["file_name"], span["line_start"], code, text)
+        yield finding._replace(hides_others=message["level"] == "error")

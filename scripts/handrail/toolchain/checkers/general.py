@@ -17,7 +17,7 @@ from handrail.core.redact import redact
 from handrail.core.text import printable
 from handrail.core.worktrees import project_at
 from handrail.toolchain import programs, settings
-from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
+from handrail.toolchain.checkers.base import Checker, Overlay, json_output
 from handrail.toolchain.evidence import Choice
 from handrail.toolchain.file_context import PYTHON, SHELL, YAML, FileContext
 from handrail.toolchain.findings import SYNTAX, Finding
@@ -188,14 +188,11 @@ class Shellcheck(Checker):
         with self.mirror(overlay) as mirror:
             command = [self.program(), *options, mirror.inside(self.context.path)]
             done = clock.run(command, mirror.inside(self.context.top), ok=(0, 1))
-        return [
-            Finding(self.context.path, item["line"], _shellcheck_code(item["code"]), item["message"])
-            for item in json_output(done)["comments"]
-        ]
-
-
-def _shellcheck_code(number: int) -> str:
-    return SYNTAX if number in _SHELLCHECK_UNPARSABLE else f"SC{number}"
+        findings = []
+        for item in json_output(done)["comments"]:
+            code = SYNTAX if item["code"] in _SHELLCHECK_UNPARSABLE else f"SC{item['code']}"
+            findings.append(Finding(self.context.path, item["line"], code, item["message"]))
+        return findings
 
 
 class OwnChecker(Checker):
@@ -245,5 +242,5 @@ class OwnChecker(Checker):
 
     def _file_called(self, name: str, mirror: Mirror) -> str | None:
         """None if there is no such file, as in a line that starts with the time of day."""
-        paths = (located(name, folder, mirror) for folder in (self.folder, self.context.folder))
+        paths = (mirror.located(name, folder) for folder in (self.folder, self.context.folder))
         return next((path for path in paths if os.path.isfile(mirror.inside(path))), None)

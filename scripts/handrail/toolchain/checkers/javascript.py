@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from handrail.core import files
 from handrail.core.paths import file_name_for
 from handrail.toolchain import programs, settings
-from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
+from handrail.toolchain.checkers.base import Checker, Overlay, json_output
 from handrail.toolchain.evidence import Choice, Evidence, nearest_choice, node_dependency
 from handrail.toolchain.file_context import JAVASCRIPT, TYPESCRIPT, FileContext
 from handrail.toolchain.findings import SYNTAX, Finding
@@ -149,7 +149,7 @@ class Tsc(Checker):
         if (done.returncode and not errors) or set(faults).difference(_NO_INPUTS):
             raise programs.failure(done)
         findings = [
-            Finding(located(path, self.folder, mirror), int(line), code, mirror.outside_text(message))
+            self.finding(mirror, path, int(line), code, message)
             for path, line, code, message in errors
             if code not in (*_NO_INPUTS, _NOT_BUILT) and not re.match(self._unreadable_import, message)
         ]

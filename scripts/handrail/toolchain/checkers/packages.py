@@ -30,12 +30,8 @@ def packages(top: str) -> list[str]:
     else:
         levels = range(1, _DEPTH_OUTSIDE_GIT + 1)
         paths = matching_files(top, " ".join("*/" * depth + name for depth in levels for name in _MANIFESTS))
-    folders = {
-        os.path.dirname(path)
-        for path in paths
-        if not {"node_modules", "site-packages"} & {*path[len(top) :].split(os.sep)}
-    }
-    return sorted({top, *folders})
+    own = (path for path in paths if {"node_modules", "site-packages"}.isdisjoint(path[len(top) :].split(os.sep)))
+    return sorted({top, *map(os.path.dirname, own)})
 
 
 def importers(edited: Iterable[str], project: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import ClassVar
 from handrail.core import files, scratch, textfile
 from handrail.core.paths import file_name_for
 from handrail.toolchain import programs, settings
-from handrail.toolchain.checkers.base import Checker, Overlay, json_output, located
+from handrail.toolchain.checkers.base import Checker, Overlay, json_output
 from handrail.toolchain.checkers.packages import top_package
 from handrail.toolchain.environments import in_site_packages
 from handrail.toolchain.evidence import PRE_COMMIT, Evidence, matching_files, task
@@ -35,14 +35,11 @@ class Ruff(Checker):
         done = clock.run(command, self.folder, self.text(overlay), ok=(0, 1))
         if not done.returncode and not done.stdout.strip():
             return []  # an excluded file
-        return [
-            Finding(self.context.path, item["location"]["row"], _ruff_code(item["code"]), item["message"])
-            for item in json_output(done)
-        ]
-
-
-def _ruff_code(code: str | None) -> str:
-    return SYNTAX if code is None or code in ("invalid-syntax", "E999") else code
+        findings = []
+        for item in json_output(done):
+            code = SYNTAX if item["code"] in (None, "invalid-syntax", "E999") else item["code"]
+            findings.append(Finding(self.context.path, item["location"]["row"], code, item["message"]))
+        return findings
 
 
 _MYPY_OPTIONS = (
@@ -111,7 +108,7 @@ class Mypy(Checker):
     def _findings(self, command: list[str], mirror: Mirror, clock: Clock) -> list[Finding]:
         done = clock.run(command, mirror.inside(self.folder), ok=(0, 1, 2))
         findings = [
-            Finding(os.path.realpath(located(path, self.folder, mirror)), int(line), _MYPY_CODES.get(code, code), why)
+            Finding(os.path.realpath(mirror.located(path, self.folder)), int(line), _MYPY_CODES.get(code, code), why)
             for path, line, why, code in re.findall(_MYPY_ERROR, done.stdout.decode(errors="replace"))
         ]
         if done.returncode == 2:  # it stopped early
@@ -176,19 +173,16 @@ class Pyright(_ImportResolving):
         return program
 
     def _run(self, python: str | None, mirror: Mirror, clock: Clock) -> list[Finding]:
-        folder = mirror.inside(self.folder)
         command = [self.program(), "--outputjson", *(["--pythonpath", python] if python else [])]
-        done = clock.run(command, folder, ok=(0, 1), env=_PYRIGHT_OFFLINE)
-        return [
-            Finding(
-                located(item["file"], self.folder, mirror),
-                item["range"]["start"]["line"] + 1 if "range" in item else 1,
-                item.get("rule", "error"),
-                mirror.outside_text(item["message"].partition("\n")[0]),
-            )
-            for item in json_output(done)["generalDiagnostics"]
-            if item["severity"] == "error"  # its warnings fail no build
-        ]
+        done = clock.run(command, mirror.inside(self.folder), ok=(0, 1), env=_PYRIGHT_OFFLINE)
+        # Its warnings fail no build.
+        errors = (item for item in json_output(done)["generalDiagnostics"] if item["severity"] == "error")
+        findings = []
+        for item in errors:
+            line = item["range"]["start"]["line"] + 1 if "range" in item else 1
+            summary = item["message"].partition("\n")[0]
+            findings.append(self.finding(mirror, item["file"], line, item.get("rule", "error"), summary))
+        return findings
 
 
 def _pyright_has_node(program: str) -> bool:
@@ -216,7 +210,7 @@ class Ty(_ImportResolving):
         options = ["--output-format=concise", *(["--python", python] if python else [])]
         done = clock.run([self.program(), "check", *options], mirror.inside(self.folder), ok=(0, 1))
         findings = [
-            Finding(located(path, self.folder, mirror), int(line), code, mirror.outside_text(message))
+            self.finding(mirror, path, int(line), code, message)
             for path, line, code, message in re.findall(_TY_FINDING, done.stdout.decode(errors="replace"))
         ]
         if done.returncode and not findings:
