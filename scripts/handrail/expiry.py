@@ -45,9 +45,8 @@ def _expire_history(store: Store, total_mb: float | None) -> None:
     """By its own projects' settings: as they were at the last session, or as they are now, whichever is longer."""
     about = store.about()
     noted: dict[str, float] = about.get("keep_days") or {store.root: 0}
-    oldest = min(
-        [next(store.records(), {}).get("time", time.time()), *map(modified, paths_in(store.path("inventories")))]
-    )
+    first_step = next(store.records(), {}).get("time", time.time())
+    oldest = min([first_step, *map(modified, paths_in(store.path("inventories")))])
     days = max(noted.values())
     if _days_since(oldest) > days:
         days = max([days, *(load(each).checkpoints.keep_days for each in noted if os.path.isdir(each) or not days)])

@@ -8,9 +8,15 @@ import click
 
 from handrail import __version__
 from handrail.core.advice import HISTORY_COMMANDS, has_command
+from handrail.core.paths import working_folder
 from handrail.core.text import printable
+from handrail.host.environment import find_project
 
 COMMANDS = (*HISTORY_COMMANDS, "explain", "approve", "log", "report", "export", "init", "trust", "copy", "doctor")
+
+
+def current_project() -> str:
+    return find_project(working_folder())
 
 
 class _HistoryCommand(click.Command):

@@ -7,7 +7,7 @@ import os
 import click
 
 from handrail import host
-from handrail.cli import current
+from handrail.cli import current_project
 from handrail.cli.install import copies
 from handrail.cli.install.recipes import RECIPES
 from handrail.cli.install.settings import SettingsScope
@@ -55,7 +55,7 @@ def copy(
         raise click.UsageError("Give either --user or --local.")
     if copilot and (user or agent != host.CLAUDE_CODE):
         raise click.UsageError("--copilot is for a project's .claude folder. For its own, give --agent copilot.")
-    project = current.project()
+    project = current_project()
     scope: SettingsScope = "user" if user else "local" if local else "project"
     in_project, in_home = agent_folders(agent, project)
     if scope == "project" and in_project == os.path.realpath(in_home):

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import click
 
-from handrail.cli import current
+from handrail.cli import current_project
 from handrail.cli.install.sources import SCRIPTS
+from handrail.config import load
 from handrail.core.events import Event
 from handrail.core.paths import working_folder
 from handrail.core.registry import GUARD
@@ -53,7 +54,10 @@ def explain(command: str, powershell: bool) -> None:
 
     Nothing is run or saved, and no file counts as Claude's own.
     """
-    project, settings = current.project(), current.config()
+    project = current_project()
+    settings = load(project, fresh=True)
+    for problem in settings.problems:
+        click.secho(f"warning: {problem}", fg="yellow", err=True)
     dialect = "powershell" if powershell else shell_dialect()
     config = settings.guard
     evidence = examine(command, dialect, working_folder(), project, config)
@@ -92,9 +96,8 @@ def _worth_showing(traced: list[effects.Effect]) -> Iterator[effects.Effect]:
     """A redirection is an overwrite and then a write, which is one step to a reader."""
     for previous, effect in zip([None, *traced], traced):
         is_refill = isinstance(effect, effects.Modify) and isinstance(previous, effects.Overwrite)
-        if not isinstance(effect, effects.Forceful) and not (
-            is_refill and previous and previous.paths() == effect.paths()
-        ):
+        is_same_step = is_refill and previous and previous.paths() == effect.paths()
+        if not is_same_step and not isinstance(effect, effects.Forceful):
             yield effect
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from handrail.cli import current
+from handrail.cli import current_project
 from handrail.cli.audit import reading
 from handrail.cli.audit.collector import DEFAULT_ENDPOINT, Collector, ExportError
 from handrail.cli.audit.export import Export
@@ -22,7 +22,7 @@ from handrail.core.text import count
 @click.option("--from-start", is_flag=True, help="Also send the records that this collector already has.")
 def export(endpoint: str, from_start: bool) -> None:
     """Send the audit log's new records to an OpenTelemetry collector."""
-    project = current.project()
+    project = current_project()
     collector = Collector(endpoint)
     job = Export(project, collector)
     if not LogReader(project).names():

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from handrail.cli import current
-from handrail.cli.install import user_files
+from handrail.cli import current_project
+from handrail.cli.install import write_file
 from handrail.config import installer, json_schema
 from handrail.config.schema import STOCK_RULES
 from handrail.core.text import printable
@@ -64,15 +64,15 @@ def init() -> None:
 
     A config that exists is kept.
     """
-    project = current.project()
+    project = current_project()
     config = Path(project_config_path(project))
     schema = config.with_name(json_schema.FILE_NAME)
     is_new = not os.path.lexists(config)
     if schema.is_symlink():  # a repository could aim it at any file of the user's
         schema.unlink()
-    user_files.put(schema, json_schema.render().encode())
+    write_file(schema, json_schema.render().encode())
     if is_new:
-        user_files.put(config, starter(Path(project)).encode())
+        write_file(config, starter(Path(project)).encode())
     installer.lend_pyyaml()
     click.echo(f"{'Wrote' if is_new else 'Kept'} {printable(str(config))}")
     click.echo(f"Wrote {printable(str(schema))}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from handrail.cli import current
+from handrail.cli import current_project
 from handrail.config import config_folders, find_files
 from handrail.config import trust as approvals
 from handrail.config.merge import Review, merge
@@ -23,16 +23,12 @@ def trust(dry_run: bool, revoke: bool) -> None:
     """
     if dry_run and revoke:
         raise click.UsageError("--dry-run and --revoke do not go together.")
-    project = current.project()
-    if not revoke:
-        _approve(project, dry_run)
+    project = current_project()
+    if revoke:
+        for folder in config_folders(project):
+            approvals.revoke(folder)
+        click.echo(f"The config of {printable(project)} is no longer trusted.")
         return
-    for folder in config_folders(project):
-        approvals.revoke(folder)
-    click.echo(f"The config of {printable(project)} is no longer trusted.")
-
-
-def _approve(project: str, dry_run: bool) -> None:
     _, reviews = merge(find_files(project), project, fresh=True, assume_trust=True)
     reviews = [review for review in reviews if review.file.scope != "user"]
     if not reviews:

@@ -130,12 +130,10 @@ def _beyond_reach_of(project: str) -> tuple[dict[str, str], str]:
 
 def _repository_may_choose_index(project: str, tops: list[str]) -> bool:
     """Whether one of its files names such a variable, or one of those has a value that leads into it."""
-    for value in (os.environ.get(name, "") for name in _INDEX_VARIABLES):
-        paths = [word.removeprefix("file://") for word in [value, *value.split()]]
-        if any(
-            is_within(os.path.realpath(unquote(path)), top) for path in paths if os.path.isabs(path) for top in tops
-        ):
-            return True
+    values = [os.environ.get(name, "") for name in _INDEX_VARIABLES]
+    words = [word.removeprefix("file://") for value in values for word in [value, *value.split()]]
+    if any(is_within(os.path.realpath(unquote(path)), top) for path in filter(os.path.isabs, words) for top in tops):
+        return True
     paths = [os.path.join(folder, name) for folder in config_folders(project) for name in _VARIABLE_FILES]
     texts = [files.read(path).decode(errors="replace").upper() for path in filter(os.path.isfile, paths)]
     # JSON can spell a name with escapes.

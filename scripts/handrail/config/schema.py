@@ -6,23 +6,11 @@ import os
 
 from handrail.config.keys import Section, always, key, only_off, only_on, user_only
 
-RULE_IDS = (
-    "unsaved-work",
-    "catastrophe",
-    "unknown-target",
-    "unreadable-command",
-    "protected-path",
-    "self-protection",
-    "strict",
-    "git-remote",
-    "git-history",
-    "database",
-    "containers",
-    "infrastructure",
-    "remote-files",
-    "scheduled-jobs",
-    "mcp",
+RULE_IDS = tuple(
+    "unsaved-work catastrophe unknown-target unreadable-command protected-path self-protection strict git-remote "
+    "git-history database containers infrastructure remote-files scheduled-jobs mcp".split()
 )
+_CHECKERS = tuple("ruff eslint biome shellcheck syntax mypy tsc vue-tsc pyright ty go-vet cargo-check".split())
 STOCK_RULES = {
     "no-push-to-default-branch": "no `git push` to the default branch",
     "no-skipping-git-hooks": "no `--no-verify`",
@@ -99,25 +87,7 @@ class LintCommand(Section):
 class Lint(Section):
     enabled: bool = key(True, "Report the findings that Claude's edits introduce.", untrusted=always)
     exclude: list[str] = key([], "Globs of files not to check.", untrusted=always)
-    disable: list[str] = key(
-        [],
-        "Checkers not to run.",
-        choices=(
-            "ruff",
-            "eslint",
-            "biome",
-            "shellcheck",
-            "syntax",
-            "mypy",
-            "tsc",
-            "vue-tsc",
-            "pyright",
-            "ty",
-            "go-vet",
-            "cargo-check",
-        ),
-        untrusted=always,
-    )
+    disable: list[str] = key([], "Checkers not to run.", choices=_CHECKERS, untrusted=always)
     commands: list[LintCommand] = key([], "Your own checkers, run besides the built-in ones.", section=LintCommand)
     before_commit: bool = key(True, "Check Claude's edits before its `git commit` or `git push`.", untrusted=always)
     timeout_seconds: float = key(120, "Time limit of a checker. At most 280.", untrusted=always)

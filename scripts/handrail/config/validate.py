@@ -128,16 +128,13 @@ def _nearest_key(word: str, section: type[Section], prefix: str) -> str:
     word = word.lower().replace("-", "_")
     word = _HOOK_SECTIONS.get(word, word)
     if word not in section.declared():
-        homes = [f"{name}.{word}" for name, key in Config.declared().items() if word in _names(key.section)]
+        sections = {name: key.section for name, key in Config.declared().items() if key.section}
+        homes = [f"{name}.{word}" for name, each in sections.items() if word in each.declared()]
         if word in Config.declared():
             homes.append(word)
         if len(homes) == 1:
             return homes[0]
     return prefix + _nearest(word, section.declared())
-
-
-def _names(section: type[Section] | None) -> Iterable[str]:
-    return section.declared() if section else ()
 
 
 def _nearest(word: str, valid: Iterable[str]) -> str:

@@ -64,9 +64,8 @@ def documents(data: bytes, *, any_tags: bool = False) -> list[YamlNode]:
 
 def installed_folders() -> list[str]:
     """Where `installer` has put PyYAML. Without its compiled part it runs on any Python, so each of them serves."""
-    return [
-        os.path.dirname(each) for each in glob.glob(os.path.join(glob.escape(state_path("libraries")), "*", "yaml"))
-    ]
+    packages = glob.glob(os.path.join(glob.escape(state_path("libraries")), "*", "yaml"))
+    return [os.path.dirname(package) for package in packages]
 
 
 def _import_pyyaml() -> Any:

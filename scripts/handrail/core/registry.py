@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from handrail.config import Config
 from handrail.core.events import Event, EventKind, ToolKind
@@ -24,24 +24,22 @@ class Hook:
     None if it has nothing to say.
     """
 
-    def __init__(
-        self,
-        script: str,
-        feature: str,
-        is_enabled: Callable[[Config], bool],
-        triggers: dict[EventKind, Trigger],
-    ) -> None:
+    def __init__(self, script: str, feature: str, triggers: dict[EventKind, Trigger]) -> None:
         self.script = script
         self.name = script.replace("_", "-")
         self.feature = feature
-        self.is_enabled = is_enabled
         self.triggers = triggers
+
+    def is_enabled(self, config: Config) -> bool:
+        if self is RULES:
+            return bool(config.rules)
+        if self is TESTS:
+            return config.tests.enabled and bool(config.tests.command)
+        return bool(getattr(config, self.feature).enabled)
 
     def is_triggered_by(self, event: Event) -> bool:
         trigger = self.triggers.get(event.kind)
-        if trigger is None:
-            return False
-        return not trigger.tools or event.tool.kind in trigger.tools
+        return trigger is not None and (not trigger.tools or event.tool.kind in trigger.tools)
 
 
 _WRITERS: tuple[ToolKind, ...] = ("shell", "edit", "mcp", "leave_worktree")
@@ -70,13 +68,10 @@ _LOGGED: tuple[EventKind, ...] = (
     "interrupt",
 )
 
-RULES = Hook(
-    "apply_rules", "rules", lambda config: bool(config.rules), {"before_tool": Trigger(15, "shell", "edit", "mcp")}
-)
+RULES = Hook("apply_rules", "rules", {"before_tool": Trigger(15, "shell", "edit", "mcp")})
 GUARD = Hook(
     "block_destructive",
     "guard",
-    lambda config: config.guard.enabled,
     {
         "before_tool": Trigger(20, *_WRITERS, "malformed"),
         "before_skill_command": Trigger(20),
@@ -86,7 +81,6 @@ GUARD = Hook(
 SECRETS = Hook(
     "protect_secrets",
     "secrets",
-    lambda config: config.secrets.enabled,
     {
         "prompt": Trigger(15),
         "before_tool": Trigger(15, "shell", "edit", "read", "search"),
@@ -97,7 +91,6 @@ SECRETS = Hook(
 CHANGES = Hook(
     "track_changes",
     "changes",
-    lambda config: config.changes.enabled,
     {
         "session_start": Trigger(10),
         "prompt": Trigger(10),
@@ -116,7 +109,6 @@ CHANGES = Hook(
 FORMAT = Hook(
     "auto_format",
     "format",
-    lambda config: config.format.enabled,
     {
         "after_tool": _NOTING,
         "tool_failed": _NOTING,
@@ -128,7 +120,6 @@ FORMAT = Hook(
 LINT = Hook(
     "lint_gate",
     "lint",
-    lambda config: config.lint.enabled,
     {
         "before_tool": Trigger(300, "shell"),
         "after_tool": _NOTING,
@@ -143,7 +134,6 @@ LINT = Hook(
 NORMALIZE = Hook(
     "normalize_file",
     "normalize",
-    lambda config: config.normalize.enabled,
     {
         "session_start": Trigger(15),
         "folder_change": Trigger(15),
@@ -151,16 +141,10 @@ NORMALIZE = Hook(
         "after_tool": Trigger(15, "edit"),
     },
 )
-CONTEXT = Hook(
-    "session_context",
-    "context",
-    lambda config: config.context.enabled,
-    {"session_start": Trigger(10), "subagent_start": Trigger(10)},
-)
+CONTEXT = Hook("session_context", "context", {"session_start": Trigger(10), "subagent_start": Trigger(10)})
 ENV = Hook(
     "env_setup",
     "env",
-    lambda config: config.env.enabled,
     {
         "session_start": Trigger(60, status="handrail: setting up the environment"),
         "subagent_start": Trigger(60),
@@ -173,16 +157,10 @@ ENV = Hook(
 TESTS = Hook(
     "require_tests",
     "tests",
-    lambda config: config.tests.enabled and bool(config.tests.command),
     {"session_start": Trigger(15), "stop": _TESTING, "task_completed": _TESTING, "teammate_idle": _TESTING},
 )
-NOTIFY = Hook(
-    "notify",
-    "notify",
-    lambda config: config.notify.enabled,
-    dict.fromkeys(("prompt", "notification", "stop", "turn_failed"), Trigger(5)),
-)
-AUDIT = Hook("audit_log", "audit", lambda config: config.audit.enabled, dict.fromkeys(_LOGGED, Trigger(5)))
+NOTIFY = Hook("notify", "notify", dict.fromkeys(("prompt", "notification", "stop", "turn_failed"), Trigger(5)))
+AUDIT = Hook("audit_log", "audit", dict.fromkeys(_LOGGED, Trigger(5)))
 
 # In the order in which they run on one event: a rewrite before the guard, the guard's checkpoint before the snapshot,
 # the comparison before those that use it, formatting before linting, and the log last.

@@ -112,12 +112,9 @@ class _Run:
             self._responses.append(news)
         return config
 
-    def _is_due(self, hook: Hook, config: Config) -> bool:
-        return hook.is_triggered_by(self._event) and hook.is_enabled(config)
-
     def _run(self, hook: Hook, config: Config) -> Response:
         event = self._event
-        if not self._is_due(hook, config):
+        if not (hook.is_triggered_by(event) and hook.is_enabled(config)):
             return Response()
         try:
             response = watchdog.within(hook.triggers[event.kind].seconds, lambda: self._work_once(hook, config))

@@ -6,22 +6,12 @@ import json
 import os
 
 from handrail.core.registry import HOOKS
-from handrail.host import OTHER_AGENTS
+from handrail.host import OTHER_AGENTS, environment
 from handrail.host.claude_code import MCP_PREFIX, object_at
-from handrail.host.environment import (
-    ALL_HOOKS_SCRIPT,
-    CONFIG_NAME,
-    LOCAL_CONFIG_NAME,
-    PLUGIN_ENTRIES,
-    agent_copy_path,
-    agent_folders,
-    agent_wiring_path,
-    claude_home,
-    copy_paths,
-)
+from handrail.host.environment import ALL_HOOKS_SCRIPT, agent_copy_path, agent_folders, agent_wiring_path, claude_home
 
 _FOLDER = ".claude"
-_CONFIGS = (CONFIG_NAME, LOCAL_CONFIG_NAME)
+_CONFIGS = (environment.CONFIG_NAME, environment.LOCAL_CONFIG_NAME)
 _SETTINGS = ("settings.json", "settings.local.json")
 _OTHER_SETTINGS = ("settings.json", "hooks.json", "handrail.json", "config.toml")
 _PLUGINS = {"claude": ("plugins", "cache"), "codex": ("plugins", "cache"), "copilot": ("installed-plugins",)}
@@ -69,7 +59,7 @@ def is_settings(path: str, project: str) -> bool:
 
 def copy_places(project: str) -> list[str]:
     others = [agent_copy_path(folder) for agent in OTHER_AGENTS for folder in agent_folders(agent, project)]
-    return [path for script in (*HOOKS, ALL_HOOKS_SCRIPT) for path in copy_paths(project, script)] + others
+    return [path for script in (*HOOKS, ALL_HOOKS_SCRIPT) for path in environment.copy_paths(project, script)] + others
 
 
 def is_place_of_copy(path: str) -> bool:
@@ -106,7 +96,7 @@ def _safeguards(text: str) -> set[str]:
         return _toml_safeguards(text)  # or it is broken JSON, which the agent skips
     names = ("enabledPlugins", "hooks", "env", "hooksConfig")
     plugins, hooks, variables, gemini = (object_at(settings, name) for name in names)
-    switches = [is_on for name, is_on in plugins.items() if name.startswith(PLUGIN_ENTRIES)]
+    switches = [is_on for name, is_on in plugins.items() if name.startswith(environment.PLUGIN_ENTRIES)]
     scripts = (*HOOKS, ALL_HOOKS_SCRIPT)
     wired = {f"{event} {script}" for event, groups in hooks.items() for script in scripts if script in str(groups)}
     checks = {

@@ -61,14 +61,9 @@ class Collector:
     def send(self, request: Json) -> tuple[int, str]:
         """Deliver a request. Returns how many of its records the collector rejected for good, and why."""
         body = json.dumps(request).encode()
+        body = gzip.compress(body) if self._compress else body
         try:
-            response = self._pool.request(
-                "POST",
-                self.url,
-                body=gzip.compress(body) if self._compress else body,
-                headers=self._headers,
-                redirect=False,
-            )
+            response = self._pool.request("POST", self.url, body=body, headers=self._headers, redirect=False)
         except urllib3.exceptions.HTTPError as error:
             raise ExportError(f"cannot reach {self.name}: {_cause(error)}") from None
         answer = response.data.decode(errors="replace")
@@ -96,10 +91,8 @@ def pairs(text: str, variable: str) -> dict[str, str]:
     """A list such as `a=1,b=two%20words`. An error never shows it, since it may hold a credential."""
     items = [item.partition("=") for item in text.split(",") if item.strip()]
     found = {unquote(name).strip(): unquote(value).strip() for name, _, value in items}
-    is_header = variable.endswith("HEADERS")
-    if not all(name.strip() and equals for name, equals, _ in items) or (
-        is_header and not all(_is_header(name, value) for name, value in found.items())
-    ):
+    has_bad_header = variable.endswith("HEADERS") and not all(_is_header(*pair) for pair in found.items())
+    if has_bad_header or not all(name.strip() and equals for name, equals, _ in items):
         raise ExportError(f"{variable} must be a list of the form name=value,name=value.")
     return found
 

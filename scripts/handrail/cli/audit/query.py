@@ -46,11 +46,11 @@ class Query:
         return any(fnmatch.fnmatchcase(name, tool.lower()) for tool in self.tools)
 
     def _has_file(self, entry: Json) -> bool:
-        for path in paths(entry, self.project):
-            for glob in self.files:
-                if globs.matches(glob, path, self.project if os.path.isabs(glob) else os.path.dirname(path)):
-                    return True
-        return False
+        return any(
+            globs.matches(glob, path, self.project if os.path.isabs(glob) else os.path.dirname(path))
+            for path in paths(entry, self.project)
+            for glob in self.files
+        )
 
     def _has_text(self, entry: Json) -> bool:
         found: list[str] = []

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import click
 
-from handrail.cli import current
+from handrail.cli import current_project
 from handrail.cli.audit.query import Query
 from handrail.cli.audit.reader import LogReader
 from handrail.cli.audit.timeline import entries
@@ -51,10 +51,9 @@ def _seconds(text: str) -> float:
 
 
 def period_options(command: Command) -> Command:
-    session = click.option(
-        "--session", metavar="ID", default="", help="Only this session: the start of its id, or `last`."
-    )
-    time_option = partial(click.option, type=_stamp, metavar="TIME", default="")
+    option = partial(click.option, default="")
+    session = option("--session", metavar="ID", help="Only this session: the start of its id, or `last`.")
+    time_option = partial(option, type=_stamp, metavar="TIME")
     since = time_option("--since", help="Only from this time on: 2h, today, 2026-03-01 14:30.")
     until = time_option("--until", help="Only before this time.")
     return session(since(until(command)))
@@ -62,7 +61,7 @@ def period_options(command: Command) -> Command:
 
 def query_for(session: str, **filters: Any) -> Query:
     """The query that a command's options describe, in the current project."""
-    project = current.project()
+    project = current_project()
     if session == "last" and (latest := last_entries(Query(project), 1)[0]):
         session = latest[0].get("session", "")
     return Query(project, session, **filters)

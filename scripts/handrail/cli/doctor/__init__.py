@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from handrail import __version__, host
-from handrail.cli import current
+from handrail.cli import current_project
 from handrail.cli.doctor import machine, project, trial
 from handrail.cli.doctor.agents import AgentInstalls
 from handrail.cli.doctor.findings import Diagnosis, problem
@@ -26,7 +26,7 @@ def doctor() -> None:
 
     Fires each hook on a sample, in a scratch folder. Exits with 1 if there is a problem.
     """
-    root = current.project()
+    root = current_project()
     installer.lend_pyyaml()
     config = load(root, fresh=True)
     others = [AgentInstalls(agent, root, config) for agent in host.OTHER_AGENTS]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.doctor.installs import Launch, compare, copy_command, python_of
-from handrail.cli.install import CopyError, user_files
+from handrail.cli.install import CopyError, read_script
 from handrail.cli.install.copies import AgentWiring, Wiring, names_of
 from handrail.config import Config
 from handrail.core.paths import is_within
@@ -69,7 +69,7 @@ class AgentInstalls:
         folder = self._setup.user_folder if scope == "user" else self._setup.project_folder
         is_users_again = scope == "project" and folder.resolve() == self._setup.user_folder.resolve()
         path = Path(agent_wiring_path(self._agent, str(folder)))
-        if is_users_again or ALL_HOOKS_SCRIPT not in user_files.text_of(path):
+        if is_users_again or ALL_HOOKS_SCRIPT not in read_script(path):
             return
         self.is_wired = True
         try:

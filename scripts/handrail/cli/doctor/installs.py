@@ -45,9 +45,8 @@ class Installs:
         self.findings = [*self._read_settings(), *self._switches(), *self._plugins(), *self._copies()]
         has_problem = any(finding.status == "problem" for finding in self.findings)
         if not (self._is_wired or has_problem):
-            fix = (
-                f"Install the plugin (one loaded with --plugin-dir is not seen), or run `{cli_command('copy --all')}`."
-            )
+            copy = cli_command("copy --all")
+            fix = f"Install the plugin (one loaded with --plugin-dir is not seen), or run `{copy}`."
             self.findings.append((note if serves_other_agents else problem)("No hook is wired for Claude Code", fix))
 
     def _read_settings(self) -> Iterator[Diagnosis]:
@@ -77,10 +76,8 @@ class Installs:
             if not enabled[name]:
                 yield note(f"The plugin {name} is switched off", f"claude plugin enable {shlex.quote(name)}")
             elif root is None or not (root / "scripts" / f"{GUARD.script}.py").is_file():
-                yield problem(
-                    f"The plugin {name} is enabled, but its files are missing",
-                    f"claude plugin install {shlex.quote(name)}",
-                )
+                fix = f"claude plugin install {shlex.quote(name)}"
+                yield problem(f"The plugin {name} is enabled, but its files are missing", fix)
             else:
                 version = files.read_json(str(root / ".claude-plugin" / "plugin.json")).get("version")
                 self._is_wired = True

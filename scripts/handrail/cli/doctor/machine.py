@@ -71,19 +71,15 @@ def state_folder(project: str) -> Iterator[Diagnosis]:
     except OSError as error:
         if claude_install.is_sandboxed():
             yield note(f"The sandbox keeps this command from writing to {folder}. The hooks run outside it")
-            return
-        yield problem(
-            f"The state folder {folder} cannot be written: {error.strerror}",
-            "Make room or fix its permissions, or set HANDRAIL_HOME to a folder of yours.",
-        )
+        else:
+            fix = "Make room or fix its permissions, or set HANDRAIL_HOME to a folder of yours."
+            yield problem(f"The state folder {folder} cannot be written: {error.strerror}", fix)
         return
     repository = find_repository(os.path.realpath(folder))
     if sys.platform != "win32" and os.stat(folder).st_mode & 0o077:
         yield problem(f"Other users can look into the state folder {folder}", f"chmod 700 {shlex.quote(folder)}")
     elif repository == project != os.path.realpath(os.path.expanduser("~")):
-        yield problem(
-            f"The state folder {folder} is inside the project, where logs and checkpoints could be committed",
-            "Set HANDRAIL_HOME to a folder outside it.",
-        )
+        text = f"The state folder {folder} is inside the project, where logs and checkpoints could be committed"
+        yield problem(text, "Set HANDRAIL_HOME to a folder outside it.")
     else:
         yield ok(f"The state folder is {folder}")

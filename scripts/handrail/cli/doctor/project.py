@@ -23,22 +23,19 @@ from handrail.toolchain.inventory import survey
 def config_files(project: str) -> Iterator[Diagnosis]:
     folders = config_folders(project)
     read = [user_config_path(), *map(project_config_path, folders), *map(local_config_path, folders)]
-    strays = [path.removesuffix("yaml") + "yml" for path in read] + [
-        os.path.join(each, CONFIG_NAME) for each in folders
-    ]
+    strays = [path.removesuffix("yaml") + "yml" for path in read]
+    strays += [os.path.join(folder, CONFIG_NAME) for folder in folders]
+    fix = f"If it is a config, move it to {read[0]} or {project_config_path(project)}."
     for stray in filter(os.path.exists, dict.fromkeys(strays)):
-        yield note(
-            f"{stray} is not read", f"If it is a config, move it to {read[0]} or {project_config_path(project)}."
-        )
+        yield note(f"{stray} is not read", fix)
     _, reviews = merge(find_files(project), project, fresh=True)
     if not reviews:
         yield ok(f"There is none, so the defaults apply. `{cli_command('init')}` writes one")
     for review in reviews:
         path = review.file.path
         yield from (problem(text, "Correct the file.") for text in review.layer.problems)
-        yield from (
-            problem(f"{path}: {each.name} is ignored", "Move it to your user config.") for each in review.refused
-        )
+        for setting in review.refused:
+            yield problem(f"{path}: {setting.name} is ignored", "Move it to your user config.")
         if review.withheld:
             text = f"{path} is not trusted, so these are ignored: {review.withheld_keys}"
             yield problem(text, f"Read the file, then run `{cli_command('trust')}`.")
@@ -63,10 +60,8 @@ def tools(project: str, config: Config) -> Iterator[Diagnosis]:
             is_chosen_at_top = chooser and not os.path.dirname(chooser)  # a folder below may be a mere sample
             yield (problem if is_chosen_at_top else note)(f"{text} cannot run", tool.problem)
     if config.format.enabled and not any(tool.role == "formatter" for tool in statuses):
-        yield note(
-            "This project chooses no formatter, so auto-format changes nothing",
-            "Add a formatter's config, such as [tool.ruff.format] or .prettierrc, or set format.commands.",
-        )
+        fix = "Add a formatter's config, such as [tool.ruff.format] or .prettierrc, or set format.commands."
+        yield note("This project chooses no formatter, so auto-format changes nothing", fix)
     elif not statuses:
         yield ok("No formatter or linter applies in this project")
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from handrail import host
-from handrail.cli.install import CopyError, interpreter, recipes, settings, user_files
+from handrail.cli.install import CopyError, interpreter, recipes, settings, write_file
 from handrail.cli.install.folder import HooksFolder, with_partners
 from handrail.cli.install.settings import SettingsFile, SettingsScope
 from handrail.core import registry
@@ -138,7 +138,7 @@ def add(names: Sequence[str], sharing: list[Wiring], *, copilot: bool | None) ->
         yield from folder.fill(hooks)
     for name in chosen_recipes:
         if not (script := folder.script(name)).path.exists():
-            user_files.put(script.path, recipes.text_of(name).encode())
+            write_file(script.path, recipes.text_of(name).encode())
             yield f"Wrote {script.path}"
         elif script.text != recipes.text_of(name):
             yield f"Kept {script.path}, which has been edited"

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from handrail.cli.install import CopyError, sources, user_files
+from handrail.cli.install import CopyError, read_script, sources, write_file
 from handrail.core.registry import HOOKS, PARTNERS
 from handrail.core.text import count
 
@@ -29,7 +29,7 @@ class CopiedFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.text = user_files.text_of(path)
+        self.text = read_script(path)
         stamp = _STAMP.search(self.text, 0, 1000)
         self.original = stamp[2] if stamp else ""  # the checksum of the text that was copied
         self.is_unedited = stamp is not None and stamp[2] == _checksum(self.text.replace(stamp[0], "", 1))
@@ -82,7 +82,7 @@ class HooksFolder:
                     news = "" if file.original == _checksum(text) else f". Compare it with {sources.SCRIPTS / name}"
                     yield f"Kept {file.path}, which has been edited{news}"
             elif file.text != _stamped(text):
-                user_files.put(file.path, _stamped(text).encode())
+                write_file(file.path, _stamped(text).encode())
                 if "/" in name:
                     changed_modules += 1
                 else:
@@ -99,9 +99,8 @@ class HooksFolder:
         scripts = {name: sources.script(name) for name in (*names, *sources.ENTRY_POINTS)}
         code = {**sources.library_for(scripts), **{f"{name}.py": text for name, text in scripts.items()}}
         with contextlib.suppress(SyntaxError, ValueError):  # an edit may import more, or be unfinished
-            edited = {
-                name: file.text for name in names if (file := self.script(name)).is_script and not file.is_unedited
-            }
+            present = {name: self.script(name) for name in names}
+            edited = {name: file.text for name, file in present.items() if file.is_script and not file.is_unedited}
             code = {**sources.library_for(edited), **code}
         return {**_GITIGNORES, **{name: _NOT_THE_PROJECTS_STYLE + text for name, text in code.items()}}
 
@@ -133,9 +132,8 @@ def with_partners(hooks: Iterable[str]) -> set[str]:
 
 
 def _stamped(text: str) -> str:
-    return (
-        f"# Copied from handrail, checksum {_checksum(text)}. `handrail copy` keeps this file if you edit it.\n{text}"
-    )
+    stamp = f"# Copied from handrail, checksum {_checksum(text)}. `handrail copy` keeps this file if you edit it."
+    return f"{stamp}\n{text}"
 
 
 def _checksum(text: str) -> str:

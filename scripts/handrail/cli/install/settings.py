@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from handrail.cli.install import CopyError, user_files
+from handrail.cli.install import CopyError, write_file
 from handrail.core import files
 from handrail.core.events import Json
 from handrail.core.text import printable
@@ -43,7 +43,7 @@ class SettingsFile:
         text = json.dumps(self.values, indent=indent[0].decode() if indent else 2, ensure_ascii=False) + "\n"
         data = text.replace("\n", "\r\n" if b"\r\n" in self._data else "\n").encode(errors="backslashreplace")
         if not self.path.exists():
-            user_files.put(self.path, data)
+            write_file(self.path, data)
         elif not files.rewrite(str(self.path), self._data, data):
             raise CopyError(f"{self.path} changed just now. Run the command again.")
         self._data = data
