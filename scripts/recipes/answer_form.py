@@ -16,13 +16,7 @@ from typing import Any
 VALUES: dict[str, dict[str, Any]] = {"issue-tracker": {"project_key": "DOCS"}}
 DECLINE_LINKS = False  # whether to decline each request to open a page in the browser
 
-TYPES: dict[str, list[type]] = {
-    "string": [str],
-    "boolean": [bool],
-    "integer": [int],
-    "number": [int, float],
-    "array": [list],
-}
+TYPES: dict[str, Any] = {"string": [str], "boolean": [bool], "integer": [int], "number": [int, float], "array": [list]}
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:

@@ -38,13 +38,9 @@ def main(event: dict[str, Any]) -> None:
         each["question"]: answer(each["question"], [option["label"] for option in each.get("options", [])])
         for each in event["tool_input"]["questions"]
     }
-    output = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "allow",
-        "updatedInput": {**event["tool_input"], "answers": answers},  # it replaces the whole input
-        "additionalContext": NOTE,
-    }
-    print(json.dumps({"hookSpecificOutput": output}))
+    updated = {**event["tool_input"], "answers": answers}  # it replaces the whole input
+    output = {"permissionDecision": "allow", "updatedInput": updated, "additionalContext": NOTE}
+    print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **output}}))
 
 
 if __name__ == "__main__":

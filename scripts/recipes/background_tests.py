@@ -37,13 +37,9 @@ OUTPUT_CHARACTERS = 4000
 
 def suite_for(file: Path, project: Path) -> Optional[tuple[Path, list[str]]]:
     """The nearest package above a file, and its command. A file outside the project has none."""
-    for folder in file.parents:
+    for folder in (parent for parent in file.parents if parent.is_relative_to(project)):
         for endings, markers, command in SUITES:
-            if (
-                folder.is_relative_to(project)
-                and file.suffix in endings
-                and any((folder / m).exists() for m in markers)
-            ):
+            if file.suffix in endings and any((folder / marker).exists() for marker in markers):
                 return folder, command
     return None
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from handrail.core.annotations import Protocol
 from handrail.shell import UNKNOWN, syntax
-from handrail.shell.syntax import Opaque, Parameter, Part, Text, Word
+from handrail.shell.syntax import Opaque, Parameter, Part, Text, Word, bare
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,20 +53,18 @@ def pattern(word: Word, shell: Shell) -> str:
 
 
 def _variants(word: Word, shell: Shell) -> list[Word]:
-    words = [word]
-    if any(isinstance(part, Text) and not part.quoted and "{" in part.value for part in word):
-        words = _expand_braces(word)
+    words = _expand_braces(word) if "{" in bare(word) else [word]
     if any(isinstance(part, syntax.ZshParameter) and "^" in part.flags for part in word):
         words = [variant for each in words for variant in shell.zsh().distributed(each, shell)]
     return words
 
 
 def _tilde(word: Word, shell: Shell) -> Word:
-    first = word[0] if word else None
-    if not isinstance(first, Text) or first.quoted or "~" not in first.value:
+    first = bare(word[:1])
+    if "~" not in first:
         return word
-    name = first.value[: len(syntax.assigned_name(word)) + 1] if syntax.assigned_name(word) else ""
-    prefix, slash, rest = first.value[len(name) :].partition("/")
+    name = first[: len(syntax.assigned_name(word)) + 1] if syntax.assigned_name(word) else ""
+    prefix, slash, rest = first[len(name) :].partition("/")
     if not prefix.startswith("~") or not prefix.isprintable() or (len(word) > 1 and not slash):
         return word
     variable = {"~": "HOME", "~+": "PWD", "~-": "OLDPWD"}.get(prefix)
@@ -90,8 +88,7 @@ def _pieces(part: Part, shell: Shell) -> Iterator[Text | None]:
         shell.pipes[name] = shell.capture(part.body)
         yield Text(name, True)
     else:
-        inside = part.inside if isinstance(part, Opaque) else []
-        text(inside, shell)
+        text(part.inside if isinstance(part, Opaque) else [], shell)
         yield Text(UNKNOWN, True)
 
 
@@ -275,7 +272,7 @@ def _expand_first_group(tokens: Word) -> list[Word]:
     for edges in sorted(groups):
         choices = [tokens[left + 1 : right] for left, right in zip(edges, edges[1:])]
         if len(choices) == 1:
-            choices = [[Text(item, False)] for item in _sequence("".join(map(_mark, choices[0])))]
+            choices = [[Text(item, False)] for item in _sequence(bare(choices[0]))]
         if choices:
             return [tokens[: edges[0]] + choice + tokens[edges[-1] + 1 :] for choice in choices]
     return []

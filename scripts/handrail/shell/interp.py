@@ -307,7 +307,7 @@ class Shell:
         return self.world.run(command)
 
     def command(self, argv: list[str], assigned: list[str]) -> Command:
-        environment = {**self.state.for_children(), **{name: self.state.value(name) for name in assigned}}
+        environment = self.state.for_children() | {name: self.state.value(name) for name in assigned}
         # A program that is handed `<(...)` reads it much as it would its input.
         stdin = next((self.pipes[name] for name in argv if name in self.pipes), self.stdin)
         command = Command(argv, self.state.cwd, environment, stdin, self.stdout, self.branch)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from handrail.core.annotations import Literal, Protocol
+from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 from handrail.shell.syntax import Node
 
@@ -151,20 +152,17 @@ class State:
         return {**self.environment, **{name: self.value(name) for name in inherited}}
 
 
-class Command:
+class Command(Struct):
     """A simple command, expanded. `spans` are its words' places in the text that the user gave, if it stands there."""
 
-    def __init__(
-        self, argv: list[str], cwd: str, environment: Mapping[str, str], stdin: Stream, stdout: Stream, branch: Branch
-    ) -> None:
-        self.argv = argv
-        self.cwd = cwd
-        self.environment = environment
-        self.stdin = stdin
-        self.stdout = stdout
-        self.branch = branch
-        self.spans: list[tuple[int, int]] = []
-        self.from_script_file = False  # whether it comes from a script in a file
+    argv: list[str]
+    cwd: str
+    environment: Mapping[str, str]
+    stdin: Stream
+    stdout: Stream
+    branch: Branch
+    spans: Sequence[tuple[int, int]] = ()
+    from_script_file: bool = False  # whether it comes from a script in a file
 
 
 def absolute(path: str, cwd: str) -> str:

@@ -19,14 +19,11 @@ class Text(Part):
 class Parameter(Part):
     """`$name`, or `${name[index] operator operand}`."""
 
-    def __init__(
-        self, name: str, quoted: bool, index: str = "", operator: str = "", operand: Word | None = None
-    ) -> None:
-        self.name = name
-        self.quoted = quoted
-        self.index = index
-        self.operator = operator
-        self.operand = operand or []
+    name: str
+    quoted: bool
+    index: str = ""
+    operator: str = ""
+    operand: Word = []  # noqa: RUF012 (it is replaced, and never changed)
 
 
 class ZshParameter(Parameter):
@@ -139,18 +136,19 @@ class Function(Node):
     body: Node
 
 
+def bare(word: Word) -> str:
+    """The text of a word that stands outside its quotes and expansions."""
+    return "".join([part.value for part in word if isinstance(part, Text) and not part.quoted])
+
+
 def literal(word: Word) -> str:
     """The text of a word that has no quotes or expansions, else nothing."""
-    first = word[0] if len(word) == 1 else None
-    return first.value if isinstance(first, Text) and not first.quoted else ""
+    return bare(word) if len(word) == 1 else ""
 
 
 def assigned_name(word: Word) -> str:
     """The variable that a word such as `name=value` or `name[1]+=value` sets, else nothing."""
-    first = word[0] if word else None
-    if not isinstance(first, Text) or first.quoted:
-        return ""
-    target, equals, _ = first.value.partition("=")
+    target, equals, _ = bare(word[:1]).partition("=")
     name, bracket, _ = target.removesuffix("+").partition("[")
     # After an index that holds quotes or expansions, the `=` stands in a later part.
     is_later = bracket and any(isinstance(part, Text) and part.value.startswith(("]=", "]+=")) for part in word)

@@ -72,8 +72,7 @@ class WordReader:
 
     def plain(self) -> str:
         """The characters from here on that have no special meaning anywhere."""
-        match = _ORDINARY.match(self.text, self.at)
-        return match.group() if match else ""
+        return match[0] if (match := _ORDINARY.match(self.text, self.at)) else ""
 
     def word(self) -> Word:
         word = self.parts(WORD_ENDS)

@@ -6,16 +6,15 @@ import os
 import time
 from functools import cached_property
 
-from handrail.simulate.effects import FileEffect, Forceful, Hazard
+from handrail.config.schema import Guard
+from handrail.core.events import Dialect
+from handrail.simulate.effects import Effect, FileEffect, Forceful, Hazard
+from handrail.simulate.zones import Zones
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.config.schema import Guard
-    from handrail.core.events import Dialect
     from handrail.hooks.guard.losses import Losses
     from handrail.hooks.guard.targets import Targets
-    from handrail.simulate.effects import Effect
-    from handrail.simulate.zones import Zones
 
 GIT_SECONDS = 8  # for all the questions about one call
 
@@ -41,8 +40,6 @@ class Evidence:
 
     @cached_property
     def zones(self) -> Zones:
-        from handrail.simulate.zones import Zones
-
         return Zones(self.project, self._config.rebuildable, self._config.protected)
 
     @cached_property

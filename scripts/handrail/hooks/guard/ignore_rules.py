@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from handrail.core import git
+from handrail.core import files, git
 from handrail.core.paths import is_repository
 from handrail.core.worktrees import work_tree_path
 from handrail.shell import UNKNOWN
@@ -72,7 +72,7 @@ def _committed(top: str, revision: str, path: str) -> str | None:
 
 def ignored_under(rules: dict[str, str], top: str, paths: list[str]) -> set[str]:
     """Which of these files git would ignore. It is asked about a scratch folder that holds only the rules."""
-    from handrail.core import files, scratch
+    from handrail.core import scratch
 
     names = {os.path.relpath(path, top).replace(os.sep, "/"): path for path in paths}
     with scratch.folder() as folder:

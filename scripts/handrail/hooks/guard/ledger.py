@@ -279,11 +279,8 @@ class GitReplay:
             return
         # An entry whose file the command has just deleted or overwritten was the last copy. Replacing an entry by a
         # later version of its file is what staging is for.
-        stale = [
-            entry
-            for entry in self._named(effect, "index")
-            if entry.file.on_disk and not self._ledger.at(entry.path, "disk", effect.branch)
-        ]
+        entries = [entry for entry in self._named(effect, "index") if entry.file.on_disk]
+        stale = [entry for entry in entries if not self._ledger.at(entry.path, "disk", effect.branch)]
         self._keep(self._files(effect), "index", effect)
         self._ledger.remove(stale, effect)
 

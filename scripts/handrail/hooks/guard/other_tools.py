@@ -26,10 +26,8 @@ _FILLERS = {"tool", "permanently", "force", "forever", "all", "api", "request"}
 _READING = set("search find list get read describe show explain analyze validate check lint format preview".split())
 _MENTIONING = set("issue comment message note memory doc documentation ask suggest save store task ticket todo".split())
 _RUNNING = {"run", "exec", "execute", "shell", "bash", "terminal", "sql"}
-_DATABASES = set(
-    "sql db database postgres postgresql pg psql mysql mariadb mssql sqlite duckdb d1 neon supabase".split()
-)
-_DATABASES |= set("bigquery snowflake clickhouse redshift oracle turso planetscale migration statement".split())
+_DATABASES = set("sql db database postgres postgresql pg psql mysql mariadb mssql sqlite duckdb d1 neon turso".split())
+_DATABASES |= set("supabase bigquery snowflake clickhouse redshift oracle planetscale migration statement".split())
 _BROWSERS = {"browser", "playwright", "puppeteer", "chrome"}
 
 # Fields of its input, in lower case and without separators
@@ -63,10 +61,8 @@ _MAX_DEPTH = 4
 
 def examine_patch(call: ToolCall, cwd: str, project: str, config: Guard) -> Evidence:
     """Some agents' edit tools also delete and move files."""
-    removals = [edit for edit in call.edits if edit.removes_file]
-    commands = [
-        ["mv", "--", edit.path, edit.moves_to] if edit.moves_to else ["rm", "--", edit.path] for edit in removals
-    ]
+    removals = [(edit.path, edit.moves_to) for edit in call.edits if edit.removes_file]
+    commands = [["mv", "--", path, target] if target else ["rm", "--", path] for path, target in removals]
     return examine("\n".join(map(shlex.join, commands)), "bash", cwd, project, config)
 
 

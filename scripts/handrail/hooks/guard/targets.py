@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import itertools
 import os
 
@@ -10,6 +11,7 @@ from handrail.shell import UNKNOWN
 from handrail.simulate import effects, zones
 from handrail.simulate.disk import MAX_READ, Disk
 from handrail.simulate.effects import Hazard
+from handrail.simulate.listing import Lister, TooManyFilesError
 
 MAX_WALKED = 20_000
 
@@ -67,11 +69,8 @@ class Targets:
             self.moved.append(source)
 
     def _matters(self, path: str) -> bool:
-        return (
-            os.path.lexists(path)
-            and not path.startswith(("/dev/", "/proc/", "/sys/"))
-            and not self._zones.is_disposable(path)
-        )
+        is_virtual = path.startswith(("/dev/", "/proc/", "/sys/"))
+        return os.path.lexists(path) and not is_virtual and not self._zones.is_disposable(path)
 
     def _bound(self, path: str) -> None:
         """An unknown part is taken to name something inside the folder before it."""
@@ -112,8 +111,6 @@ def protected_hazards(paths: list[str], where: zones.Zones) -> list[Hazard]:
 
 def _candidates(path: str) -> list[str] | None:
     """What a path could lie in, up to its first unknown part. None if that could be anywhere, or too much."""
-    from handrail.simulate.listing import Lister, TooManyFilesError
-
     known, _, rest = path.partition(UNKNOWN)
     if not known or (zones.is_system(known) and not zones.is_temporary(known)):
         return None
@@ -133,6 +130,4 @@ def _is_needless(effect: effects.FileEffect) -> bool:
     """Whether a copy would only write the bytes that are there already."""
     if type(effect) is not effects.Copy or not all(map(os.path.isfile, (effect.source, effect.path))):
         return False
-    import filecmp
-
     return os.path.getsize(effect.path) < MAX_READ and filecmp.cmp(effect.source, effect.path, shallow=False)

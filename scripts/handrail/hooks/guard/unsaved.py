@@ -86,9 +86,7 @@ class UnsavedScanner:
         untracked = "normal" if wants_others else "no"
         status = git.status(top, wanted, untracked=untracked, ignored=wants_others, renames=True, timeout=_GIT_SECONDS)
 
-        changes = [
-            change for change in status.changes if "tracked" in _kinds_at(work_tree_path(top, change.name), wanted)
-        ]
+        changes = [each for each in status.changes if "tracked" in _kinds_at(work_tree_path(top, each.name), wanted)]
         reproducible = _written_by_merge(top, changes, has_stash=status.stashes > 0)
         if status.head is None:
             reproducible |= _inherited_by_orphan(top, changes)

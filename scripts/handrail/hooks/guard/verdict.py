@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from handrail.config.schema import Guard
+from handrail.core.advice import skill_or_command
 from handrail.core.annotations import Literal
 from handrail.core.events import Decision
 from handrail.core.paths import is_within
@@ -51,8 +52,6 @@ class Verdict:
 
     def note_on(self, checkpoint: Step) -> str:
         """What a checkpoint holds, and what it does not."""
-        from handrail.core.advice import skill_or_command
-
         saved = f"as checkpoint {checkpoint.id} ({skill_or_command('undo', str(checkpoint.id))})."
         if checkpoint.left_out:
             left_out = _names(checkpoint.left_out, self._zones)

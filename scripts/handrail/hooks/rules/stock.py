@@ -50,6 +50,7 @@ _PUBLISHING = _commands(
     ask="This publishes a package, which cannot be taken back.",
 )
 
+_PULUMI_YES = ("--yes", "-y", "-yf", "-fy", "--skip-preview", "-f")
 _ASK_BEFORE_APPLYING = {
     "unless": ["* -auto-approve=false *", "* --preview-only *", "* --no-execute* *", *_HELP],
     "ask": "This changes real infrastructure without the tool's own confirmation.",
@@ -61,11 +62,7 @@ _APPLYING = _commands(
         *(f"{program} * apply * {plan}" for program in ("terraform", "tofu") for plan in ("*plan", "*.out", "*.bin")),
         *(f"terragrunt * {verb} * --*non-interactive *" for verb in ("apply", "destroy")),
         *(f"terragrunt * --*non-interactive * {verb} *" for verb in ("apply", "destroy")),
-        *(
-            f"pulumi * {verb} * {flag} *"
-            for verb in ("up", "update", "destroy", "down")
-            for flag in ("--yes", "-y", "-yf", "-fy", "--skip-preview", "-f")
-        ),
+        *(f"pulumi * {verb} * {flag} *" for verb in ("up", "update", "destroy", "down") for flag in _PULUMI_YES),
         "cdk * deploy * --require-approval never *",
         "cdk * deploy * --require-approval=never *",
         "cdk * destroy * --force *",

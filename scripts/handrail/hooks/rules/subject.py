@@ -18,14 +18,15 @@ from handrail.core.globs import matches
 from handrail.core.paths import ancestors, as_on_disk, display_path, real_path
 from handrail.core.worktrees import project_at
 from handrail.hooks.rules import patterns, stock
+from handrail.hooks.rules.branches import Branches
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Command
 from handrail.simulate import effects, git_effects
+from handrail.simulate.zones import is_generated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.history.ownership import Ownership
-    from handrail.hooks.rules.branches import Branches
     from handrail.simulate.trace import Unreadable
 
 MAX_INSIDE = 20_000  # how many files of a folder that is deleted, moved or copied are looked at
@@ -59,6 +60,7 @@ class Subject:
             paths = [os.path.normpath(os.path.join(cwd, os.path.expanduser(edit.path))) for edit in event.tool.edits]
             routes = dict.fromkeys([*map(as_on_disk, paths), *map(real_path, paths)])
             self._changes = [_written(path, by_hand=True) for path in routes]
+        self._branches = Branches(self.commands)
         self.met = {rule: what for rule in self._rules if (what := self._meets(rule))}
 
     def _follow(self, text: str) -> None:
@@ -144,12 +146,6 @@ class Subject:
 
         return Ownership(self._event)
 
-    @cached_property
-    def _branches(self) -> Branches:
-        from handrail.hooks.rules.branches import Branches
-
-        return Branches(self.commands)
-
 
 def _header(path: str) -> str:
     """The comments with which a file begins, as one line in lower case."""
@@ -197,8 +193,6 @@ def _may_exist(path: str) -> bool:
 
 def _with_files_inside(path: str, like: str) -> list[str]:
     """`path`, and below it the files that the folder `like` has, without those that only tools make."""
-    from handrail.simulate.zones import is_generated
-
     paths = [path]
     if not os.path.isdir(like) or os.path.islink(like) or is_generated(os.path.basename(like)):
         return paths

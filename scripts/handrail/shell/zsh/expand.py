@@ -46,8 +46,7 @@ def parameter(part: ZshParameter, shell: Shell) -> list[Text]:
     items, is_array = _value(part, shell)
     if part.quoted and not (is_array and _keeps_words(part)):
         return [Text(" ".join(items), True)]
-    is_bash_like = "shwordsplit" in shell.state.options and not part.quoted
-    if is_bash_like:
+    if "shwordsplit" in shell.state.options and not part.quoted:  # as in Bash
         items = [word for item in items for word in item.split()]
     is_pattern = not part.quoted and ("~" in part.flags or "globsubst" in shell.state.options)
     return [Text(item, not is_pattern) for item in items if item or part.quoted]

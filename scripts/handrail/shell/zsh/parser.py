@@ -58,8 +58,7 @@ class ZshParser(Parser):
     def _without_closing_brace(self, word: Word) -> Word:
         """`{ echo a}` is a whole block."""
         last = word[-1] if word else None
-        bare = "".join(part.value for part in word if isinstance(part, Text) and not part.quoted)
-        if isinstance(last, Text) and not last.quoted and last.value.endswith("}") and "{" not in bare:
+        if isinstance(last, Text) and not last.quoted and last.value.endswith("}") and "{" not in syntax.bare(word):
             last.value, self.at = last.value[:-1], self.at - 1
             return word if last.value else word[:-1]
         return word
