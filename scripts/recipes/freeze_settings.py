@@ -17,9 +17,14 @@ from typing import Any
 FROZEN = {"project_settings", "local_settings"}
 
 
+def objection(source: str) -> str:
+    if source not in FROZEN:
+        return ""
+    return f"A change to the {source.replace('_', ' ')} is ignored until the next session."
+
+
 def main(event: dict[str, Any]) -> None:
-    if event["source"] in FROZEN:
-        reason = f"A change to the {event['source'].replace('_', ' ')} is ignored until the next session."
+    if reason := objection(event["source"]):
         # Claude Code shows this event's reason to nobody, so the terminal is asked for a notification.
         print(json.dumps({"decision": "block", "reason": reason, "terminalSequence": f"\x1b]9;{reason}\a"}))
 

@@ -22,12 +22,16 @@ GUIDANCE = {
 }
 
 
-def main(event: dict[str, Any]) -> None:
-    model = event.get("to_model") or event.get("model", "")
+def guidance(model: str) -> str:
     # Each line names its model, as it stays in the conversation after the next switch.
-    if lines := [f"While the model is {model}, {text}" for part, text in GUIDANCE.items() if part in model.lower()]:
-        output = {"hookEventName": event["hook_event_name"], "additionalContext": "\n".join(lines)}
-        print(json.dumps({"hookSpecificOutput": output}))
+    return "\n".join(f"While the model is {model}, {text}" for part, text in GUIDANCE.items() if part in model.lower())
+
+
+def main(event: dict[str, Any]) -> None:
+    if text := guidance(event.get("to_model") or event.get("model", "")):
+        print(
+            json.dumps({"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}})
+        )
 
 
 if __name__ == "__main__":

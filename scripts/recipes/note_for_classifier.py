@@ -18,9 +18,12 @@ from typing import Any
 NOTES: dict[str, str] = {}
 
 
+def note(tool: str) -> str:
+    return " ".join(text for glob, text in NOTES.items() if fnmatchcase(tool, glob))
+
+
 def main(event: dict[str, Any]) -> None:
-    tool = event["tool_name"]
-    if text := " ".join(note for glob, note in NOTES.items() if fnmatchcase(tool, glob)):
+    if text := note(event["tool_name"]):
         print(json.dumps({"hookSpecificOutput": {"hookEventName": "PostToolUse", "classifierContext": text}}))
 
 

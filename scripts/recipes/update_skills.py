@@ -18,6 +18,15 @@ from typing import Any
 CLONES = ["team-skills"]  # folders in ~/.claude/skills. "." is that folder itself.
 
 
+def answer(updated: list[str], failed: list[str]) -> dict[str, Any]:
+    output: dict[str, Any] = {}
+    if updated:
+        output["hookSpecificOutput"] = {"hookEventName": "SessionStart", "reloadSkills": True}
+    if failed:
+        output["systemMessage"] = f"`git pull --ff-only` failed in {', '.join(failed)}. Those skills may be old."
+    return output
+
+
 def git(clone: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}  # nobody could type a password
     return subprocess.run(["git", "-C", clone, *arguments], env=env, stdin=subprocess.DEVNULL, capture_output=True)
@@ -31,12 +40,8 @@ def main(event: dict[str, Any]) -> None:
     clones = [str(skills / name) for name in CLONES if (skills / name / ".git").exists()]
     before = {clone: git(clone, "rev-parse", "HEAD").stdout for clone in clones}
     failed = [clone for clone in clones if git(clone, "pull", "--ff-only", "--no-rebase", "--no-autostash").returncode]
-    output: dict[str, Any] = {}
-    if any(git(clone, "rev-parse", "HEAD").stdout != before[clone] for clone in clones):
-        output["hookSpecificOutput"] = {"hookEventName": "SessionStart", "reloadSkills": True}
-    if failed:
-        output["systemMessage"] = f"`git pull --ff-only` failed in {', '.join(failed)}. Those skills may be old."
-    if output:
+    updated = [clone for clone in clones if git(clone, "rev-parse", "HEAD").stdout != before[clone]]
+    if output := answer(updated, failed):
         print(json.dumps(output))
 
 
