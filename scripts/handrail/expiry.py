@@ -11,8 +11,8 @@ from handrail.config import Config, load
 from handrail.core import audit_store, files, git, worktrees
 from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, project_state_path, state_path
-from handrail.history import importer, moves, retention
-from handrail.history.store import DAY, MEGABYTE, Store, all_stores, store_of
+from handrail.history import importer, retention
+from handrail.history.store import DAY, MEGABYTE, Store, all_stores, follow_move, store_of
 
 _IDLE_DAYS = 30
 _SECONDS = 2  # then the other projects wait for the next session
@@ -20,7 +20,7 @@ _SECONDS = 2  # then the other projects wait for the next session
 
 def expire(project: str, config: Config) -> None:
     project, current, deadline = worktrees.main_checkout(project), store_of(project), time.monotonic() + _SECONDS
-    if moves.follow(current):
+    if follow_move(current):
         with current.lock():
             days = {**current.about().get("keep_days", {}), project: config.checkpoints.keep_days}
             current.note(last_session=time.time(), keep_days=days)  # the next snapshot then checks its copies

@@ -6,15 +6,16 @@ their real modes. It is never changed: the scanner keeps what has changed since,
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
 
 from handrail.core import files, git, worktrees
 from handrail.core.events import Json
-from handrail.core.paths import as_on_disk
 from handrail.history import objects
 from handrail.history.store import Store
 
@@ -97,11 +98,15 @@ class Baseline:
         except BaselineError:
             return False
 
+    def stale_names(self) -> list[str]:
+        monitor = self.about["has_monitor"]
+        return git.split(_git(self.top, self.folder, "diff-files", "--name-only", "-z", monitor=monitor))
+
     def suspects(self) -> list[str]:
         """The files that may have changed. git finds them several times faster than Python, if it can."""
         if self.about["is_settled"]:
             try:
-                return [_path(self.top, name) for name in _stale(self.top, self.folder, self.about["has_monitor"])]
+                return [worktrees.work_tree_path(self.top, name) for name in self.stale_names()]
             except git.GitError:
                 pass  # the repository is gone or damaged
         self.about["is_settled"] = time.time() > self.about["newest"] + _SETTLING_SECONDS
@@ -145,21 +150,11 @@ def _git(top: str, folder: str, *arguments: str, monitor: bool = False) -> bytes
     return git.run_in(worktrees.git_folder(top), *_EXACT_STAT, *monitoring, *arguments, top=top, env=env, timeout=5)
 
 
-def _stale(top: str, folder: str, monitor: bool) -> list[str]:
-    return git.split(_git(top, folder, "diff-files", "--name-only", "-z", monitor=monitor))
-
-
-def _path(top: str, name: str) -> str:
-    return as_on_disk(os.path.join(top, name.replace("/", os.sep)))
-
-
 def _standing_in(baseline: Baseline, earlier: Baseline | None, deadline: float) -> Iterator[tuple[str, Sighting]]:
     """git calls a file clean though a filter or a conversion stands between it and its blob. Its size tells."""
-    import re
-
     top, started_ns = baseline.top, time.time_ns()
     common = git.common_folder(worktrees.git_folder(top))
-    stale = set(_stale(top, baseline.folder, baseline.about["has_monitor"]))
+    stale = set(baseline.stale_names())
     baseline.about["stale"] = len(stale)
     listing = _git(top, baseline.folder, "ls-files", "-z", "--stage", "-v")
     plain_file = re.compile(rb"(?<![^\0])H 100\d{3} (\w+) 0\t([^\0]+)")  # not skipped, not assumed unchanged
@@ -168,14 +163,12 @@ def _standing_in(baseline: Baseline, earlier: Baseline | None, deadline: float) 
     filters: dict[str, str] = {}
     if git.uses_filters(top):
         filters = git.filters(top, [os.fsdecode(match[2]) for match in plain_file.finditer(listing)])
-    pointers = [
-        match[1].decode() for match in plain_file.finditer(listing) if filters.get(os.fsdecode(match[2])) == "lfs"
-    ]
-    lfs_objects = _lfs_objects(common, pointers)
+    pointers = (match[1] for match in plain_file.finditer(listing) if filters.get(os.fsdecode(match[2])) == "lfs")
+    lfs_objects = _lfs_objects(common, [pointer.decode() for pointer in pointers])
 
     for match, size in zip(plain_file.finditer(listing), sizes):
         blob, name = match[1].decode(), os.fsdecode(match[2])
-        path = _path(top, name)
+        path = worktrees.work_tree_path(top, name)
         status = status_of(path)
         if name in stale or not size.isdigit() or not status or not stat.S_ISREG(status.st_mode):
             continue
@@ -208,8 +201,6 @@ def _has_only_gained_cr(path: str, blob: str) -> bool:
 
 
 def _write_list(baseline: Baseline, sightings: Iterator[tuple[str, Sighting]]) -> None:
-    import itertools
-
     offsets: dict[str, list[int]] = {}
     with open(os.path.join(baseline.folder, "files.jsonl"), "wb", opener=files.open_private) as listing:
         for folder, group in itertools.groupby(sightings, key=lambda each: os.path.dirname(each[0])):

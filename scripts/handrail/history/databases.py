@@ -5,6 +5,7 @@ Some of a database's commits may be only in its journal, and beside another data
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -33,13 +34,7 @@ class BusyError(DatabaseError):
 
 
 def is_database(path: str) -> bool:
-    if os.path.islink(path) or not os.path.isfile(path) or files.is_evicted(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            return file.read(len(_MAGIC)) == _MAGIC
-    except OSError:
-        return False
+    return not os.path.islink(path) and not files.is_evicted(path) and files.peek(path, len(_MAGIC)) == _MAGIC
 
 
 def journals(database: str) -> list[str]:
@@ -113,7 +108,6 @@ def restore(copy: str, database: str) -> None:
 
 def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
     """Whether a database differs from this content only as opening and closing it makes it differ."""
-    import itertools
     import sqlite3
 
     from handrail.core import scratch

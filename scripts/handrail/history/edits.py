@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from handrail.core import git, textfile
 from handrail.core.events import Event, Patch
 from handrail.core.paths import find_repository, is_within
+from handrail.core.struct import Struct
 from handrail.history import calls
 from handrail.history.authorship import Typed
 from handrail.history.objects import Objects
@@ -17,13 +18,12 @@ from handrail.history.store import store_of
 _CLAUDES = ("written", "named", "program", "git")  # the changes that a call surely made
 
 
-class Edit:
+class Edit(Struct):
     """A file's plain text before and after one tool call. None stands for no file."""
 
-    def __init__(self, path: str, before: bytes | None, after: bytes | None) -> None:
-        self.path = path
-        self.before = before
-        self.after = after
+    path: str
+    before: bytes | None
+    after: bytes | None
 
 
 def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = False) -> list[Edit]:
@@ -87,11 +87,8 @@ def _unpatched(text: bytes, patch: Patch) -> bytes | None:
     return b"\n".join(lines) if patch.hunks else None
 
 
-def _staged(path: str) -> bytes | None:
-    try:
-        return textfile.plain(git.run(os.path.dirname(path), "cat-file", "blob", f":./{os.path.basename(path)}"))
-    except git.GitError:
-        return None
+def _staged(path: str) -> bytes:
+    return textfile.plain(git.blob(os.path.dirname(path), "", path) or b"")
 
 
 def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:
@@ -109,9 +106,7 @@ def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:
         if earlier and stored is None:
             continue  # the history has a gap there
         before = None if stored is None else textfile.plain(stored)
-        is_claudes = (
-            after is None
-            or event.tool.kind == "edit"
-            or typed.accounts_for(change.path, before, after, is_written=change.whose == "written")
-        )
-        yield Edit(change.path, before if is_claudes else after, after)
+        is_written = change.whose == "written"
+        if after is not None and event.tool.kind != "edit":
+            before = before if typed.accounts_for(change.path, before, after, is_written=is_written) else after
+        yield Edit(change.path, before, after)

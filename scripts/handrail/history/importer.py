@@ -27,12 +27,12 @@ from handrail.core import audit_store, files, git, scratch, worktrees
 from handrail.core.events import Json
 from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
-from handrail.history import databases, moves, repositories
+from handrail.history import databases, repositories
 from handrail.history.mirror import with_mirrors
 from handrail.history.objects import PIECE, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
 from handrail.history.repositories import SYMBOLIC
-from handrail.history.store import DAY, Store, store_of
+from handrail.history.store import DAY, Store, rebased, store_of, was_moved
 
 _PARTS = ("checkpoints", "content", "tracking")
 _LONGEST_CALL_SECONDS = 900
@@ -136,7 +136,7 @@ def _sources(store: Store) -> Iterator[_Source]:
                 marks = files.read_json(os.path.join(folder, "project.json"))["marks"]
                 inside, words, rest = marks[0].partition(" in a repository of ") if marks else ("", "", "")
                 top = project.removesuffix(os.sep + inside) if words else project
-                if moves.was_moved(top, [f".{words}{rest}", *marks], store.root):
+                if was_moved(top, [f".{words}{rest}", *marks], store.root):
                     yield _Source(folder, store, top)
 
 
@@ -154,7 +154,7 @@ class _Source:
         return [len(paths), max(map(modified, paths), default=0)]
 
     def parse(self, text: bytes) -> Json:
-        record: Json = json.loads(moves.rebased(text.decode(), self._root, self.store.root))
+        record: Json = json.loads(rebased(text.decode(), self._root, self.store.root))
         return record
 
     def steps(self, objects: Objects, known: set[str], seen: set[str]) -> list[Step]:
@@ -167,13 +167,14 @@ class _Source:
                 origin = f"{self.name} {os.path.basename(folder)} {about['time']}"
                 if about["format"] in (1, 2) and origin not in known and about["call"] not in seen:
                     step = _Checkpoint(self, folder, about, ends.get(about["call"], {}), objects).step(calls)
-                    step.origin, step.undone = origin, step.undone or _names_if_undone(folder, step)
+                    is_undone = os.path.exists(os.path.join(folder, "undone"))
+                    step.origin, step.undone = origin, step.undone or (step.names if is_undone else [])
                     checkpoints.append(step)
         return [*checkpoints, *sorted(calls, key=lambda step: step.time)]
 
     def _calls(self, path: str, objects: Objects, known: set[str], seen: set[str]) -> list[Step]:
         steps: list[Step] = []
-        content = _Content(os.path.join(self.folder, "content"), self.store, objects)
+        content = _Content(os.path.join(self.folder, "content"), objects)
         for number, line in enumerate(files.read(path).splitlines()):
             with contextlib.suppress(*_DAMAGE):
                 record, origin = self.parse(line), file_name_for(f"{path} {number}")
@@ -199,11 +200,6 @@ class _Source:
         return ends
 
 
-def _names_if_undone(folder: str, step: Step) -> list[str]:
-    names = [*(change.path for change in step.paths), *(change.name for change in step.git)]
-    return names if os.path.exists(os.path.join(folder, "undone")) else []
-
-
 def _call(record: Json, content: _Content) -> Step:
     step = Step(0, "claude")
     step.session, step.turn, step.checkout = record["session"], record["turn"], record["project"]
@@ -227,9 +223,9 @@ def _call(record: Json, content: _Content) -> Step:
 class _Content:
     """Copies file versions from a folder of loose blobs, or from git, into the history."""
 
-    def __init__(self, folder: str, store: Store, objects: Objects) -> None:
+    def __init__(self, folder: str, objects: Objects) -> None:
         self._folder = folder
-        self._store = store
+        self._store = objects.store
         self._objects = objects
 
     def chunks(self, blob: str) -> Iterator[bytes]:
@@ -291,7 +287,7 @@ class _Checkpoint:
         self._saved = source.parse(files.read(os.path.join(folder, "contents.json")))
         self._store = source.store
         blobs = folder if about["format"] == 1 else os.path.join(source.folder, "content")
-        self._content = _Content(blobs, source.store, objects)
+        self._content = _Content(blobs, objects)
         self._present = Objects(source.store, is_dry=True)
         self._ended: str = end.get("time") or audit_store.timestamp(about["time"] + _LONGEST_CALL_SECONDS)
         self._step = step = Step(int(os.path.basename(folder)), "handrail" if about["decision"] == "undo" else "claude")
@@ -309,7 +305,8 @@ class _Checkpoint:
         for record in self._saved["repositories"]:
             with contextlib.suppress(git.RefusedError):  # the repository is gone
                 self._add_repository(record)
-        lost = [(each.path, each.after) for each in step.files if self._is_lost(each)]
+        changed = (each for each in step.files if each.before != each.after)
+        lost = [(each.path, each.after) for each in changed if self._saved["files"].get(each.path)]
         lost_in_git = [(each.name, each.after) for each in step.git if each.before and each.kind != "index"]
         step.losses.update({name: "replaced" if after else "deleted" for name, after in (*lost, *lost_in_git)})
         saved = {(change.path, change.before.id) for change in step.files if change.before}
@@ -327,9 +324,6 @@ class _Checkpoint:
         if step.reverts:
             step.losses = {}
         return step
-
-    def _is_lost(self, change: PathChange) -> bool:
-        return bool(self._saved["files"].get(change.path)) and change.before != change.after
 
     def _add(self, path: str, before: FileVersion | None, *, in_git: str = "") -> None:
         """`in_git` is the blob that git has for the file now. Later work gets an unknown `after`, and so stays."""

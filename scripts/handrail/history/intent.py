@@ -94,9 +94,8 @@ def intent_of(event: Event) -> Intent:
     intent.folders = sorted({os.path.realpath(each.cwd) for each in trace.commands if UNKNOWN not in each.cwd})
     typed = [command.argv for command in trace.commands if command.spans] or [[tool.command]]
     is_vague = any(UNKNOWN in path for path in intent.named)
-    programs = [
-        argv for argv in typed if not reads_only(list(filter(None, argv))) and (is_vague or argv[0] not in _PLAIN)
-    ]
+    writers = [argv for argv in typed if not reads_only(list(filter(None, argv)))]
+    programs = [argv for argv in writers if is_vague or argv[0] not in _PLAIN]
     intent.runs_programs = bool(trace.unreadable) or any(map(_is_meant_to_write, programs))
     intent.is_server = any(not _SERVING.isdisjoint(_purpose(argv)) for argv in programs)
     return intent

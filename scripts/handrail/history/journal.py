@@ -9,15 +9,13 @@ import os
 import sys
 
 from handrail.core import files
+from handrail.core.events import Event, Json
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
 from handrail.history import calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from handrail.core.events import Event
     from handrail.history.edits import Edit
 
 VERSION = 1
@@ -47,7 +45,7 @@ class Journal:
         index = files.read_json(os.path.join(self._folder, "index.json")) if self._folder else {}
         self.paths: list[str] = index.get("paths", [])
         self.fresh: list[str] = index.get("fresh", [])  # edited since the last batch ended
-        self.notes: dict[str, Any] = index.get("notes", {})
+        self.notes: Json = index.get("notes", {})
 
     def __enter__(self) -> Journal:
         self._lock = files.Lock(f"{self._pointer}.lock")
@@ -128,8 +126,7 @@ class Journal:
 
 def discard(event: Event, purpose: str) -> None:
     """Remove the copies that interrupted turns of this session left, those of subagents too."""
-    folder = Session(event.session_id).path("edits", purpose)
-    for name in os.listdir(folder) if os.path.isdir(folder) else []:
+    for name in files.names_in(Session(event.session_id).path("edits", purpose)):
         if "." not in name:
             with Journal(event, purpose, name) as journal:
                 journal.clear()

@@ -56,17 +56,9 @@ def _fate_of_data(change: PathChange, before: FileVersion, after: FileVersion, o
         return remains.fate_of_database(objects.chunks(before), objects.chunks(after))
     if 2 * after.size < before.size or (b"\0" in old and new and old[:2] != new[:2]):
         return remains.REPLACED
-    is_binary = b"\0" in (old or new or _start_on_disk(change.path))
+    is_binary = b"\0" in (old or new or files.peek(change.path, 1 << 12))
     is_rewritten = change.whose in ("named", "program") and not (after.size > before.size and new.startswith(old))
     return remains.OVERWRITTEN if is_binary and is_rewritten else ""
-
-
-def _start_on_disk(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read(1 << 12)
-    except OSError:
-        return b""
 
 
 def _reverted(change: PathChange, step: Step, objects: Objects, old: bytes, new: bytes) -> str:
@@ -76,7 +68,7 @@ def _reverted(change: PathChange, step: Step, objects: Objects, old: bytes, new:
     if old.split() == new.split() or not (head := survivors.head_at(change.path)):
         return ""
     gone, index = remains.lines(old) - remains.lines(new), os.path.join(head.folder, "index")
-    is_mentioned = os.path.isfile(index) and bytes.fromhex(blob_id(new.replace(b"\r\n", b"\n"))) in files.read(index)
+    is_mentioned = bytes.fromhex(blob_id(new.replace(b"\r\n", b"\n"))) in files.peek(index)
     if not (is_mentioned or step.git or len(gone) >= remains.MANY_LINES):
         return ""
     committed = survivors.committed(change.path)
@@ -211,7 +203,7 @@ class _Inquiry:
         if change.kind == "index":
             return "its staged changes were discarded", self._in_index(change, before)
         if change.kind == "stash" and not change.after:
-            message = before.splitlines()[-1]
+            message = before.split("\n")[1]
             return f'"{message}" was dropped', self._in_commits(change, change.name, f"{change.name}^")
         if before.startswith(SYMBOLIC) or not change.name.startswith(("HEAD", "refs/heads/", "refs/tags/")):
             return _NOTHING

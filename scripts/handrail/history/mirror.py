@@ -115,7 +115,8 @@ def is_object(name: str) -> bool:
     return name.startswith(("objects/", "lfs/objects/")) and not name.startswith("objects/info/")
 
 
-def _entries(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def _files_in(folder: str, prefix: str = "", *, is_rough: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+    """By name, each file that a mirror keeps. If the look `is_rough`, a folder of loose objects stands for them."""
     try:
         with os.scandir(os.path.join(folder, prefix)) as listing:
             entries = list(listing)
@@ -124,31 +125,20 @@ def _entries(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]
     for entry in entries:
         name = prefix + entry.name
         is_cache = entry.name.startswith(_CACHES) and not prefix.startswith(("refs/", "logs/", "hooks/", "worktrees/"))
-        if not is_cache and not name.endswith((".lock", ".keep")) and name != SUBMODULES:
-            yield name, entry
-
-
-def _files_in(folder: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """By its name from the git folder, each file that a mirror keeps."""
-    for name, entry in _entries(folder, prefix):
-        if entry.is_dir(follow_symlinks=False):
-            yield from _files_in(folder, f"{name}/")
-        elif (entry.is_symlink() or entry.is_file()) and (status := files.lstat(entry.path)):
+        if is_cache or name.endswith((".lock", ".keep")) or name == SUBMODULES:
+            continue
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if is_folder and not (is_rough and is_object(name) and len(entry.name) == 2):
+            yield from _files_in(folder, f"{name}/", is_rough=is_rough)
+        elif (is_folder or entry.is_symlink() or entry.is_file()) and (status := files.lstat(entry.path)):
             yield name, status
 
 
 def stamp_of_folder(folder: str) -> int:
     """Changes when anything in a git folder does."""
-    return zlib.crc32(repr(sorted(_stamps(folder))).encode())
-
-
-def _stamps(folder: str, prefix: str = "") -> Iterator[tuple[str, int, int, int]]:
-    """As `_files_in`, but a folder of loose objects stands for all in it."""
-    for name, entry in _entries(folder, prefix):
-        if entry.is_dir(follow_symlinks=False) and not (is_object(name) and len(entry.name) == 2):
-            yield from _stamps(folder, f"{name}/")
-        elif status := files.lstat(entry.path):
-            yield name, status.st_mtime_ns, status.st_size, status.st_ino ^ status.st_mode
+    found = _files_in(folder, is_rough=True)
+    stamps = sorted((name, each.st_mtime_ns, each.st_size, each.st_ino ^ each.st_mode) for name, each in found)
+    return zlib.crc32(repr(stamps).encode())
 
 
 def _link(source: str, target: str) -> bool:

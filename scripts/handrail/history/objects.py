@@ -215,13 +215,14 @@ class Objects:
         if len(one.id) == len(other.id) == 40 or (one.mode, one.size) != (other.mode, other.size):
             return False
         dry = Objects(self.store, is_dry=True)
+
+        def own_id(version: FileVersion) -> str:
+            return version.id if len(version.id) == 40 else dry.put_chunks(version.size, self.chunks(version))
+
         try:
-            ids = {
-                each.id if len(each.id) == 40 else dry.put_chunks(each.size, self.chunks(each)) for each in (one, other)
-            }
+            return own_id(one) == own_id(other)
         except DamagedError:
             return False
-        return len(ids) == 1
 
     def prefetching(self, versions: list[FileVersion]) -> Iterator[FileVersion]:
         """The same versions, with those that git has fetched ahead in batches."""

@@ -15,7 +15,7 @@ from handrail.core.events import Event
 from handrail.history import calls, databases, remains
 from handrail.history.coverage import place_of
 from handrail.history.inventory import Inventory
-from handrail.history.objects import NotStoredError, Objects
+from handrail.history.objects import Objects
 from handrail.history.records import FileVersion, PathChange, Step
 from handrail.history.scanner import file_status, uncopied_version
 from handrail.history.store import store_of
@@ -193,10 +193,7 @@ class Ownership:
     def _on_disk(self, path: str) -> FileVersion | None:
         if (status := file_status(path)) and (uncopied := uncopied_version(path, status)).id in self._makers:
             return uncopied
-        try:
-            return self._objects.put_file(path)
-        except NotStoredError:
-            return None
+        return self._objects.version_at(path)
 
 
 def _renamed_from(change: PathChange, step: Step) -> FileVersion | None:

@@ -115,7 +115,8 @@ class Plan:
         if self.objects.same(now, earliest):
             return outcome
         for change in reversed(own):
-            if self._is_as(outcome, change.after, path) or (outcome.wanted is None and _is_unknown(change.after)):
+            is_unknown = change.after is not None and not change.after.is_copied
+            if self._is_as(outcome, change.after, path) or (outcome.wanted is None and is_unknown):
                 outcome.wanted, outcome.merged = change.before, None
             elif not self._is_as(outcome, change.before, path) and not self._merge(outcome, change):
                 return Outcome(now, earliest, outcome.stamp, is_forced=True)
@@ -191,10 +192,6 @@ class Plan:
 def stamp_of(path: str) -> str:
     status = file_status(path)
     return signature(status) if status else ""
-
-
-def _is_unknown(version: FileVersion | None) -> bool:
-    return version is not None and not version.is_copied
 
 
 def _is_worth_doing(folder: tuple[str, int | None]) -> bool:

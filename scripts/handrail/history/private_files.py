@@ -28,9 +28,8 @@ def private_files(
         named = _named_by(step, project)
         names_hidden_file = any(path in hidden or (os.path.isfile(path) and path in rules) for path in named)
         for change in step.files:
-            before, after = (
-                holders[each.id] if each and each.size else set() for each in (change.before, change.after)
-            )
+            sides = (change.before, change.after)
+            before, after = (holders[each.id] if each and each.size else set() for each in sides)
             is_programs_text = change.whose != "written"
             # A copy need not be exact: it may be encoded, or appended to a file that was there.
             may_be_copy = not change.before or (is_programs_text and change.path in named)

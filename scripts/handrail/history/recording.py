@@ -14,7 +14,7 @@ from handrail.history import calls
 from handrail.history.calls import OpenCall
 from handrail.history.records import Step
 from handrail.history.snapshot import Scope, Snapshot
-from handrail.history.store import DAY, Store, store_of
+from handrail.history.store import DAY, Store, follow_move, store_of
 
 
 class Recorder:
@@ -116,9 +116,9 @@ class Recorder:
 
 def _start(store: Store) -> None:
     """A history goes on from where the work tree was before, or from the checkpoints of an earlier version."""
-    from handrail.history import importer, moves
+    from handrail.history import importer
 
-    if not moves.follow(store):
+    if not follow_move(store):
         with store.lock():
             store.note(last_id=store.about().get("last_id") or importer.last_number(store))
 

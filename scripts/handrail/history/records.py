@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from handrail.core.annotations import Literal
 from handrail.core.events import Json
@@ -146,6 +146,11 @@ class Step:
     def files(self) -> list[PathChange]:
         return [change for change in self.paths if not change.is_folder]
 
+    @property
+    def names(self) -> list[str]:
+        """The paths and git names of its changes."""
+        return [change.path for change in self.paths] + [change.name for change in self.git]
+
     def head_at(self, path: str) -> HeadPosition | None:
         """That of the innermost work tree around a path. A step of an edit tool has none."""
         around = (head for head in self.heads if is_within(path, head.top))
@@ -161,6 +166,11 @@ class Step:
         part = Step(self.id, self.actor)
         vars(part).update(vars(self), paths=list(paths), git=list(git))
         return part
+
+    def where(self, is_meant: Callable[[str], bool]) -> Step:
+        """As `only`, by the changes' paths and git names."""
+        paths = (change for change in self.paths if is_meant(change.path))
+        return self.only(paths, (change for change in self.git if is_meant(change.name)))
 
     def to_record(self) -> Json:
         record = {name: value for name, value in vars(self).items() if value or name == "id"}
@@ -216,10 +226,9 @@ def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
     """By step, the paths and git names that a revert has dealt with, unless that revert was taken back itself."""
     done: dict[int, set[str]] = {step.id: set(step.undone) for step in steps if step.undone}
     for step in reversed(steps):
-        if step.reverts:
-            names = {change.path for change in step.paths} | {change.name for change in step.git}
-            for number in step.reverts:
-                done.setdefault(number, set()).update(names - done.get(step.id, set()))
+        names = set(step.names) if step.reverts else set()
+        for number in step.reverts:
+            done.setdefault(number, set()).update(names - done.get(step.id, set()))
     return done
 
 

@@ -6,7 +6,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 
+from handrail.core.struct import Struct
 from handrail.core.text import listing
 from handrail.history.objects import DamagedError
 
@@ -107,11 +109,10 @@ def _values(settings: bytes, *, unless_in: bytes) -> set[bytes]:
     return {value for value in values if value not in unless_in}
 
 
-class _Table:
-    def __init__(self, rows: int, columns: set[str], values: list[object]) -> None:
-        self.rows = rows
-        self.columns = columns
-        self.values = values  # the distinct ones. Whole numbers are left out: any new rows get the same ids
+class _Table(Struct):
+    rows: int
+    columns: set[str]
+    values: list[object]  # the distinct ones. Whole numbers are left out: any new rows get the same ids
 
 
 def fate_of_database(old: Iterable[bytes], new: Iterable[bytes]) -> str:
@@ -142,23 +143,19 @@ def _fate_of_table(before: _Table, after: _Table | None) -> str:
 def _tables_of(database: Iterable[bytes]) -> dict[str, _Table] | None:
     """None if it cannot be read."""
     import sqlite3
-    from contextlib import closing
 
     from handrail.core import scratch
 
-    with scratch.folder() as folder:
-        try:
-            with open(copy := os.path.join(folder, "copy"), "wb") as file:
-                file.writelines(database)
-            with closing(sqlite3.connect(copy)) as connection:
-                connection.text_factory = lambda text: text.decode(errors="replace")
-                tables = {}
-                for (name,) in connection.execute(_LIST_TABLES).fetchall():
-                    quoted = '"{}"'.format(name.replace('"', '""'))
-                    (count,) = connection.execute(f"SELECT count(*) FROM {quoted}").fetchone()
-                    rows = connection.execute(f"SELECT * FROM {quoted} WHERE {count} <= {_MOST_ROWS_COMPARED}")
-                    values = {hash(cell) for row in rows for cell in row if cell and not isinstance(cell, int)}
-                    tables[name] = _Table(count, {column[0] for column in rows.description}, list(values))
-                return tables
-        except (sqlite3.Error, DamagedError):
-            return None
+    try:
+        with scratch.file_of(database) as copy, closing(sqlite3.connect(copy)) as connection:
+            connection.text_factory = lambda text: text.decode(errors="replace")
+            tables = {}
+            for (name,) in connection.execute(_LIST_TABLES).fetchall():
+                quoted = '"{}"'.format(name.replace('"', '""'))
+                (count,) = connection.execute(f"SELECT count(*) FROM {quoted}").fetchone()
+                rows = connection.execute(f"SELECT * FROM {quoted} WHERE {count} <= {_MOST_ROWS_COMPARED}")
+                values = {hash(cell) for row in rows for cell in row if cell and not isinstance(cell, int)}
+                tables[name] = _Table(count, {column[0] for column in rows.description}, list(values))
+            return tables
+    except (sqlite3.Error, DamagedError):
+        return None

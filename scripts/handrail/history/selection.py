@@ -148,7 +148,7 @@ class Selector:
         """Of Claude's steps in a span of time, the last turns that have something to take back, or all."""
         by_turn: dict[tuple[str, str], list[Step]] = {}
         for step in self._steps:
-            is_here = session or self._paths or is_within(step.checkout, checkout) or _touches(step, checkout)
+            is_here = session or self._paths or _touches(step, checkout)
             if step.session and is_here and step.session.startswith(session) and after < step.time <= until:
                 by_turn.setdefault((step.session, step.turn), []).append(self._remaining(step))
         chosen: list[list[Step]] = []
@@ -171,9 +171,8 @@ class Selector:
             return Selection("", [], passed_over)
         extent = "turn of" if len(chosen) == 1 else f"{count(len(chosen), 'turn')} up to"
         prompt = f": {printable(steps[-1].prompt, 80)}" if len(chosen) == 1 and steps[-1].prompt else ""
-        selection = self._select(
-            f"Claude's {extent} {when(steps[-1].time)}{prompt}", steps, self._in_rewind, self._span_of(steps)
-        )
+        title = f"Claude's {extent} {when(steps[-1].time)}{prompt}"
+        selection = self._select(title, steps, self._in_rewind, self._span_of(steps))
         selection.kept.update(passed_over)
         return selection
 
@@ -219,21 +218,13 @@ class Selector:
         def is_meant(path: str) -> bool:
             return any(is_within(path, each) for each in self._paths)
 
-        is_head_moved = any(head.before != head.after for head in step.heads)
-        in_git = (
-            each for each in step.git if each.kind == "repository" or (each.kind == "index" and not is_head_moved)
-        )
-        return step.only(
-            (each for each in step.paths if is_meant(each.path)), (each for each in in_git if is_meant(each.name))
-        )
+        part, is_head_moved = step.where(is_meant), any(head.before != head.after for head in step.heads)
+        kinds = ("repository",) if is_head_moved else ("repository", "index")
+        return part.only(part.paths, (change for change in part.git if change.kind in kinds))
 
     def _remaining(self, step: Step) -> Step:
         part, done = self._within_paths(step), self._taken_back.get(step.id)
-        if not done:
-            return part
-        return part.only(
-            (each for each in part.paths if each.path not in done), (each for each in part.git if each.name not in done)
-        )
+        return part.where(lambda name: name not in done) if done else part
 
 
 def _as_foreseen(step: Step) -> Step:
@@ -245,9 +236,8 @@ def _as_foreseen(step: Step) -> Step:
         return step
     try:
         heads = (head for head in step.heads if head.after not in ("", head.before))
-        is_later = any(
-            int(git.run_in(each.folder, "log", "-1", "--format=%ct", each.after)) > step.started for each in heads
-        )
+        dates = (int(git.run_in(head.folder, "log", "-1", "--format=%ct", head.after)) for head in heads)
+        is_later = any(date > step.started for date in dates)
     except git.GitError:
         is_later = True
     part = step.only(map(copy.copy, step.paths), map(copy.copy, step.git))
@@ -264,8 +254,8 @@ def _as_foreseen(step: Step) -> Step:
 
 
 def _touches(step: Step, checkout: str) -> bool:
-    """Whether a session in a folder above a work tree changed files in it."""
-    return any(is_within(change.path, checkout) for change in step.paths)
+    """Whether a step happened in a work tree, or its session in a folder above changed files there."""
+    return is_within(step.checkout, checkout) or any(is_within(change.path, checkout) for change in step.paths)
 
 
 def _title(step: Step) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.paths import is_within
+from handrail.core.struct import Struct
 from handrail.history import coverage
 from handrail.history.baseline import BaselineError
 from handrail.history.coverage import ELSEWHERE, Coverage
@@ -26,25 +27,17 @@ STORING_SECONDS = 6  # copying goes on at the next snapshot
 _ROOT_SECONDS = 3600  # how long a path outside any work tree stays covered after a call needed it
 
 
-class Scope:
+class Scope(Struct):
     """What a snapshot looks at: the places around some `folders`, and some files, which come `first`.
 
     With no folders, it looks at those files alone. A revert has them copied `at_any_size`, and names the git folders
     that it has `replaced`.
     """
 
-    def __init__(
-        self,
-        folders: Collection[str] = (),
-        first: Collection[str] = (),
-        *,
-        at_any_size: bool = False,
-        replaced: Collection[str] = (),
-    ) -> None:
-        self.folders = folders
-        self.first = first
-        self.at_any_size = at_any_size
-        self.replaced = replaced
+    folders: Collection[str] = ()
+    first: Collection[str] = ()
+    at_any_size: bool = False
+    replaced: Collection[str] = ()
 
 
 class Snapshot:

@@ -194,15 +194,16 @@ class Survivors:
     def _read_ignored(self, top: str) -> set[str]:
         paths = {change.path for change in self._step.files if (head := self.head_at(change.path)) and head.top == top}
         paths |= {folder + os.sep for path in paths for folder in ancestors(path)[1:] if len(folder) > len(top)}
-        names = "".join(f"{path}\0" for path in paths)
-        answer = ask(worktrees.git_folder(top), "check-ignore", "-z", "--stdin", top=top, stdin=names)
-        return {path.rstrip(os.sep) for path in answer.split("\0")}
+        try:
+            return {path.rstrip(os.sep) for path in git.ignored_among(top, paths)}
+        except git.GitError:
+            return set()
 
 
-def ask(folder: str, *arguments: str, top: str = "", stdin: str = "") -> str:
+def ask(folder: str, *arguments: str, stdin: str = "") -> str:
     """Where git gives no answer, nothing is found to survive."""
     try:
-        return os.fsdecode(git.run_in(folder, *arguments, top=top, stdin=os.fsencode(stdin)))
+        return os.fsdecode(git.run_in(folder, *arguments, stdin=os.fsencode(stdin)))
     except git.GitError:
         return ""
 

@@ -16,7 +16,7 @@ from handrail.core import worktrees
 from handrail.core.advice import cli_command
 from handrail.core.paths import ancestors, as_on_disk, display_path, is_within
 from handrail.core.text import printable
-from handrail.history import importer, moves
+from handrail.history import importer
 from handrail.history.coverage import home_files
 from handrail.history.inventory import inventories
 from handrail.history.objects import Objects
@@ -24,7 +24,7 @@ from handrail.history.private_files import private_files
 from handrail.history.recording import Recorder
 from handrail.history.records import Step, is_in_git_folder
 from handrail.history.snapshot import Scope
-from handrail.history.store import HistoryError, Store, home_folder, is_too_wide, store_of, work_tree
+from handrail.history.store import HistoryError, Store, follow_move, home_folder, is_too_wide, store_of, work_tree
 from handrail.host.environment import find_project, output_reaches_a_model
 from handrail.host.hidden_files import is_hidden
 
@@ -51,7 +51,7 @@ class Context:
     def steps(self) -> list[Step]:
         """With a step for whatever has changed since the last snapshot, unless a sandbox forbids that."""
         with contextlib.suppress(OSError):
-            moves.follow(self.store)
+            follow_move(self.store)
             importer.bring_in(self.store)
         if os.path.isdir(self.store.folder):
             with contextlib.suppress(OSError), Recorder(self.store, self.config) as recorder:

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from handrail.core import files
 from handrail.core.paths import is_within, state_path
 from handrail.core.text import count, listing, printable
-from handrail.history import calls, importer, moves, retention
+from handrail.history import calls, importer, retention
 from handrail.history.commands.context import Context, ask
 from handrail.history.inventory import AGAIN, inventories
 from handrail.history.records import Step
 from handrail.history.scanner import file_status, uncopied_version
-from handrail.history.store import HistoryError, Store
+from handrail.history.store import HistoryError, Store, follow_move
 
 
 def forget(context: Context, arguments: Namespace) -> int:
@@ -32,7 +32,7 @@ def forget(context: Context, arguments: Namespace) -> int:
     importer.remove(None if arguments.all else store)
     if arguments.all:
         files.discard(state_path("histories"))
-    elif moves.follow(store):
+    elif follow_move(store):
         with store.lock():
             for path in files.paths_in(store.folder):
                 if path not in (store.path("lock"), store.path("about.json")):  # no number is given twice
@@ -48,9 +48,8 @@ def _forget_paths(context: Context, paths: list[str], *, is_agreed: bool) -> int
 
     known = {change.path for step in context.steps for change in step.files if is_meant(change.path)}
     known.update(change.name for step in context.steps for change in step.git if is_meant(change.name))
-    known.update(
-        path for each in inventories(context.store) for path in each.files if each.files[path] and is_meant(path)
-    )
+    listed = (path for inventory in inventories(context.store) for path, seen in inventory.files.items() if seen)
+    known.update(filter(is_meant, listed))
     if not known:
         print("The history has no copy of that.")
         return 0
@@ -73,8 +72,7 @@ def _drop(store: Store, is_meant: Callable[[str], bool]) -> None:
 
     def without(step: Step) -> Step:
         step.losses = {name: what for name, what in step.losses.items() if not is_meant(name)}
-        paths = (change for change in step.paths if not is_meant(change.path))
-        return step.only(paths, (change for change in step.git if not is_meant(change.name)))
+        return step.where(lambda name: not is_meant(name))
 
     store.rewrite(map(without, store.steps()))
     for call in calls.load_all(store):

@@ -79,9 +79,8 @@ def turns_of(selector: Selector, context: Context, arguments: Namespace) -> Sele
 
 def _revert(selection: Selection, context: Context, arguments: Namespace) -> int:
     """The exit status is 1 unless everything is back."""
-    names = [*(each.path for step in selection.steps for each in step.paths)]
-    names += [each.name for step in selection.steps for each in step.git]
-    plan = Plan(context.store, selection.steps, context.steps, set(names) if arguments.force else ())
+    forced = {name for step in selection.steps for name in step.names if arguments.force}
+    plan = Plan(context.store, selection.steps, context.steps, forced)
     may_ask = not arguments.yes and not arguments.dry_run
     if may_ask and sys.stdin.isatty() and plan.conflicts:
         agreed = {path for path, outcome in plan.conflicts.items() if _agrees_to(path, outcome, context)}

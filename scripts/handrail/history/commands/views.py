@@ -41,7 +41,7 @@ def history(context: Context, arguments: Namespace) -> int:
     undone, heading = taken_back(context.steps), None
     for step in steps:
         turn = (step.session, step.turn) if step.session else ("", when(step.time)[:10])
-        if heading is None or (turn != heading and (step.session or heading[0] or turn[1] != heading[1])):
+        if turn != heading:
             about = f"{step.session[:8]}  {printable(step.prompt, 100)}" if step.session else "between turns"
             print(coloured(f"{when(step.time)}  {about}".rstrip(), "bold"))
             heading = turn

@@ -31,15 +31,14 @@ def about_gaps(gaps: dict[str, str], event: Event) -> Response | None:
     if not news:
         return None
     crowded = _crowded_folders(news, event.project)
-    named = {
-        next((each for each in reversed(ancestors(path)) if each in crowded), path): why for path, why in news.items()
-    }
+    named = {}
+    for path, why in news.items():
+        named[next((each for each in reversed(ancestors(path)) if each in crowded), path)] = why
     files.write_json(record, told | {path: path != event.project for path in named})
     by_reason: dict[str, list[str]] = {}
     for path, why in sorted(named.items()):
-        by_reason.setdefault(why, []).append(
-            f"some of {_name(path, event)}/" if os.path.isdir(path) else _name(path, event)
-        )
+        name = _name(path, event)
+        by_reason.setdefault(why, []).append(f"some of {name}/" if os.path.isdir(path) else name)
     parts = "; ".join(f"{listing(names, _MOST_NAMED)} ({why})" for why, names in by_reason.items())
     return Response(message=f"handrail: the snapshot leaves out {parts}. A loss there cannot be undone.")
 
