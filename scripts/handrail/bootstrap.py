@@ -1,7 +1,5 @@
 """Gets the CLI its libraries. Claude Code installs none for a plugin, and a copy of the hooks comes with none."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import sys

@@ -19,8 +19,6 @@ call was stopped, and has commands that search the log, make a report of it and 
     {"type": "command", "command": "python3", "args": ["-IS", "${CLAUDE_PROJECT_DIR}/.claude/hooks/audit_log.py"]}]}]}}
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -10,8 +10,6 @@ loads `.env` files and runs set-up commands on request.
      "args": ["-IS", "${CLAUDE_PROJECT_DIR}/.claude/hooks/env_setup.py"]}]}]}}
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

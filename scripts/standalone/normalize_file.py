@@ -16,8 +16,6 @@ where the project asks for it, finds scripts by their `#!` line, and can be undo
      "args": ["-IS", "${CLAUDE_PROJECT_DIR}/.claude/hooks/normalize_file.py"]}]}]}}
 """
 
-from __future__ import annotations
-
 import glob
 import json
 import os

@@ -10,8 +10,6 @@ Claude has changed. It names the session after its branch, and tells subagents t
      "args": ["-IS", "${CLAUDE_PROJECT_DIR}/.claude/hooks/session_context.py"]}]}]}}
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

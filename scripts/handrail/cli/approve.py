@@ -1,7 +1,5 @@
 """`handrail approve`"""
 
-from __future__ import annotations
-
 import sys
 
 import click

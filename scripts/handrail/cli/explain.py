@@ -1,7 +1,5 @@
 """`handrail explain`"""
 
-from __future__ import annotations
-
 import importlib
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """`handrail export`"""
 
-from __future__ import annotations
-
 import click
 
 from handrail.cli import current_project

@@ -3,8 +3,6 @@
 Every hook call comes through here, so a project without a config imports nothing more.
 """
 
-from __future__ import annotations
-
 import os
 
 from handrail.config.schema import Config

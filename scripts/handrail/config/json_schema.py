@@ -1,7 +1,5 @@
 """The config's definition as a JSON Schema, from which editors offer completion."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, get_args, get_origin, get_type_hints
 

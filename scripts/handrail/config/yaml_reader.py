@@ -1,7 +1,5 @@
 """YAML for hooks, which start without site packages. PyYAML is imported only when there is a file to read."""
 
-from __future__ import annotations
-
 import glob
 import importlib
 import itertools

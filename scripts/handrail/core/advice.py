@@ -1,7 +1,5 @@
 """The commands that messages tell people to run, in the form that works on the route by which they installed."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import sys

@@ -1,7 +1,5 @@
 """Questions in an agent that cannot ask: the call is refused, and the user may approve it once, from a terminal."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

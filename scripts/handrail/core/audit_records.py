@@ -1,7 +1,5 @@
 """Turns events into audit records, without their secrets."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -4,8 +4,6 @@ A file is named after the UTC time of its first record and is never renamed, so 
 the log for as long as it is kept.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -4,8 +4,6 @@ The host starts both with the same input. They take turns at a record of that in
 finds the work done. Nothing is assumed about the other's presence, so a hook that is alone always works.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import zlib

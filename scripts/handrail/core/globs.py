@@ -1,7 +1,5 @@
 """The globs of the config. They read as in `.gitignore`, with `{a,b}` added."""
 
-from __future__ import annotations
-
 import fnmatch
 import functools
 import os

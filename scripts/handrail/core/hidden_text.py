@@ -3,8 +3,6 @@
 A command is read by its words alone, in any shell's syntax and at any depth of quoting, so doubt hides more.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

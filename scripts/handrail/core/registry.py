@@ -1,7 +1,5 @@
 """The one list of hooks. The wiring, `handrail copy` and self-protection all derive from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from handrail.config import Config

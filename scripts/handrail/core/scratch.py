@@ -1,7 +1,5 @@
 """Private temp folders. Copies of users' files may hold secrets, so they never go to the state folder."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """What the hooks remember from one event of a session to the next."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.core import files

@@ -1,7 +1,5 @@
 """Gives up on work that hangs, so that the other hooks of an event still get their turn."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable

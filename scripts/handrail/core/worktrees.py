@@ -4,8 +4,6 @@ A session may move into a worktree while its project stays the main checkout, or
 project. Every function takes either as `project`, and also a subfolder of either.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 import unicodedata

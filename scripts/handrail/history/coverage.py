@@ -1,7 +1,5 @@
 """What a snapshot covers: which places it looks at, and which files get a copy when not all fit."""
 
-from __future__ import annotations
-
 import functools
 import os
 import sys

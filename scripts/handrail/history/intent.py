@@ -1,7 +1,5 @@
 """What a call says that it will do. That is the evidence for whose a change is."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A copy of a git folder that keeps every object which was ever in it, and the rest as it was last seen."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time

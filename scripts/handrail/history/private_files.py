@@ -1,7 +1,5 @@
 """Whose text stays out of a page for sharing, and out of the model's context."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

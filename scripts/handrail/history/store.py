@@ -4,8 +4,6 @@ Writers hold the lock, and write content first, then the log, then what the next
 leaves at worst some unused content, or a change that is recorded twice. Readers take no lock.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Iterator

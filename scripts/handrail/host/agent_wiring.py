@@ -1,7 +1,5 @@
 """The handlers that make the other agents start the hooks. None of them takes `args`, so each is a shell command."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from collections.abc import Iterator, Sequence

@@ -3,8 +3,6 @@
 The other agents' formats are variations on it, so their modules translate to these names and read the rest here.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Where a rule has several readings, each counts: hiding too much costs a diff, an
 So an exception such as `Read(!.env.test)` is ignored, and a relative rule holds wherever a session may have started.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """The files and settings that keep handrail running in Claude Code and the other agents, and how tools are named."""
 
-from __future__ import annotations
-
 import json
 import os
 

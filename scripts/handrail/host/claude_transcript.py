@@ -1,7 +1,5 @@
 """The files that Claude and its subagents edited, read from the session's transcripts."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os

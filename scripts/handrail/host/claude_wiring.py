@@ -1,7 +1,5 @@
 """The handlers that make Claude Code start the hooks, as the registry asks for them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Codex. It speaks much like Claude Code, but edits with patches, and takes a hook's question for a failure."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Collection
 

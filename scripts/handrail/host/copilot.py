@@ -1,7 +1,5 @@
 """GitHub Copilot CLI. It has Claude Code's names for events and tools, and its own for their fields."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Collection

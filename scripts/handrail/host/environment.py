@@ -1,7 +1,5 @@
 """What the agents tell a hook through variables, and the folders in which they keep their files."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Gemini CLI. It has its own names for events and tools, and no documented way for a hook to ask."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -3,8 +3,6 @@
 A file is judged by its path alone. So the answer holds for a file that is gone, and whatever the detector would miss.
 """
 
-from __future__ import annotations
-
 import os
 import re
 

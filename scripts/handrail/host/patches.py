@@ -1,7 +1,5 @@
 """The patch format in which OpenAI's models edit files, in Codex and in Copilot."""
 
-from __future__ import annotations
-
 from handrail.core.events import FileEdit, TextReplacement, ToolCall
 
 _ADD, _UPDATE, _DELETE, _MOVE = "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "

@@ -1,7 +1,5 @@
 """What an agent's module provides."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from handrail.core.annotations import Protocol

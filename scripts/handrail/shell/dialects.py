@@ -1,7 +1,5 @@
 """Reads a text as Bash or as zsh."""
 
-from __future__ import annotations
-
 from handrail.shell import UnreadableError
 from handrail.shell.parser import Parser
 from handrail.shell.syntax import Node

@@ -1,7 +1,5 @@
 """Lists files on a Disk, for globs and `find`, within a limit."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re

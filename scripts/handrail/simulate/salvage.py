@@ -1,7 +1,5 @@
 """Gets what it can out of code that cannot be followed as a whole."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Callable

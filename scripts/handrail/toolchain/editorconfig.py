@@ -1,7 +1,5 @@
 """Reads `.editorconfig` files, as specified at spec.editorconfig.org."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re

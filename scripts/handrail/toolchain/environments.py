@@ -5,8 +5,6 @@ tracks its manifest. An environment is a folder of installed dependencies: a vir
 `node_modules` or cargo's `target`. Even the project's own is refused if it came with a clone or an archive.
 """
 
-from __future__ import annotations
-
 import functools
 import glob
 import os

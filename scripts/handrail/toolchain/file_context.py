@@ -1,7 +1,5 @@
 """Where a file lies, and what kind of file it is."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What a checker reports. A hook that only passes findings on need not load the checkers."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 SYNTAX = "syntax"  # the code of a finding that keeps the checker from seeing any other

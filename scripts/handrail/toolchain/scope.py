@@ -1,7 +1,5 @@
 """Which files a project's own scripts and git hooks run a tool on. The commands are read, never run."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import json

@@ -1,7 +1,5 @@
 """Just enough reading of other tools' config files. Python 3.9 has no TOML parser."""
 
-from __future__ import annotations
-
 import json
 import re
 

@@ -1,7 +1,5 @@
 """Sends the log to a collector as OpenTelemetry logs, in OTLP's JSON encoding, remembering how far it got."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import socket

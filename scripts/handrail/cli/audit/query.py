@@ -1,7 +1,5 @@
 """Picks the entries that a question is about."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 from collections.abc import Iterator

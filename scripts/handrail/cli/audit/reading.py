@@ -1,7 +1,5 @@
 """What the commands that read the audit log have in common: their filters, and a progress bar."""
 
-from __future__ import annotations
-
 import heapq
 import os
 import re

@@ -1,7 +1,5 @@
 """Renders entries as one HTML page that needs nothing else."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import os

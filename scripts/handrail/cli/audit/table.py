@@ -1,7 +1,5 @@
 """`handrail log` in a terminal. Rows are printed as they come, so the columns have fixed widths."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 

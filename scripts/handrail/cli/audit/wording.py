@@ -1,7 +1,5 @@
 """How an entry reads, in the terminal, the report and the export alike."""
 
-from __future__ import annotations
-
 import json
 import os
 from datetime import datetime

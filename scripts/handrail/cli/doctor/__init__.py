@@ -1,7 +1,5 @@
 """`handrail doctor`"""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """Whether the hooks reach the other agents here. None of them says so when it skips one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 

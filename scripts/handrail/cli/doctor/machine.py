@@ -1,7 +1,5 @@
 """What the hooks need of this machine."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import sys

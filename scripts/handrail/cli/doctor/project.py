@@ -1,7 +1,5 @@
 """The config, and what the hooks would use in this project."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

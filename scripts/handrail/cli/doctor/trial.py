@@ -1,7 +1,5 @@
 """Fires each hook as Claude Code would, in a scratch project with its own state and no config."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -3,8 +3,6 @@
 Each copied file starts with the checksum of the rest. So the user's edits are told from an older version, and kept.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import re

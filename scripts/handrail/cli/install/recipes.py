@@ -1,7 +1,5 @@
 """The recipes: short scripts to copy and adapt. Each gives its own wiring, as JSON at the end of its docstring."""
 
-from __future__ import annotations
-
 import ast
 import json
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Reading and changing an agent's settings file, without losing anything that is in it."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

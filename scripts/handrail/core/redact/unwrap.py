@@ -1,7 +1,5 @@
 """A file's lines as they were before a diff, grep, a numbered listing or `echo` put something around them."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterator

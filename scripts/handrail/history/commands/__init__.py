@@ -1,7 +1,5 @@
 """The commands that read the history and go back in it. They need no library, so they work offline and in a copy."""
 
-from __future__ import annotations
-
 import argparse
 import functools
 import io

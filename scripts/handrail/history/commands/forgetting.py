@@ -1,7 +1,5 @@
 """`forget`: the one command that removes copies for good."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Callable
 

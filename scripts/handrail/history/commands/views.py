@@ -1,7 +1,5 @@
 """`history`, `show`, `diff` and `checkpoints`: the commands that only look."""
 
-from __future__ import annotations
-
 import json
 import sys
 import time

@@ -1,7 +1,5 @@
 """The repository's state as a few lines of facts. Names and subjects are other people's text, so they are quoted."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -1,7 +1,5 @@
 """What Claude is told besides git's state: the config's files, and after a compaction or a pause what it has done."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.core.advice import skill_or_command

@@ -1,7 +1,5 @@
 """Brings a session's environment files in line with the sources that apply now."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Reads `.env` files. Nothing in them is ever run."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

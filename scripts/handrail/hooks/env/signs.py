@@ -1,7 +1,5 @@
 """The quick look that tells whether a folder may have an environment."""
 
-from __future__ import annotations
-
 import os
 
 # A folder with none of these has no environment to find.

@@ -1,7 +1,5 @@
 """What keeps a formatter from harming a file: a look at its content before, and a second opinion on the result."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re

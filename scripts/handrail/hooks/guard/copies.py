@@ -1,7 +1,5 @@
 """Finds the files of which an exact copy stays, so that they are no loss."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Iterator

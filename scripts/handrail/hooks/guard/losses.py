@@ -1,7 +1,5 @@
 """Checks effects against the disk and git, to find what they would lose."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Which checkers apply to some edits, and what each finds that it did not find without them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from handrail.config.schema import Lint

@@ -1,7 +1,5 @@
 """Gives one file its style, once nobody else is writing to it."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import stat

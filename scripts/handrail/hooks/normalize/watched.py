@@ -1,7 +1,5 @@
 """Which files are looked after, and the list of them for the host, which expands no globs."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Puts a rule's replacement where a matching command stands, and leaves every other character as it was typed."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.config.schema import Rule

@@ -1,7 +1,5 @@
 """The rules that a config switches on with `use`. They have the config's format, and three more conditions."""
 
-from __future__ import annotations
-
 from handrail.config.schema import Rule
 from handrail.core.events import Json
 

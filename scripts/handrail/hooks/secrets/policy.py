@@ -1,7 +1,5 @@
 """What counts as a secret in this project: which values, and which files exist to store them."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.config.schema import Secrets

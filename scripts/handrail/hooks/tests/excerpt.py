@@ -1,7 +1,5 @@
 """Picks the part of a test run's output that tells what failed."""
 
-from __future__ import annotations
-
 import re
 
 from handrail.core.hidden_values import HiddenValues

@@ -4,8 +4,6 @@ A handler is called once for each start of its program. It yields what the progr
 steps in `call`. It changes nothing itself. One that yields nothing says that the program touches no file.
 """
 
-from __future__ import annotations
-
 from handrail.simulate.call import Call, Steps, UnmodelledEffects, program_name
 from handrail.simulate.commands.matching import hazards, programs_of
 from handrail.simulate.commands.rows import ROWS

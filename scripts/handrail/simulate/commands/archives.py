@@ -1,7 +1,5 @@
 """Programs that pack and unpack files. An archive keeps what is put in it, and unpacking one overwrites."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """Programs that delete, empty or create files."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.shell import UNKNOWN

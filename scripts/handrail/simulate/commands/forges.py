@@ -1,7 +1,5 @@
 """`gh` and `glab`, whose `api` can send any request. Their other subcommands are in `rows`."""
 
-from __future__ import annotations
-
 from handrail.simulate.call import Call, Steps
 from handrail.simulate.commands import by_rows
 from handrail.simulate.commands.http import content, graphql_deletion, names_small_thing

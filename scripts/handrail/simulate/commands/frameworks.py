@@ -1,7 +1,5 @@
 """Web frameworks and their ORMs: the calls that empty a table, and the evidence that a database is only for tests."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """`git`: finds the repository and the subcommand, and says what a query would print. `git_writes` has the rest."""
 
-from __future__ import annotations
-
 import os
 import shlex
 

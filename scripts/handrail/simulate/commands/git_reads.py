@@ -1,7 +1,5 @@
 """A call of git, the questions that can be put to its repository, and the subcommands that only read."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import time

@@ -1,7 +1,5 @@
 """The git subcommands that change a work tree, an index or refs, here or on a remote."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """HTTP clients: the files that they write, and the requests that delete a server's data."""
 
-from __future__ import annotations
-
 import re
 
 from handrail.shell import UNKNOWN

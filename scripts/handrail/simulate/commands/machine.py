@@ -1,7 +1,5 @@
 """Programs that change the machine's own set-up: modes, owners, scheduled jobs, and handrail itself."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.shell import UNKNOWN

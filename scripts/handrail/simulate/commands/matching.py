@@ -1,7 +1,5 @@
 """Matches a program's arguments against the patterns in `rows`."""
 
-from __future__ import annotations
-
 from fnmatch import fnmatchcase
 
 from handrail.simulate.call import Call, Steps

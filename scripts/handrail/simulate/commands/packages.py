@@ -1,7 +1,5 @@
 """JavaScript's package managers: the scripts of a `package.json`, and the programs that they start."""
 
-from __future__ import annotations
-
 import fnmatch
 import json
 import os

@@ -3,8 +3,6 @@
 Where the exact output is not worked out, it is one that holds every line of the real one.
 """
 
-from __future__ import annotations
-
 import os
 import re
 

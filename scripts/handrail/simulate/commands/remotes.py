@@ -1,7 +1,5 @@
 """Programs that run a command on another machine, in a container or under another root folder."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """Programs that generate a project or its files, and can be told to write over what is there."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.shell import UNKNOWN

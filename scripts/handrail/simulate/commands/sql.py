@@ -1,7 +1,5 @@
 """Finds the SQL statements that destroy data."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

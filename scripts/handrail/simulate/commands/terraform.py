@@ -1,7 +1,5 @@
 """Terraform's saved plans. Its other commands have rows in the table of hazards."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.simulate.call import Call, Steps

@@ -1,7 +1,5 @@
 """Programs that start another program on this machine."""
 
-from __future__ import annotations
-
 import shlex
 
 from handrail.shell import UNKNOWN

@@ -1,7 +1,5 @@
 """Other people's linters and type checkers, one module for each family of languages. See `base.Checker`."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.config.schema import Lint

@@ -1,7 +1,5 @@
 """The packages of a monorepo, and which of them import an edited file."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

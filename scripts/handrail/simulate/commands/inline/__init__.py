@@ -1,7 +1,5 @@
 """Interpreters. Their code is looked at where the command itself holds it; a stored script is only a program's name."""
 
-from __future__ import annotations
-
 import os
 
 from handrail.shell import UNKNOWN

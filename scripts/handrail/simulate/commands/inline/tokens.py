@@ -1,7 +1,5 @@
 """Splits Python, JavaScript, Perl, Ruby or PHP into words, signs and strings, well enough to tell code from data."""
 
-from __future__ import annotations
-
 import re
 
 _LONG_STRING = r"(?P<long>\"\"\".*?\"\"\"|'''.*?''')"

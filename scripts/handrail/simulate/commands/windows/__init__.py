@@ -1,7 +1,5 @@
 """PowerShell, `cmd`, and the programs of Windows that mirror a folder."""
 
-from __future__ import annotations
-
 from handrail.simulate import commands
 from handrail.simulate.call import Call, Run, Steps
 from handrail.simulate.options import Options
