@@ -3,10 +3,12 @@
 Every hook call comes through here, so a project without a config imports nothing more.
 """
 
+from __future__ import annotations
+
 import os
 
 from handrail.config.schema import Config
-from handrail.core.annotations import Literal
+from handrail.core.annotations import Literal, Struct
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.host.environment import local_config_path, project_config_path, user_config_path
 
@@ -15,17 +17,16 @@ Scope = Literal["user", "shared", "local"]
 __all__ = ["Config", "ConfigFile", "config_folders", "find_files", "is_redacted", "load"]
 
 
-class ConfigFile:
+class ConfigFile(Struct):
     """Its globs, paths and commands start from `folder`. Its approval is kept under `main_path`.
 
     That is its path in the main checkout, so that all the worktrees of a project share the approval.
     """
 
-    def __init__(self, scope: Scope, path: str, folder: str, main_path: str) -> None:
-        self.scope = scope
-        self.path = path
-        self.folder = folder
-        self.main_path = main_path
+    scope: Scope
+    path: str
+    folder: str
+    main_path: str
 
 
 def load(project: str, *, fresh: bool = False) -> Config:

@@ -1,7 +1,5 @@
 """Installs libraries into the state folder: PyYAML for the config, and the CLI's own. A project cannot steer it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

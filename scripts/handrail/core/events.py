@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Sequence
 
-from handrail.core.annotations import Any, Literal
+from handrail.core.annotations import Any, Literal, Struct
 
 Json = dict[str, Any]
 Decision = Literal["ask", "deny"]
@@ -59,11 +59,10 @@ class ProtocolError(Exception):
     """The input is not an event."""
 
 
-class TextReplacement:
-    def __init__(self, old: str, new: str, *, everywhere: bool = False) -> None:
-        self.old = old
-        self.new = new
-        self.everywhere = everywhere
+class TextReplacement(Struct):
+    old: str
+    new: str
+    everywhere: bool = False
 
 
 class FileEdit:
@@ -103,13 +102,12 @@ def _cell_source(notebook: str, cell_id: str) -> str:
         return ""
 
 
-class Patch:
+class Patch(Struct):
     """The host's report that a command changed a file. It may leave out the `hunks`."""
 
-    def __init__(self, path: str, hunks: list[tuple[int, list[str]]], *, is_new: bool) -> None:
-        self.path = path
-        self.hunks = hunks  # of a unified diff: the number of the first new line, and the marked lines
-        self.is_new = is_new
+    path: str
+    hunks: list[tuple[int, list[str]]]  # of a unified diff: the number of the first new line, and the marked lines
+    is_new: bool
 
 
 class ToolCall:
@@ -179,41 +177,25 @@ class Event:
         return self.kind in ("before_tool", "before_skill_command")
 
 
-class Response:
+class Response(Struct):
     """What a hook has to say.
 
     `deny` refuses whatever the event stands for: a tool call, a prompt, or Claude's wish to stop.
     `context` is for the model, `message` for the user, and `activity` for the audit log.
     """
 
-    def __init__(
-        self,
-        *,
-        decision: Decision | None = None,
-        reason: str = "",
-        context: str = "",
-        message: str = "",
-        session_title: str = "",
-        watch_paths: list[str] | None = None,
-        reload_skills: bool = False,
-        updated_command: str = "",
-        updated_result: Json | None = None,
-        terminal_sequence: str = "",
-        hide_prompt: bool = False,
-        activity: Json | None = None,
-    ) -> None:
-        self.decision = decision
-        self.reason = reason
-        self.context = context
-        self.message = message
-        self.session_title = session_title
-        self.watch_paths = watch_paths
-        self.reload_skills = reload_skills
-        self.updated_command = updated_command
-        self.updated_result = updated_result
-        self.terminal_sequence = terminal_sequence
-        self.hide_prompt = hide_prompt
-        self.activity = activity
+    decision: Decision | None = None
+    reason: str = ""
+    context: str = ""
+    message: str = ""
+    session_title: str = ""
+    watch_paths: list[str] | None = None
+    reload_skills: bool = False
+    updated_command: str = ""
+    updated_result: Json | None = None
+    terminal_sequence: str = ""
+    hide_prompt: bool = False
+    activity: Json | None = None
 
 
 def merge(responses: Sequence[Response]) -> Response:

@@ -8,22 +8,14 @@ from collections.abc import Callable, Iterator
 from handrail.core import git, textfile
 from handrail.core.events import Event, Patch
 from handrail.core.paths import find_repository, is_within
-from handrail.core.struct import Struct
 from handrail.history import calls
 from handrail.history.authorship import Typed
+from handrail.history.journal import Edit
 from handrail.history.objects import Objects
 from handrail.history.records import PathChange, runs
 from handrail.history.store import store_of
 
 _CLAUDES = ("written", "named", "program", "git")  # the changes that a call surely made
-
-
-class Edit(Struct):
-    """A file's plain text before and after one tool call. None stands for no file."""
-
-    path: str
-    before: bytes | None
-    after: bytes | None
 
 
 def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = False) -> list[Edit]:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 
 from handrail.core import files
-from handrail.core.events import Json
 from handrail.core.paths import ancestors, is_within
 from handrail.history.baseline import Baseline, Sighting
 from handrail.history.store import Store
 
 ON_PURPOSE = ""  # the reason for a gap that is not worth telling
 AGAIN = ""  # in place of a signature: look at it again
+
+_STORED_AS_THEY_ARE = ("place", "files", "folders", "gaps", "git_folders", "roots", "checked")
 
 
 class Inventory:
@@ -70,16 +71,8 @@ class Inventory:
                 del table[path]
 
     def save(self) -> None:
-        state: Json = {
-            "place": self.place,
-            "files": self.files,
-            "folders": self.folders,
-            "gaps": self.gaps,
-            "git_folders": self.git_folders,
-            "roots": self.roots,
-            "checked": self.checked,
-            "baselines": {top: baseline.about for top, baseline in self.baselines.items()},
-        }
+        state = {name: value for name, value in vars(self).items() if name in _STORED_AS_THEY_ARE}
+        state["baselines"] = {top: baseline.about for top, baseline in self.baselines.items()}
         if state != self._stored:
             files.write_json(self._path, state)
         in_use = {baseline.about["name"] for baseline in self.baselines.values()}

@@ -9,18 +9,23 @@ import os
 import sys
 
 from handrail.core import files
+from handrail.core.annotations import Struct
 from handrail.core.events import Event, Json
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
 from handrail.history import calls
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.history.edits import Edit
-
 VERSION = 1
 FORMAT = "format"
 LINT = "lint"
+
+
+class Edit(Struct):
+    """A file's plain text before and after one tool call. None stands for no file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
 
 
 def reports_edits(event: Event) -> bool:

@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Sequence
 
-from handrail.core.annotations import Literal
+from handrail.core.annotations import Literal, Struct
 from handrail.core.events import Json
 from handrail.core.paths import is_within
 
@@ -53,24 +53,15 @@ def folder_version(mode: int) -> FileVersion:
     return FileVersion("", mode, 0)
 
 
-class PathChange:
+class PathChange(Struct):
     """What became of a file or a folder. None stands for nothing at that path."""
 
-    def __init__(
-        self,
-        path: str,
-        before: FileVersion | None,
-        after: FileVersion | None,
-        whose: Whose = "user",
-        time: float = 0,
-        written_at: float = 0,
-    ) -> None:
-        self.path = path
-        self.before = before
-        self.after = after
-        self.whose = whose
-        self.time = time  # of the snapshot that found it
-        self.written_at = written_at  # by the file's own clock, if that is known
+    path: str
+    before: FileVersion | None
+    after: FileVersion | None
+    whose: Whose = "user"
+    time: float = 0  # of the snapshot that found it
+    written_at: float = 0  # by the file's own clock, if that is known
 
     @property
     def is_folder(self) -> bool:
@@ -78,7 +69,7 @@ class PathChange:
         return version is not None and stat.S_ISDIR(version.mode)
 
 
-class GitChange:
+class GitChange(Struct):
     """What became of something in the git folder `folder`. None stands for its absence.
 
     kind        name              value
@@ -88,29 +79,25 @@ class GitChange:
     repository  the folder        the name of the mirror that has it whole
     """
 
-    def __init__(
-        self, kind: GitKind, folder: str, name: str, before: str | None, after: str | None, whose: Whose = "user"
-    ) -> None:
-        self.kind = kind
-        self.folder = folder
-        self.name = name
-        self.before = before
-        self.after = after
-        self.whose = whose
+    kind: GitKind
+    folder: str
+    name: str
+    before: str | None
+    after: str | None
+    whose: Whose = "user"
 
     @property
     def key(self) -> tuple[GitKind, str, str]:
         return self.kind, self.folder, self.name
 
 
-class HeadPosition:
+class HeadPosition(Struct):
     """The commit of a work tree's HEAD before and after a step. Before the first commit, that is ""."""
 
-    def __init__(self, top: str, folder: str, before: str, after: str) -> None:
-        self.top = top
-        self.folder = folder
-        self.before = before
-        self.after = after
+    top: str
+    folder: str
+    before: str
+    after: str
 
 
 class Step:

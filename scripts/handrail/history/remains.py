@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct
 from handrail.core.text import listing
 from handrail.history.objects import DamagedError
 

@@ -9,8 +9,8 @@ from collections.abc import Collection
 
 from handrail.config import Config
 from handrail.core import files, git
+from handrail.core.annotations import Struct
 from handrail.core.paths import is_within
-from handrail.core.struct import Struct
 from handrail.history import coverage
 from handrail.history.baseline import BaselineError
 from handrail.history.coverage import ELSEWHERE, Coverage

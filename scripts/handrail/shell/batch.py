@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from handrail.core.annotations import Union
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct, Union
 from handrail.shell import UnreadableError
 
 Statement = Union[str, "Label", "BatchIf", "BatchFor"]

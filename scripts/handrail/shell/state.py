@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from handrail.core.annotations import Literal, Protocol
-from handrail.core.struct import Struct
+from handrail.core.annotations import Literal, Protocol, Struct
 from handrail.shell import UNKNOWN
 from handrail.shell.syntax import Node
 

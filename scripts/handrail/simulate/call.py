@@ -6,8 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from handrail.core.annotations import TypeVar, Union
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct, TypeVar, Union
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Command, Stream, absolute
 from handrail.simulate.effects import Effect

@@ -7,6 +7,7 @@ import stat
 from functools import cache
 
 from handrail.core import files
+from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk
 from handrail.shell import UNKNOWN
 from handrail.shell.state import without_long_prefix
@@ -20,13 +21,12 @@ MAX_PATH = 4_096
 STAND_IN_TEMP = os.path.join(os.path.realpath("/tmp"), "TMPDIR")
 
 
-class Entry:
+class Entry(Struct):
     """What the command has put at a path: something new, or what the real disk holds at `origin`."""
 
-    def __init__(self, kind: str | None, *, origin: str = "", text: str = UNKNOWN) -> None:
-        self.kind = kind  # "file", "folder", "link", "device", or None where there is nothing
-        self.origin = origin
-        self.text = text  # a new file's content, or a new link's target
+    kind: str | None  # "file", "folder", "link", "device", or None where there is nothing
+    origin: str = ""
+    text: str = UNKNOWN  # a new file's content, or a new link's target
 
 
 _NOTHING = Entry(None)

@@ -5,7 +5,7 @@ Paths are absolute, and may hold UNKNOWN. The effects on git are in `git_effects
 
 from __future__ import annotations
 
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

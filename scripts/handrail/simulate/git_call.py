@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct
 from handrail.shell.state import Command
 from handrail.simulate.call import program_name
 from handrail.simulate.options import Options

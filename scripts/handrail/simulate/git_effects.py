@@ -6,8 +6,8 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk
-from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 from handrail.simulate.effects import Effect
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
+from handrail.core.annotations import Struct
 from handrail.core.events import Dialect
-from handrail.core.struct import Struct
 from handrail.host.environment import HOOK_ONLY_VARIABLES
 from handrail.shell import UNKNOWN, UnreadableError
 from handrail.shell.budget import Budget

@@ -13,8 +13,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 
 from handrail.core import files, git, scratch
+from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, is_within
-from handrail.core.struct import Struct
 from handrail.toolchain.environments import in_site_packages, linked_packages
 from handrail.toolchain.programs import ToolError
 

@@ -1,7 +1,5 @@
 """The checks of `handrail doctor`. Each yields findings, and none runs a program that the project supplies."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Literal, NamedTuple
 

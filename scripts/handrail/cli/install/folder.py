@@ -3,6 +3,8 @@
 Each copied file starts with the checksum of the rest. So the user's edits are told from an older version, and kept.
 """
 
+from __future__ import annotations
+
 import contextlib
 import hashlib
 import re
@@ -10,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from handrail.cli.install import CopyError, read_script, sources, write_file
+from handrail.core.annotations import Struct
 from handrail.core.registry import HOOKS, PARTNERS
 from handrail.core.text import count
 
@@ -37,9 +40,8 @@ class CopiedFile:
         self.is_script = not self.is_bundle and bool(stamp or re.search(r"(?m)^from handrail\b", self.text))
 
 
-class HooksFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+class HooksFolder(Struct):
+    path: Path
 
     def script(self, name: str) -> CopiedFile:
         return CopiedFile(self.path / f"{name}.py")

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from handrail.core.annotations import Any
+from handrail.core.annotations import Any, Struct
 from handrail.core.redact.shapes import COMPANIONS, NAME_HINTS, SHAPES, STORES, Sighting, is_placeholder
 
 # How every replacement starts. A whole one reads [REDACTED:github-token].
@@ -35,13 +35,12 @@ _SECRET_INPUT = r"(?i)pass(?:word|wd|code|phrase)|(?<![a-z])(?:pass|pwd?|pin|otp
 _LIKE_A_PASSWORD = r"(?=.*\d)(?=.*[A-Za-z])(?!.*(?:://|@.+\.))\S{6,}$"
 
 
-class Credential:
+class Credential(Struct):
     """The secret `text[start:end]`, and what sort it is: `github-token`, `private-key`, `password`, ..."""
 
-    def __init__(self, kind: str, start: int, end: int) -> None:
-        self.kind = kind
-        self.start = start
-        self.end = end
+    kind: str
+    start: int
+    end: int
 
 
 def new_deadline() -> float:

@@ -1,7 +1,5 @@
 """Sources that run a program: direnv, which runs only an allowed `.envrc`, and the config's setup commands."""
 
-from __future__ import annotations
-
 import base64
 import json
 import os

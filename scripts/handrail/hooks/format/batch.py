@@ -10,10 +10,10 @@ from collections.abc import Callable
 
 from handrail.config import Config
 from handrail.core import diff, files, textfile
+from handrail.core.annotations import Struct
 from handrail.core.events import Event
 from handrail.core.paths import display_path, file_name_for
 from handrail.core.session import Session
-from handrail.core.struct import Struct
 from handrail.history.journal import Journal
 from handrail.history.recording import own_change
 from handrail.hooks.format import conformity, narrow, safety

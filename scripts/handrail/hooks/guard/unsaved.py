@@ -7,8 +7,8 @@ import os
 import stat
 
 from handrail.core import git
+from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
-from handrail.core.struct import Struct
 from handrail.core.worktrees import work_tree_path
 from handrail.simulate.zones import Zones, is_output
 

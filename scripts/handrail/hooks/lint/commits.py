@@ -7,13 +7,10 @@ import os
 from handrail.config.schema import Lint
 from handrail.core.events import Event
 from handrail.core.paths import find_repository
+from handrail.history.journal import Edit
 from handrail.shell import UNKNOWN
 from handrail.simulate.git_call import git_call
 from handrail.simulate.trace import Trace, follow
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.history.edits import Edit
 
 
 def edits_committed(event: Event, config: Lint, edited: list[str]) -> list[Edit] | None:
@@ -24,7 +21,6 @@ def edits_committed(event: Event, config: Lint, edited: list[str]) -> list[Edit]
     command, dialect = event.tool.command, event.tool.dialect
     if not _publications(follow(command, event.cwd, dialect, during=event)):
         return None
-    from handrail.history.edits import Edit
     from handrail.hooks.lint.recording import is_checked
     from handrail.simulate.texts import forecast
 

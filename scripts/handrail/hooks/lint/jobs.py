@@ -14,10 +14,9 @@ from handrail import launch
 from handrail.config import Config, is_redacted, load
 from handrail.config.schema import Lint
 from handrail.core import files, textfile
+from handrail.core.annotations import Struct
 from handrail.core.events import Event
-from handrail.core.struct import Struct
-from handrail.history.edits import Edit
-from handrail.history.journal import Journal
+from handrail.history.journal import Edit, Journal
 from handrail.hooks.lint import recording
 from handrail.hooks.lint.compare import EditedText
 from handrail.toolchain.findings import Finding

@@ -1,7 +1,5 @@
 """Notes the edits that a checker may apply to. This follows every call, so it loads no checker to find out."""
 
-from __future__ import annotations
-
 import os
 import time
 
@@ -10,12 +8,8 @@ from handrail.core import files, globs
 from handrail.core.events import Event
 from handrail.core.paths import file_name_for
 from handrail.history import calls
-from handrail.history.journal import LINT, Journal, reports_edits
+from handrail.history.journal import LINT, Edit, Journal, reports_edits
 from handrail.toolchain.file_context import JAVASCRIPT, PYTHON, SHELL, TYPESCRIPT, YAML, suffix_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.history.edits import Edit
 
 # The suffixes and names of all the built-in checkers. A test keeps it in step with them.
 CHECKED = {
@@ -37,7 +31,6 @@ def record(event: Event, config: Lint) -> None:
 def hand_to_main_agent(event: Event, journal: Journal) -> None:
     """A subagent that has stopped cannot be woken, so the main agent answers for its unchecked edits."""
     from handrail.core import textfile
-    from handrail.history.edits import Edit
 
     texts = {path: (data := textfile.read(path)) and textfile.plain(data) for path in journal.paths}
     with Journal(event, LINT, agent=file_name_for("")) as main:

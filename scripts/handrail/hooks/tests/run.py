@@ -12,9 +12,9 @@ import tempfile
 import time
 
 from handrail.core import files, process
+from handrail.core.annotations import Struct
 from handrail.core.paths import find_repository
 from handrail.core.session import Session
-from handrail.core.struct import Struct
 from handrail.core.worktrees import main_checkout
 from handrail.host.environment import configured_bash
 from handrail.toolchain.editable import redirect

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct
 
 
 class PsNode(Struct):

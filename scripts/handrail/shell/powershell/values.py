@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from handrail.core.struct import Struct
+from handrail.core.annotations import Struct
 from handrail.shell import UNKNOWN
 
 Values = list[object]

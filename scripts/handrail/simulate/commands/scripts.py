@@ -1,7 +1,5 @@
 """Shells, and scripts that are run by their path."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors
-from handrail.core.struct import Struct
 from handrail.shell import UNKNOWN
 from handrail.simulate.call import Call, Run, Script, Steps, UnmodelledEffects
 from handrail.simulate.commands.packages import nearest_package
