@@ -276,7 +276,7 @@ class Lock:
                     msvcrt.locking(self._descriptor, msvcrt.LK_NBLCK, length)  # LK_LOCK tries only once a second
                     return
                 except OSError as error:
-                    if error.errno not in (errno.EACCES, 0):  # Wine sets none
+                    if error.errno in (errno.EBADF, errno.EINVAL):  # not "unless EACCES": Wine leaves an earlier one
                         raise
                     if not self._wait:
                         raise BlockingIOError from None
