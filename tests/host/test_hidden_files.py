@@ -2,8 +2,10 @@ import json
 import os
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from handrail.host import claude_permissions
+from handrail.host import claude_permissions, hidden_files
 from handrail.host.hidden_files import is_hidden
 from tests.support.sandbox import needs_links
 
@@ -117,3 +119,11 @@ def test_the_config_adds_and_exempts_files_but_does_not_lift_a_permission(box):
     box.configure("secrets: {paths: [seed.txt], allow: ['tests/**']}")
     restrict(box.project / ".claude/settings.json", "Read(real.pem)")
     assert hidden(box, ["seed.txt", "tests/fake.pem", "tests/real.pem"]) == ["seed.txt", "tests/real.pem"]
+
+
+@pytest.mark.parametrize("names", hidden_files._KINDS.values())
+@settings(max_examples=1000, suppress_health_check=list(HealthCheck))
+@given(data=st.data())
+def test_the_quick_look_passes_every_name_that_is_hidden(names, data):
+    name = data.draw(st.from_regex(names.replace("[^/]*", "").replace(".+", "x"), fullmatch=True))
+    assert any(hint in name for hint in hidden_files._HINTS)

@@ -20,13 +20,13 @@ _NAME = r"""[^\s'"`;|&<>(),=:\\]+"""
 _HEREDOC = r"""(?<!<)<<-? *[\\'"]{0,2}(?P<end>\w+)[^\n]*\n?(?P<body>.*?)(?=\r?\n\t*(?P=end)\b|\Z)"""
 
 _WRITERS = ("tee", "sponge", "sed", "perl", "set-content", "add-content", "out-file")
-_HINTS = (">", "of=", "write", *(f"{writer} " for writer in _WRITERS))
-# Each group holds names of files that are written: by a redirection, by a program, or by inline code.
-_TARGETS = (
-    rf"""(?is)(?:(?<![=-])>\|?|\bof=)[ \t]*({_QUOTED}|[^\s;|&<>]+)|\b(?:{"|".join(_WRITERS)})( {_WORDS})"""
-    r"""|(?:open(?=[^\n)]{0,200}, *\\?['"][wax])|path(?=[^\n]{0,200}\.write)|(?:write|append)(?:file\w*|all\w+)?)"""
-    r"""\(\\?(['"][^'"\n]{1,200}['"])"""
-)
+# By the words without which it cannot match, and so need not be compiled, a pattern whose group names written files.
+_TARGETS = {
+    (">", "of="): rf"""(?:(?<![=-])>\|?|\bof=)[ \t]*({_QUOTED}|[^\s;|&<>]+)""",
+    tuple(f"{writer} " for writer in _WRITERS): rf"""\b(?:{"|".join(_WRITERS)})( {_WORDS})""",
+    ("write", "append", "open("): r"""(?:open(?=[^\n)]{0,200}, *\\?['"][wax])|path(?=[^\n]{0,200}\.write)"""
+    r"""|(?:write|append)(?:file\w*|all\w+)?)\(\\?(['"][^'"\n]{1,200}['"])""",
+}
 # Each group holds text that a command may be writing.
 _DATA = (
     rf"(?is){_HEREDOC}|(?:\b(?:echo|printf|sed|perl|set-content|add-content)[ \t]|<<< ?)({_WORDS})"
@@ -37,11 +37,11 @@ _DATA = (
 def without_written_text(command: str, cwd: str, project: str) -> str:
     """A command that writes a hidden file loses its here-documents, strings and values. Any other stays whole."""
     folded = command.lower().replace("2>&1", "").replace(">/dev/null", "").replace("> /dev/null", "")
-    if not any(hint in folded for hint in _HINTS):
+    if not (ways := [pattern for hints, pattern in _TARGETS.items() if any(hint in folded for hint in hints)]):
         return command
     given_to_cat = rf"(?s)\b(?:cat|tee)\b[^\n]{{0,300}}?{_HEREDOC}"
     code = re.sub(given_to_cat, _first_line, command) if "<<" in command else command
-    targets = [found[found.lastindex or 0] for found in re.finditer(_TARGETS, code)]
+    targets = [found[found.lastindex or 0] for found in re.finditer("(?is)" + "|".join(ways), code)]
     if any("$" in target for target in targets):
         targets += re.findall(r"\w ?= ?(\S+)", command)
     names = [name for target in targets for name in _names_in(target)]
@@ -87,17 +87,18 @@ def _names_in(text: str) -> list[str]:
 
 def _paths(names: Iterable[str], command: str, cwd: str) -> list[tuple[str, str]]:
     """Each name with each path that it may stand for, in any folder that the command enters."""
-    import glob
-
-    entered = re.findall(r"""\b(?:cd|pushd) +['"]?([^\s'";|&]+)""", command)[:5]
+    entered = re.findall(r"""\b(?:cd|pushd) +['"]?([^\s'";|&]+)""", command)[:5] if "d " in command else []
     folders = [cwd, *(os.path.join(cwd, _expanded(folder)) for folder in entered)]
     paths = [(name, os.path.join(folder, _expanded(name))) for name in names if "\0" not in name for folder in folders]
-    matched = [(name, each) for name, path in paths if name.count("*") == 1 for each in glob.glob(path)[:MAX_NAMES]]
-    return paths + matched
+    if patterns := [(name, path) for name, path in paths if name.count("*") == 1]:
+        import glob
+
+        paths += [(name, each) for name, path in patterns for each in glob.glob(path)[:MAX_NAMES]]
+    return paths
 
 
 def _expanded(name: str) -> str:
-    return os.path.expanduser(re.sub(r"^\$\{?HOME\}?(?=/)", "~", name))
+    return os.path.expanduser(re.sub(r"^\$\{?HOME\}?(?=/)", "~", name) if "$" in name else name)
 
 
 def _hidden(candidates: list[tuple[str, str]], project: str) -> set[str]:

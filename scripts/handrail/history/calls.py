@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import time
@@ -57,6 +58,11 @@ class OpenCall:
         return fold([self.heading.to_record(), *self.records])[0]
 
 
+@functools.lru_cache(maxsize=1)  # each hook of an event asks, and finding it takes a look at every folder above
+def _store(event: Event) -> Store:
+    return store_of(event.project)
+
+
 def key_of(event: Event) -> str:
     """Names a call, both before and after it. Some agents give a call no id."""
     call = event.tool
@@ -87,13 +93,13 @@ def remove(store: Store, call: OpenCall) -> None:
 
 
 def is_running(event: Event) -> bool:
-    call = load(store_of(event.project), key_of(event))
+    call = load(_store(event), key_of(event))
     return call is not None and call.state == "running"
 
 
 def note_question(event: Event) -> None:
     """The user is asked to permit a call. The host does not say which, so it may be any of this agent's."""
-    store = store_of(event.project)
+    store = _store(event)
     if any(call.state == "running" for call in load_all(store)):
         with store.lock():
             for call in load_all(store):
@@ -110,7 +116,7 @@ def is_over(call: OpenCall, event: Event) -> bool:
 
 def clear_finished(event: Event) -> bool:
     """At a pause, forget the calls that need no further look. Returns whether any of this session's does."""
-    store, is_any_left = store_of(event.project), False
+    store, is_any_left = _store(event), False
     for call in load_all(store):
         if is_over(call, event) and call.state == "ended" and not call.goes_on and not _was_rewritten(call, event):
             remove(store, call)
@@ -139,7 +145,7 @@ def take_untold(event: Event) -> Response:
 
 def take_reverts(event: Event) -> list[Step]:
     """The undos and rewinds since this session was last told of any. It needs none from before it began."""
-    store, record = store_of(event.project), Session(event.session_id).path("reverts-told")
+    store, record = _store(event), Session(event.session_id).path("reverts-told")
     told, latest = files.read_json(record).get("time"), store.about().get("last_revert", 0)
     if told is not None and latest <= told:
         return []
@@ -149,7 +155,7 @@ def take_reverts(event: Event) -> list[Step]:
 
 def step_of(event: Event) -> Step | None:
     """What the call that has just ended changed. None if it was not tracked."""
-    store, key, deadline = store_of(event.project), key_of(event), time.monotonic() + _MOST_SECONDS_WAITED
+    store, key, deadline = _store(event), key_of(event), time.monotonic() + _MOST_SECONDS_WAITED
     while (call := load(store, key)) and call.state == "running" and is_tracked(event) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)  # track-changes is at work in a parallel process
     return call.step if call and call.state == "ended" else None

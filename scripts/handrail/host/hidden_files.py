@@ -33,6 +33,12 @@ _KINDS = {
         r"|\.docker/config\.json|\.git/config|\.claude\.json|etc/shadow"
     ),
 }
+# Compiling those takes longer than all else in a hook, so a path must first have one of these. A test keeps them whole.
+_HINTS = """
+    env .dev.vars id_ key .p12 .pfx .ppk .jks netrc pass cred token hosts.yml auth.json .pem .p8 .kdbx .ovpn .tfvars
+    .tfstate kube secret .npmrc .yarnrc .pypirc .my.cnf .s3cfg .boto .docker .mcp.json account adminsdk settings
+    wp-config .ssh .gnupg .aws gcloud .git/config .claude.json shadow
+""".split()
 # With what a copy, a backup or an editor adds to a name: `.env.local`, `master.key.bak`, `id_rsa copy`, `#.env#`.
 _ANY_COPY = r"(?:^|/)(?:[.#]|copy of )?(?:{})(?:[^a-z/][^/]*)?$"
 # A template, a public key, or code and prose about secrets.
@@ -72,7 +78,7 @@ def secret_kind(path: str, project: str) -> str:
     """What a file is by its name or place, such as "a private key". For an ordinary file, nothing."""
     # The folders above the repository say nothing: a project may well be kept in ~/secrets.
     path = display_path(path, find_repository(project) or project).replace(os.sep, "/").lower()
-    if re.search(_HARMLESS, path.rpartition("/")[2]):
+    if not any(hint in path for hint in _HINTS) or re.search(_HARMLESS, path.rpartition("/")[2]):
         return ""
     return next((kind for kind, names in _KINDS.items() if re.search(_ANY_COPY.format(names), path)), "")
 

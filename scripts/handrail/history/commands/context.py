@@ -46,6 +46,7 @@ class Context:
         stores = [store_of(self.project), *(Store(each) for each in ancestors(self.checkout) if not is_too_wide(each))]
         self.store = next((each for each in stores if os.path.exists(each.log)), stores[0])
         self.objects = Objects(self.store, is_dry=True)
+        self.shown = functools.cache(self._shown)  # a long history names the same paths again and again
 
     @functools.cached_property
     def steps(self) -> list[Step]:
@@ -95,7 +96,7 @@ class Context:
             raise HistoryError(f"several sessions start with {given}. Give more of the id.")
         return given
 
-    def shown(self, path: str) -> str:
+    def _shown(self, path: str) -> str:
         """A path as short as it can be told. Whatever is no absolute path, such as a ref, stays as it is."""
         if is_within(path, self.checkout):
             path = display_path(path, self.checkout)
