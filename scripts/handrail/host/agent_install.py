@@ -94,18 +94,18 @@ class _Codex(Setup):
     @cached_property
     def _handlers(self) -> list[Json]:
         """What /hooks shows. A review is kept as a hash of Codex's own making, so only Codex can tell if it holds."""
-        answer = self._list_hooks()
+        answer = self._ask("hooks/list", {"cwds": [self.project]})
         try:
             return [each for each in answer["result"]["data"][0]["hooks"] if each["handlerType"] == "command"]
         except (LookupError, TypeError):
             raise NoAnswerError("`codex app-server` did not list the hooks") from None
 
-    def _list_hooks(self) -> Json:
+    def _ask(self, method: str, parameters: Json) -> Json:
         """The server drops a request when its input ends, so that stays open until the answer has come."""
         messages = (
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": _PLUGIN, "version": __version__}}},
             {"method": "initialized"},
-            {"id": 2, "method": "hooks/list", "params": {"cwds": [self.project]}},
+            {"id": 2, "method": method, "params": parameters},
         )
         with subprocess.Popen(
             self._command("app-server"),
