@@ -8,6 +8,7 @@ from handrail.shell import UNKNOWN, UnreadableError
 
 MAX_PIECES = 300
 MAX_PIECE_LENGTH = 2_000
+MAX_LOOP_PIECES = 20_000
 
 _DESTRUCTION = re.compile(
     r"""
@@ -61,7 +62,8 @@ def _destructive_loops(pieces: list[str]) -> list[str]:
     """Apart, a `for` and its body show nothing of the items. So each is put together again, with only what destroys."""
     loops: list[tuple[str, list[str]]] = []
     bodies: dict[str, list[str]] = {}  # of the latest loop over each variable
-    for command in (command for piece in pieces for command in _commands(piece)):
+    telling = [piece for piece in pieces if "for " in piece or "$" in piece][:MAX_LOOP_PIECES]
+    for command in (command for piece in telling for command in _commands(piece)):
         if header := _FOR.match(command):
             bodies[header[1]] = []
             loops.append((command, bodies[header[1]]))
