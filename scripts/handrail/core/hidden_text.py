@@ -87,7 +87,8 @@ def _names_in(text: str) -> list[str]:
 
 def _paths(names: Iterable[str], command: str, cwd: str) -> list[tuple[str, str]]:
     """Each name with each path that it may stand for, in any folder that the command enters."""
-    entered = re.findall(r"""\b(?:cd|pushd) +['"]?([^\s'";|&]+)""", command)[:5] if "d " in command else []
+    may_enter = "cd " in command or "pushd " in command
+    entered = re.findall(r"""\b(?:cd|pushd) +['"]?([^\s'";|&]+)""", command)[:5] if may_enter else []
     folders = [cwd, *(os.path.join(cwd, _expanded(folder)) for folder in entered)]
     paths = [(name, os.path.join(folder, _expanded(name))) for name in names if "\0" not in name for folder in folders]
     if patterns := [(name, path) for name, path in paths if name.count("*") == 1]:

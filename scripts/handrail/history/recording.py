@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 
 from handrail.config import Config
-from handrail.core import worktrees
+from handrail.core import git, worktrees
 from handrail.core.events import Event
 from handrail.core.paths import as_on_disk, is_within
 from handrail.history import calls
@@ -15,6 +15,8 @@ from handrail.history.calls import OpenCall
 from handrail.history.records import Step
 from handrail.history.snapshot import Scope, Snapshot
 from handrail.history.store import DAY, Store, follow_move, store_of
+
+_GIT_SECONDS = 10  # for all of a snapshot's questions, so that a git that hangs does not cost it the files too
 
 
 class Recorder:
@@ -46,9 +48,10 @@ class Recorder:
 
     def snapshot(self, scope: Scope, *, ending: OpenCall | None = None, ran_from: float = 0) -> Snapshot:
         """`ending` is a call that has just ended, and so certainly ran."""
-        snapshot = Snapshot(self.store, self._config, scope)
-        if snapshot.paths or snapshot.git:
-            self._hand_out(snapshot, ending, ran_from)
+        with git.TimeLimit(DAY if scope.at_any_size else _GIT_SECONDS):
+            snapshot = Snapshot(self.store, self._config, scope)
+            if snapshot.paths or snapshot.git:
+                self._hand_out(snapshot, ending, ran_from)
         self._has_grown |= snapshot.save()
         for call in self.calls if scope.folders else ():
             if call.started < snapshot.time - DAY:
