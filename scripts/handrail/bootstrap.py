@@ -1,9 +1,9 @@
 """Gets the CLI its libraries. Claude Code installs none for a plugin, and a copy of the hooks comes with none."""
 
+import gc
 import importlib
 import re
 import sys
-from importlib import metadata
 from typing import NoReturn
 
 from handrail.core.advice import HISTORY_COMMANDS, has_command
@@ -17,6 +17,7 @@ def start() -> NoReturn:
     if sys.argv[1:2] and sys.argv[1] in HISTORY_COMMANDS and has_command(sys.argv[1]):  # these need no library
         from handrail.history import commands
 
+        gc.disable()  # searching a long history's records for cycles would only take time
         sys.exit(commands.main(sys.argv[1:]))
     if lacking():
         _use_own_libraries()
@@ -31,6 +32,8 @@ def lacking() -> list[str]:
 
 
 def _is_met(name: str, oldest: str) -> bool:
+    from importlib import metadata  # slow to import, and the history's commands do without it
+
     try:
         return _numbers(metadata.version(name) or "") >= _numbers(oldest)
     except metadata.PackageNotFoundError:

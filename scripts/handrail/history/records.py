@@ -181,7 +181,7 @@ class Step:
                 earlier.after = head.after
             else:
                 self.heads.append(head)
-        vars(self).update({name: value for name, value in record.items() if name not in ("paths", "git", "heads")})
+        vars(self).update(record, paths=self.paths, git=self.git, heads=self.heads)
 
 
 def _fields(version: FileVersion | None) -> list[str | int] | None:
