@@ -15,12 +15,14 @@ import click
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "scripts"), str(ROOT)]
 
-from dev import plugin_wiring
+from dev import json_schema, plugin_wiring
 from handrail import __version__, cli, host
-from handrail.config import json_schema, keys
+from handrail.config import keys
 from handrail.config.schema import Config
 from handrail.core.advice import HISTORY_COMMANDS
-from handrail.simulate.commands import programs_by_rule
+from handrail.simulate.commands import FAMILY_OF
+from handrail.simulate.commands.matching import programs_of
+from handrail.simulate.commands.rows import ROWS
 
 BOILERPLATE = r"(?im)^usage: | \[-h\]|^(?:options|positional arguments):\n|^  -h, --help .*\n"
 ARGUMENT = r"(?m)^  (\S.*?) {2,}(.*(?:\n {6,}.*)*)"  # in argparse's help: its name, and its wrapped meaning
@@ -52,7 +54,7 @@ def generated() -> dict[str, str]:
         # Claude Code updates a plugin only when this version changes.
         manifest: as_json({**json.loads(read(manifest)), "version": __version__, "hooks": extra}),
         **dict(other_agents_plugins(json.loads(read(manifest)))),
-        f"docs/{json_schema.FILE_NAME}": json_schema.render(),
+        "scripts/handrail/cli/templates/handrail.schema.json": json_schema.render(),
         "docs/config.md": page("docs/config.md", key_table()),
         "docs/guard-commands.md": page("docs/guard-commands.md", rule_table()),
         "docs/cli.md": page("docs/cli.md", command_reference()),
@@ -115,6 +117,22 @@ def key_row(name: str, key: keys.Key, is_item: bool = False) -> tuple[str, ...]:
 def rule_table() -> Iterator[str]:
     rows = [(f"`{rule}`", ", ".join(f"`{name}`" for name in names)) for rule, names in programs_by_rule().items()]
     yield table(("Rule", "Programs"), rows)
+
+
+def programs_by_rule() -> dict[str, list[str]]:
+    """The programs that each rule for what is out of reach knows."""
+    by_handlers = {
+        "database": [name for name, family in FAMILY_OF.items() if family == "databases"],
+        "infrastructure": ("curl", "wget", "http", "xh"),
+        "remote-files": ("ssh", "rsync", "docker", "kubectl", "ansible"),
+        "scheduled-jobs": ("crontab",),
+        "catastrophe": ("chmod", "chown", "chgrp"),
+    }
+    table = {}
+    for rule, rows in ROWS.items():
+        names = {name for pattern in rows for name in programs_of(pattern)}
+        table[rule] = sorted(names.union(by_handlers.get(rule, ())))
+    return table
 
 
 def command_reference() -> Iterator[str]:

@@ -4,8 +4,9 @@ import jsonschema
 import pytest
 import yaml
 
+from dev import json_schema
 from handrail.cli.init import starter
-from handrail.config import Config, json_schema, layers
+from handrail.config import Config, layers
 from handrail.config.schema import STOCK_RULES
 from tests.support import ROOT
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from dev.generate import programs_by_rule
 from handrail.config.schema import RULE_IDS
-from handrail.simulate.commands import matching, programs_by_rule
+from handrail.simulate.commands import matching
 from handrail.simulate.commands.rows import HARMLESS, ROWS
 from handrail.simulate.trace import follow
 

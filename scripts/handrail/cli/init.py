@@ -7,11 +7,13 @@ import click
 
 from handrail.cli import current_project
 from handrail.cli.install import write_file
-from handrail.config import installer, json_schema
+from handrail.config import installer
 from handrail.config.schema import STOCK_RULES
 from handrail.core.text import printable
 from handrail.host.environment import project_config_path
 
+_TEMPLATES = Path(__file__).with_name("templates")
+_SCHEMA = "handrail.schema.json"
 # A file at the top of a project, and the command that usually runs such a project's tests.
 _TEST_COMMANDS = {
     "Cargo.toml": "cargo test",
@@ -27,34 +29,6 @@ _DATA_FOLDERS = ("data", "migrations", "uploads", "fixtures")
 _VENDORED_FOLDERS = ("vendor", "third_party", "generated")
 _STOCK_RULE_LINES = [f"- use: {name}  # {summary}" for name, summary in STOCK_RULES.items()]
 
-# Every setting is commented out, so the file changes nothing and needs no trust.
-_STARTER = """\
-# yaml-language-server: $schema={schema}
-# handrail's settings for this project. Uncomment what you need, then check it with handrail's `doctor` command.
-# Lines marked (trust) take effect once you have run its `trust` command.
-# Settings for you alone go in handrail.local.yaml beside this file. Keep that one out of git.
-
-guard:
-  # level: strict  # also denies rm -rf and git reset --hard when nothing would be lost
-  # protected: [{data}]  # no command destroys these without asking
-  # rebuildable: [.cache]  # losing these does not matter (trust)
-
-format:
-  # exclude: [{vendored}]
-
-lint:
-  # exclude: [{vendored}]
-
-tests:
-  # command: {tests}  # must pass before Claude stops (trust)
-
-rules:
-{stock_rules}
-  # - path: "**/migrations"
-  #   change: [modify, delete]
-  #   ask: Applied migrations must not change. Add a new one.
-"""
-
 
 @click.command()
 def init() -> None:
@@ -64,11 +38,11 @@ def init() -> None:
     """
     project = current_project()
     config = Path(project_config_path(project))
-    schema = config.with_name(json_schema.FILE_NAME)
+    schema = config.with_name(_SCHEMA)
     is_new = not os.path.lexists(config)
     if schema.is_symlink():  # a repository could aim it at any file of the user's
         schema.unlink()
-    write_file(schema, json_schema.render().encode())
+    write_file(schema, (_TEMPLATES / _SCHEMA).read_bytes())
     if is_new:
         write_file(config, starter(Path(project)).encode())
     installer.lend_pyyaml()
@@ -80,13 +54,19 @@ def init() -> None:
 
 
 def starter(project: Path) -> str:
+    """Every setting is commented out, so the file changes nothing and needs no trust."""
+
     def present(names: tuple[str, ...]) -> str:
         return ", ".join(name for name in names if (project / name).is_dir()) or names[0]
 
-    return _STARTER.format(
-        schema=json_schema.FILE_NAME,
-        data=present(_DATA_FOLDERS),
-        vendored=present(_VENDORED_FOLDERS),
-        tests=next((command for name, command in _TEST_COMMANDS.items() if (project / name).exists()), "make test"),
-        stock_rules="\n".join(f"  # {line}" for line in _STOCK_RULE_LINES),
+    return (
+        (_TEMPLATES / "handrail.yaml.in")
+        .read_text(encoding="utf-8")
+        .format(
+            schema=_SCHEMA,
+            data=present(_DATA_FOLDERS),
+            vendored=present(_VENDORED_FOLDERS),
+            tests=next((command for name, command in _TEST_COMMANDS.items() if (project / name).exists()), "make test"),
+            stock_rules="\n".join(f"  # {line}" for line in _STOCK_RULE_LINES),
+        )
     )

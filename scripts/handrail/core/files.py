@@ -43,6 +43,21 @@ def read(path: str) -> bytes:
         return file.read()
 
 
+def chunks(path: str, size: int = 1 << 20) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        while chunk := file.read(size):
+            yield chunk
+
+
+def sha256(path: str) -> str:
+    import hashlib
+
+    digest = hashlib.sha256()
+    for chunk in chunks(path):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
 def peek(path: str, limit: int = -1) -> bytes:
     """A file that may not be there, or its start. One that cannot be read is empty, as is a pipe or a device."""
     if not os.path.isfile(path):
@@ -194,36 +209,50 @@ def walk(top: str, enters: Callable[[str], bool] | None = None) -> Iterator[tupl
             folders += filter(enters, (entry.path for entry in entries if entry.is_dir(follow_symlinks=False)))
 
 
+def members(archive: str, most: int | None = None) -> dict[str, int]:
+    """The names and sizes in a zip or tar file. A damaged one has none."""
+    import itertools
+    import tarfile
+    import zipfile
+    import zlib
+
+    try:
+        if zipfile.is_zipfile(archive) and not tarfile.is_tarfile(archive):  # a tar may end with a zip file
+            with zipfile.ZipFile(archive) as zipped:
+                return {each.filename: each.file_size for each in zipped.infolist()[:most]}
+        with tarfile.open(archive) as tape:
+            return {each.name: each.size for each in itertools.islice(tape, most)}
+    except (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile):
+        return {}
+
+
 def paths_in(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names_in(folder)]
 
 
 def names_in(folder: str) -> list[str]:
-    """A folder that does not exist has none."""
+    """In order. A folder that does not exist or cannot be read has none."""
     try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
+        return sorted(os.listdir(folder))
+    except OSError:
         return []
 
 
 def is_evicted(path: str) -> bool:
     """Whether macOS has a file or folder only in iCloud. Reading or listing it would wait for the download."""
-    if sys.platform != "darwin":
-        return False
-    try:
-        return bool(os.lstat(path).st_flags & _SF_DATALESS)
-    except OSError:
-        return False
+    return sys.platform == "darwin" and (status := lstat(path)) is not None and bool(status.st_flags & _SF_DATALESS)
+
+
+def is_mine(path: str) -> bool:
+    return (status := lstat(path)) is not None and (sys.platform == "win32" or status.st_uid == os.getuid())
 
 
 def lstat(path: str) -> os.stat_result | None:
-    """None if there is no such file."""
+    """None if there is no such file, or no way to it."""
     try:
         return os.lstat(path)
-    except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
-            return None
-        raise
+    except OSError:
+        return None
 
 
 def modified(path: str) -> float:

@@ -52,6 +52,7 @@ _MOST_LFS_BYTES_HASHED = 64 * 1024 * 1024
 
 _SWITCHED_OFF = {"filter": ("clean=", "smudge=", "process=", "required=false"), "hook": ("event=", "enabled=false")}
 _LFS = ("filter", "lfs")
+_LFS_SPECIFICATION = "https://git-lfs.github.com/spec/v1"
 
 _programs_by_config: dict[bytes, list[tuple[str, str]]] = {}
 
@@ -427,7 +428,8 @@ def _only_look_modified(top: str, modified: dict[str, Change], timeout: float) -
             unchanged.append(name)
         elif filter_name == "lfs" and hashed + now.st_size <= _MOST_LFS_BYTES_HASHED:
             hashed += now.st_size
-            if is_blob(_lfs_pointer(path), change.index):
+            pointer = f"version {_LFS_SPECIFICATION}\noid sha256:{files.sha256(path)}\nsize {now.st_size}\n"
+            if is_blob(pointer.encode(), change.index):
                 unchanged.append(name)
     return unchanged
 
@@ -437,17 +439,6 @@ def _noted_in_index(top: str, names: Collection[str], timeout: float) -> dict[st
     listing = os.fsdecode(run(top, "ls-files", "-z", "--debug", "--", *pathspecs(names), timeout=timeout))
     entries = re.findall(r"([^\0]+)\0  ctime: .*\n  mtime: (\S+)\n.*\n.*\n  size: (\d+).*\n", listing)
     return {name: (modified_at, size) for name, modified_at, size in entries}
-
-
-def _lfs_pointer(path: str) -> bytes:
-    import hashlib
-
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-        size = file.tell()
-    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest.hexdigest()}\nsize {size}\n".encode()
 
 
 def is_blob(content: bytes, name: str) -> bool:

@@ -45,25 +45,10 @@ _COMPARING = Trigger(15, *_WRITERS)
 _NOTING = Trigger(30, *_WRITERS)
 _TESTING = Trigger(3640, status="handrail: checking the work")
 _LOGGED: tuple[EventKind, ...] = (
-    "session_start",
-    "session_end",
-    "prompt",
-    "before_tool",
-    "before_skill_command",
-    "permission_request",
-    "permission_denied",
-    "after_tool",
-    "tool_failed",
-    "batch_end",
-    "subagent_start",
-    "subagent_stop",
-    "before_compaction",
-    "after_compaction",
-    "config_change",
-    "folder_added",
-    "instructions_loaded",
-    "model_switch",
-    "interrupt",
+    *("session_start", "session_end", "prompt", "interrupt", "subagent_start", "subagent_stop"),
+    *("before_tool", "before_skill_command", "after_tool", "tool_failed", "batch_end"),
+    *("permission_request", "permission_denied", "before_compaction", "after_compaction"),
+    *("config_change", "folder_added", "instructions_loaded", "model_switch"),
 )
 
 RULES = Hook("apply_rules", "rules", {"before_tool": Trigger(15, "shell", "edit", "mcp")})

@@ -3,10 +3,11 @@
 import contextlib
 import os
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+
+from handrail.core import files
 
 _PREFIX = "handrail-edits-"
 _ABANDONED_SECONDS = 86400
@@ -41,11 +42,6 @@ def file_of(chunks: Iterable[bytes]) -> Iterator[str]:
 
 def _sweep() -> None:
     """Remove what killed sessions left behind."""
-    with os.scandir(tempfile.gettempdir()) as entries:
-        ours = [entry.path for entry in entries if entry.name.startswith(_PREFIX)]
-    for path in ours:
-        with contextlib.suppress(FileNotFoundError):  # a parallel hook was quicker
-            status = os.lstat(path)
-            is_mine = sys.platform == "win32" or status.st_uid == os.getuid()
-            if is_mine and status.st_mtime < time.time() - _ABANDONED_SECONDS:
-                remove(path)
+    for path in (each for each in files.paths_in(tempfile.gettempdir()) if _PREFIX in each):
+        if files.is_mine(path) and files.modified(path) < time.time() - _ABANDONED_SECONDS:
+            remove(path)

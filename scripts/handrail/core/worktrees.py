@@ -83,12 +83,7 @@ def _innermost_first(project: str) -> list[tuple[str, str]]:
 
 
 def _tops(top: str) -> list[str]:
-    register = os.path.join(common_git_folder(top), "worktrees")
-    try:
-        names = sorted(os.listdir(register))
-    except OSError:
-        return [top]
-    linked = [_worktree_of(os.path.join(register, name)) for name in names]
+    linked = map(_worktree_of, files.paths_in(os.path.join(common_git_folder(top), "worktrees")))
     return list(dict.fromkeys([_main_top(top), *filter(None, linked), top]))
 
 

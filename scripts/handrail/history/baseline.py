@@ -28,13 +28,6 @@ _MOST_FOLDERS_CACHED = 64
 _EXACT_STAT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false")
 
 
-def status_of(path: str) -> os.stat_result | None:
-    try:
-        return os.lstat(path)
-    except OSError:
-        return None
-
-
 def signature(status: os.stat_result) -> str:
     """No program can set the first part, the time of the last change."""
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
@@ -110,7 +103,7 @@ class Baseline:
             except git.GitError:
                 pass  # the repository is gone or damaged
         self.about["is_settled"] = time.time() > self.about["newest"] + _SETTLING_SECONDS
-        statuses = ((path, seen, status_of(path)) for path, seen in self.items())
+        statuses = ((path, seen, files.lstat(path)) for path, seen in self.items())
         return [path for path, seen, status in statuses if status is None or signature(status) != seen[3]]
 
 
@@ -169,7 +162,7 @@ def _standing_in(baseline: Baseline, earlier: Baseline | None, deadline: float) 
     for match, size in zip(plain_file.finditer(listing), sizes):
         blob, name = match[1].decode(), os.fsdecode(match[2])
         path = worktrees.work_tree_path(top, name)
-        status = status_of(path)
+        status = files.lstat(path)
         if name in stale or not size.isdigit() or not status or not stat.S_ISREG(status.st_mode):
             continue
         if is_racy(status, started_ns):
@@ -196,7 +189,7 @@ def _lfs_objects(common: str, pointers: list[str]) -> dict[str, str]:
 
 
 def _has_only_gained_cr(path: str, blob: str) -> bool:
-    data = files.read(path) if os.path.getsize(path) <= objects.LARGEST_READ and os.access(path, os.R_OK) else b""
+    data = objects.read_small(path) or b""
     return data.count(b"\n") == data.count(b"\r\n") and git.is_blob(data.replace(b"\r\n", b"\n"), blob)
 
 

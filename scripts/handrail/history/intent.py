@@ -34,21 +34,15 @@ _LONGEST_COMMAND = 20_000
 class Intent:
     """`named` and `written` are paths, which may have UNKNOWN parts."""
 
-    def __init__(
-        self,
-        named: Sequence[str] = (),
-        written: Sequence[str] = (),
-        folders: Sequence[str] = (),
-        runs_programs: bool = False,
-        is_server: bool = False,
-        quotes_old_text: bool = False,
-    ) -> None:
+    folders: Sequence[str] = ()  # where its commands run
+    runs_programs = False  # whether one of them is meant to change files that it does not name
+    is_server = False
+    quotes_old_text = False  # whether an edit tool was given the text that it replaces
+
+    def __init__(self, named: Sequence[str] = (), written: Sequence[str] = (), **traits: object) -> None:
         self.named = {*named, *map(as_on_disk, named)}  # the files and folders that it changes, and may have respelt
         self.written = set(written)  # those of them whose new text Claude gave
-        self.folders = list(folders)  # where its commands run
-        self.runs_programs = runs_programs  # whether one of them is meant to change files that it does not name
-        self.is_server = is_server
-        self.quotes_old_text = quotes_old_text  # whether an edit tool was given the text that it replaces
+        vars(self).update(traits)
 
     def writes(self, path: str) -> bool:
         return _is_among([path], self.written)

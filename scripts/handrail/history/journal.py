@@ -6,7 +6,6 @@ The state folder holds only a pointer to a private temp folder, where the index 
 from __future__ import annotations
 
 import os
-import sys
 
 from handrail.core import files
 from handrail.core.annotations import Struct
@@ -46,7 +45,7 @@ class Journal:
     def _load(self) -> None:
         pointer = files.read_json(self._pointer)
         folder = pointer.get("folder", "") if pointer.get("version") == VERSION else ""
-        self._folder: str = folder if folder and _is_mine(folder) else ""
+        self._folder: str = folder if files.is_mine(folder) else ""  # after a temp cleaner, anyone may have its name
         index = files.read_json(os.path.join(self._folder, "index.json")) if self._folder else {}
         self.paths: list[str] = index.get("paths", [])
         self.fresh: list[str] = index.get("fresh", [])  # edited since the last batch ended
@@ -135,12 +134,3 @@ def discard(event: Event, purpose: str) -> None:
         if "." not in name:
             with Journal(event, purpose, name) as journal:
                 journal.clear()
-
-
-def _is_mine(folder: str) -> bool:
-    """False once a temp cleaner has removed the folder, whoever has taken its name since."""
-    try:
-        status = os.lstat(folder)
-    except OSError:
-        return False
-    return sys.platform == "win32" or status.st_uid == os.getuid()

@@ -81,14 +81,11 @@ class Objects:
 
     def put_file(self, path: str, *, known: str = "") -> FileVersion:
         """Store a file or a link, unless its id turns out to be `known`. A database includes what its journals add."""
-        try:
-            status = os.lstat(path)
-        except OSError:
-            raise NotStoredError from None
-        if stat.S_ISLNK(status.st_mode):
+        status = files.lstat(path)
+        if status and stat.S_ISLNK(status.st_mode):
             target = os.fsencode(os.readlink(path))
             return FileVersion(self.put_bytes(target), status.st_mode, len(target))
-        if not stat.S_ISREG(status.st_mode):
+        if not status or not stat.S_ISREG(status.st_mode):
             raise NotStoredError
         if not databases.has_journal(path):
             id = self.put_chunks(status.st_size, self._read_file(path, status.st_size), known)
@@ -250,12 +247,10 @@ class Objects:
         import hashlib
 
         digest = hashlib.sha256()
-        for path in filter(os.path.isfile, (lfs_path(folder, oid) for folder in self.git_folders())):
-            with open(path, "rb") as file:
-                while chunk := file.read(PIECE):
-                    digest.update(chunk)
-                    yield chunk
-            break
+        path = next(filter(os.path.isfile, (lfs_path(folder, oid) for folder in self.git_folders())), None)
+        for chunk in files.chunks(path, PIECE) if path else ():
+            digest.update(chunk)
+            yield chunk
         if digest.hexdigest() != oid:
             raise DamagedError
 
@@ -264,6 +259,12 @@ class Objects:
         live = [files.read_json(note).get("folder", "") for note in files.paths_in(self.store.path("repositories"))]
         folders = [*files.paths_in(self.store.path("mirrors")), *live]
         return [folder for folder in folders if folder and os.path.isdir(os.path.join(folder, "objects"))]
+
+
+def read_small(path: str) -> bytes | None:
+    """As `Objects.read`, for a file as it is now."""
+    is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_READ
+    return files.read(path) if is_readable else None
 
 
 def blobs_in(folder: str, ids: Iterable[str]) -> dict[str, bytes]:

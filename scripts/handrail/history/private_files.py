@@ -4,10 +4,10 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from handrail.core import files, git
+from handrail.core import git
 from handrail.core.hidden_text import named_paths
 from handrail.core.paths import find_repository, is_within
-from handrail.history.objects import LARGEST_READ, Objects, blob_id
+from handrail.history.objects import Objects, blob_id, read_small
 from handrail.history.records import PathChange, Step, is_in_git_folder
 from handrail.host.hidden_files import HiddenFiles
 
@@ -51,8 +51,8 @@ def _holders(changes: list[PathChange], on_disk: Iterable[str], objects: Objects
             by_blob[blob].add(change.path)
             sizes.add(version.size)
     for path in on_disk:
-        if (size := os.path.getsize(path)) in sizes and size <= LARGEST_READ and os.access(path, os.R_OK):
-            by_blob[blob_id(files.read(path))].add(path)
+        if os.path.getsize(path) in sizes and (data := read_small(path)):
+            by_blob[blob_id(data)].add(path)
     return by_id
 
 

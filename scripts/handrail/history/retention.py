@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from handrail.config import Config
 from handrail.core import files, git, worktrees
+from handrail.core.annotations import Struct
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
 from handrail.history.inventory import inventories
@@ -85,14 +86,13 @@ def _forget_the_present(store: Store, before: float) -> None:
             files.remove(path)
 
 
-class _Claim:
+class _Claim(Struct):
     """Some objects and mirrors, by their paths, that stay or go together."""
 
-    def __init__(self, rank: int, moment: float, paths: Iterable[str], *, always_stays: bool = False) -> None:
-        self.rank = rank
-        self.time = moment
-        self.paths = set(paths)
-        self.always_stays = always_stays or rank == PRESENT
+    rank: int
+    time: float
+    paths: set[str]
+    always_stays: bool = False
 
 
 def collect(store: Store, room: float, *, spares_lost_work: bool = False) -> None:
@@ -108,7 +108,8 @@ def collect(store: Store, room: float, *, spares_lost_work: bool = False) -> Non
     kept: set[str] = set()
     for claim in claims:
         cost = sum(sizes.get(path, 0) for path in claim.paths - kept)
-        if claim.always_stays or (claim.rank == LOST_WORK and (spares_lost_work or claim.time == newest_loss)):
+        is_spared = claim.rank == LOST_WORK and (spares_lost_work or claim.time == newest_loss)
+        if claim.always_stays or claim.rank == PRESENT or is_spared:
             kept |= claim.paths
             used += cost if cost <= room or claim.rank == PRESENT else 0  # or one large loss would evict all others
         elif not cost or used + cost <= (room if claim.rank == LOST_WORK else room * _ROUTINE_SHARE):
@@ -131,15 +132,15 @@ def _remove_litter(store: Store) -> None:
 
 
 def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Iterator[_Claim]:
-    def parts(id: str, length: int) -> Iterable[str]:
-        return map(objects.path, objects.parts(id) if length > PIECE else [id])
+    def parts(id: str, length: int) -> set[str]:
+        return set(map(objects.path, objects.parts(id) if length > PIECE else [id]))
 
     def claim(rank: int, moment: float, version: FileVersion | None) -> _Claim:
-        return _Claim(rank, moment, parts(version.id, version.size) if version else ())
+        return _Claim(rank, moment, parts(version.id, version.size) if version else set())
 
     for inventory in inventories(store):
         sightings = filter(None, inventory.files.values())
-        yield _Claim(PRESENT, 0, (path for id, _, length, _ in sightings for path in parts(id, length)))
+        yield _Claim(PRESENT, 0, {path for id, _, length, _ in sightings for path in parts(id, length)})
     running = {call.heading.id for call in calls.load_all(store)}
     undone, turn, started = taken_back(steps), ("", ""), set()
     for step in steps:
@@ -165,7 +166,7 @@ def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Ite
     wanted = _ids_left_to_git(store, steps, objects)
     for repository in repositories:
         repository.compact(wanted)
-        yield _Claim(PRESENT, 0, [repository.mirror])
+        yield _Claim(PRESENT, 0, {repository.mirror})
     undone, own = taken_back(steps), worktrees.git_folder(store.root)
     for step in steps:
         for change in step.git:
@@ -173,11 +174,11 @@ def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Ite
                 is_lost, mirror = change.name not in undone.get(step.id, ()), store.path("mirrors", change.before)
                 unclaimed.discard(mirror)
                 is_own = is_lost and change.folder in (own, os.path.join(store.root, ".git"))
-                yield _Claim(LOST_WORK if is_lost else ROUTINE, step.time, [mirror], always_stays=is_own)
+                yield _Claim(LOST_WORK if is_lost else ROUTINE, step.time, {mirror}, always_stays=is_own)
     if unclaimed:
         for folder in (own, *(each.mirror for each in repositories)):
             wanted -= ids_in(folder, wanted)
-        yield from (_Claim(LOST_WORK, modified(mirror), [mirror]) for mirror in unclaimed if ids_in(mirror, wanted))
+        yield from (_Claim(LOST_WORK, modified(mirror), {mirror}) for mirror in unclaimed if ids_in(mirror, wanted))
 
 
 def _ids_left_to_git(store: Store, steps: list[Step], objects: Objects) -> set[str]:

@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Mapping
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
 from handrail.history import baseline, coverage, databases
-from handrail.history.baseline import Sighting, is_racy, signature, status_of
+from handrail.history.baseline import Sighting, is_racy, signature
 from handrail.history.coverage import Coverage
 from handrail.history.inventory import AGAIN, ON_PURPOSE, Inventory
 from handrail.history.objects import NotStoredError, Objects
@@ -35,7 +35,7 @@ _MOST_UNCOPIED = 500  # files that are watched though they have no copy
 
 def file_status(path: str) -> os.stat_result | None:
     """The status of the file or link at a path. A folder, a pipe or a socket counts as nothing."""
-    status = status_of(path)
+    status = files.lstat(path)
     return status if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)) else None
 
 
@@ -49,7 +49,7 @@ def _is_shut_off(path: str) -> bool:
 
 
 def _folder_status(path: str) -> os.stat_result | None:
-    status = status_of(path)
+    status = files.lstat(path)
     return status if status and stat.S_ISDIR(status.st_mode) else None
 
 
@@ -119,7 +119,7 @@ class Scan:
         for path, seen in inventory.files.items():
             if seen is None:
                 continue
-            version, copy = FileVersion(*seen[:3]), status_of(self._objects.path(seen[0]))
+            version, copy = FileVersion(*seen[:3]), files.lstat(self._objects.path(seen[0]))
             is_new_copy = copy is not None and copy.st_mtime > copied_since
             if copy is None or (is_new_copy and self._objects.is_damaged(version)):
                 inventory.files[path] = (*seen[:3], AGAIN)

@@ -106,13 +106,10 @@ def marks_of(root: str) -> list[str]:
 
     An inode number alone will not do, as a new folder often gets that of the one just deleted.
     """
-    try:
-        if written_once := files.lstat(os.path.join(root, ".git", "description")):
-            return [f". in a repository of {written_once.st_mtime_ns}"]
-        entries = {name: files.lstat(os.path.join(root, name)) for name in sorted(os.listdir(root))[:_MOST_MARKS]}
-        inode = os.stat(root).st_ino
-    except OSError:
-        return []
+    if written_once := files.lstat(os.path.join(root, ".git", "description")):
+        return [f". in a repository of {written_once.st_mtime_ns}"]
+    entries = {name: files.lstat(os.path.join(root, name)) for name in files.names_in(root)[:_MOST_MARKS]}
+    inode = os.stat(root).st_ino if entries else 0
     return [f"{name} of {status.st_mtime_ns} in inode {inode}" for name, status in entries.items() if status]
 
 

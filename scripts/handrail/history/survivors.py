@@ -7,13 +7,13 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, find_repository
 from handrail.history import remains, repositories
 from handrail.history.inventory import inventories
-from handrail.history.objects import CRLF, LARGEST_READ, LFS, Objects, blobs_in
+from handrail.history.objects import CRLF, LFS, Objects, blobs_in, read_small
 from handrail.history.records import FileVersion, HeadPosition, Step, runs
 
 ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
@@ -48,7 +48,7 @@ class Survivors:
         if text is None or b"\0" in text:
             return False
         old, whole = remains.lines(self._objects.read(base)), remains.lines(re.sub(_CONFLICT, b"", text))
-        on_disk, in_git = _read(path), self._lines_in_git(path)
+        on_disk, in_git = read_small(path), self._lines_in_git(path)
         if not (work := whole - old):  # it was only to remove, reorder or indent lines, if anything
             removed = old - whole
             is_still_so = bool(on_disk) and removed.isdisjoint(remains.lines(on_disk))
@@ -87,7 +87,7 @@ class Survivors:
         tails = ["", *(path[len(folder) :] for folder in ancestors(path)[1:-1])]
         copies = {place + tail for place in self._unwatched for tail in tails} - {path}
         alike = (copy for copy in copies if (status := files.lstat(copy)) and status.st_size == version.size)
-        return any(_read(copy) == self._objects.read(version) for copy in alike)  # of a large file, the size must do
+        return any(read_small(copy) == self._objects.read(version) for copy in alike)  # if large, the size must do
 
     @functools.cached_property
     def _written(self) -> set[str]:
@@ -101,7 +101,7 @@ class Survivors:
     @functools.cached_property
     def _archived(self) -> set[tuple[str, int]]:
         archives = [path for path in (*self._written, *self._unwatched) if path.endswith(_ARCHIVE_ENDINGS)]
-        return {(os.path.basename(name), size) for archive in archives for name, size in _members(archive)}
+        return {(os.path.basename(name), size) for each in archives for name, size in files.members(each).items()}
 
     @functools.cached_property
     def _new_lines(self) -> list[set[bytes]]:
@@ -114,7 +114,7 @@ class Survivors:
         changes = sorted(changes, key=lambda change: -change.time)[:_MOST_FILES_SEARCHED]
         self._objects.fetch(version for change in changes for version in (change.before, change.after))
         texts = [(self._objects.read(change.before), self._objects.read(change.after)) for change in changes]
-        texts += [(None, _read(path)) for path in self._unwatched]
+        texts += [(None, read_small(path)) for path in self._unwatched]
         return [remains.lines(new and new.replace(b"\n+", b"\n")) - remains.lines(old) for old, new in texts]
 
     # Git
@@ -221,24 +221,3 @@ def changes_in(folder: str, top: str, *revisions: str) -> list[tuple[str, str, s
     options = ("-z", "-c", "--raw", "--root", "--no-abbrev", "--no-renames", "--date-order", "--format=")
     found = re.findall(_RAW_CHANGE, ask(folder, "log", *options, *revisions, "--"))
     return [(worktrees.work_tree_path(top, name), before, after) for before, after, name in found]
-
-
-def _read(path: str) -> bytes | None:
-    is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_READ
-    return files.read(path) if is_readable else None
-
-
-def _members(archive: str) -> Iterator[tuple[str, int]]:
-    """The names and sizes in an archive, as far as it is sound."""
-    import contextlib
-    import tarfile
-    import zipfile
-    import zlib
-
-    with contextlib.suppress(OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile):
-        if archive.endswith(".zip"):
-            with zipfile.ZipFile(archive) as packed:
-                yield from ((each.filename, each.file_size) for each in packed.infolist())
-        else:
-            with tarfile.open(archive) as tape:
-                yield from ((each.name, each.size) for each in tape.getmembers())

@@ -130,7 +130,7 @@ def end(event: Event, config: Config) -> OpenCall | None:
         call.state = "ended"
         calls.save(recorder.store, call)
         leaves_job = event.tool.runs_in_background or leaves_a_job(event.tool.command)
-        if leaves_job and not call.intent["is_server"]:  # what changes beside a server is mostly the user's
+        if leaves_job and not call.intent.get("is_server"):  # what changes beside a server is mostly the user's
             calls.save(recorder.store, _job_of(call, f"{call.key}-job"))
     return call
 

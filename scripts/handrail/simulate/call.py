@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from handrail.core.annotations import Struct, TypeVar, Union
+from handrail.core.annotations import Any, Struct, TypeVar, Union
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Command, Stream, absolute
 from handrail.simulate.effects import Effect
@@ -107,21 +107,12 @@ class Script(Run):
     `from_script_file` says that the text comes from a file, such as a Makefile, and not from the command.
     """
 
-    def __init__(
-        self,
-        text: str,
-        argv: list[str] | None = None,
-        *,
-        cwd: str = "",
-        variables: Mapping[str, str] | None = None,
-        stdin: Stream | None = None,
-        from_script_file: bool = False,
-        dialect: str = "bash",
-    ) -> None:
-        super().__init__(argv or ["sh"], cwd=cwd, variables=variables or {}, stdin=stdin)
+    from_script_file: bool = False
+    dialect: str = "bash"
+
+    def __init__(self, text: str, argv: list[str] | None = None, **settings: Any) -> None:
+        super().__init__(argv or ["sh"], **settings)
         self.text = text
-        self.dialect = dialect
-        self.from_script_file = from_script_file
 
 
 class Print:

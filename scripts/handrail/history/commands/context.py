@@ -23,6 +23,7 @@ from handrail.history.objects import Objects
 from handrail.history.private_files import private_files
 from handrail.history.recording import Recorder
 from handrail.history.records import Step, is_in_git_folder
+from handrail.history.selection import Selector
 from handrail.history.snapshot import Scope
 from handrail.history.store import HistoryError, Store, follow_move, home_folder, is_too_wide, store_of, work_tree
 from handrail.host.environment import find_project, output_reaches_a_model
@@ -83,10 +84,7 @@ class Context:
         """The time of a step, or a time as people write it. 0 is before all steps."""
         if not text.isdecimal():
             return parse_time(text, datetime.now()).timestamp()
-        times = {0: 0.0} | {step.id: step.time for step in self.steps}
-        if int(text) not in times:
-            raise HistoryError(f"there is no step {text}. It may have expired: `history` lists the rest.")
-        return times[int(text)]
+        return Selector(self.steps, self.objects).find(int(text)).time if int(text) else 0
 
     def session(self, given: str) -> str:
         sessions = [step.session for step in self.steps if step.session]

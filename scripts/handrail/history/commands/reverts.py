@@ -9,14 +9,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
-from handrail.core import files
 from handrail.core.advice import cli_command
 from handrail.core.paths import is_within, state_path
 from handrail.core.text import listing, printable
 from handrail.history import patches, restore
 from handrail.history.attribution import LOCK_FILES
 from handrail.history.commands.context import Context, ask, coloured, print_diff
-from handrail.history.objects import LARGEST_READ
+from handrail.history.objects import read_small
 from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
 from handrail.history.plan_git import ref_name
 from handrail.history.records import GitChange
@@ -184,9 +183,7 @@ def print_outcome(path: str, outcome: Outcome, context: Context) -> None:
     if context.is_hidden(path):
         print(patches.HIDDEN)
         return
-    now = b"" if outcome.now is None else os.fsencode(os.readlink(path)) if outcome.now.is_link else None
-    if now is None and outcome.now and outcome.now.size <= LARGEST_READ:
-        now = files.read(path)
+    now = b"" if outcome.now is None else os.fsencode(os.readlink(path)) if outcome.now.is_link else read_small(path)
     wanted = outcome.merged if outcome.merged is not None else context.objects.read(outcome.wanted)
     print_diff(patches.hunks(now, wanted if outcome.wanted else b""))
 

@@ -12,7 +12,7 @@ import sys
 from handrail.core import files
 from handrail.core.paths import is_within
 from handrail.core.text import printable
-from handrail.hooks.env.source import EnvChanges, Source, children, nearest, small_text, user_folder
+from handrail.hooks.env.source import EnvChanges, Source, nearest, small_text, user_folder
 from handrail.toolchain import editable
 
 # How far to look for packages with an environment of their own.
@@ -112,7 +112,7 @@ def _local(folder: str) -> list[str]:
 
 def _poetry(folder: str) -> list[str]:
     """Poetry names an environment PROJECT-HASH-pyX.Y, with a hash of the project's path."""
-    if not nearest([folder], "pyproject.toml") or not (names := children(home := _poetry_home())):
+    if not nearest([folder], "pyproject.toml") or not (names := files.names_in(home := _poetry_home())):
         return []
     digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(os.path.normcase(folder))).digest())[:8].decode()
     chosen = re.search(rf'-{digest}"?\]\s*minor = "(.*)"', small_text(os.path.join(home, "envs.toml")))
@@ -144,7 +144,7 @@ def _conda(folder: str) -> list[str]:
     roots += [os.path.expanduser(f"~/{home}") for home in _CONDA_HOMES]
     homes = os.environ.get("CONDA_ENVS_PATH", "").split(os.pathsep)
     homes += [os.path.join(root, "envs") for root in roots if root]
-    known = [os.path.join(home, child) for home in homes if home for child in children(home)]
+    known = [os.path.join(home, child) for home in homes if home for child in files.names_in(home)]
     known += small_text(os.path.expanduser("~/.conda/environments.txt")).splitlines()
     return [os.path.normpath(path) for path in known if os.path.basename(path) == name]
 

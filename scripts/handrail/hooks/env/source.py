@@ -130,13 +130,6 @@ def nearest(folders: Sequence[str], *names: str) -> str:
     return next(filter(os.path.exists, paths), "")
 
 
-def children(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
 def small_text(path: str) -> str:
     """The start of a settings file, or nothing if there is none."""
     return textfile.peek(path, 100_000)

@@ -6,7 +6,8 @@ import os
 import re
 import sys
 
-from handrail.hooks.env.source import EnvChanges, Source, children, nearest, small_text, user_folder
+from handrail.core import files
+from handrail.hooks.env.source import EnvChanges, Source, nearest, small_text, user_folder
 
 MAX_ALIAS_STEPS = 5
 
@@ -90,7 +91,7 @@ def _installed_versions(tool: str) -> dict[str, str]:
     # mise keeps `aqua:BurntSushi/ripgrep` in `aqua-burnt-sushi-ripgrep`.
     folder_name = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "-", tool).lower()
     for home in (f"{_mise_home()}/{folder_name}", f"{_asdf_home()}/{_ASDF_NAMES.get(tool, folder_name)}"):
-        for name in children(home):
+        for name in files.names_in(home):
             if os.path.isdir(top := os.path.normpath(os.path.join(home, name))):
                 installed.setdefault(name, _programs_folder(top))
     return installed
@@ -98,7 +99,7 @@ def _installed_versions(tool: str) -> dict[str, str]:
 
 def _programs_folder(top: str) -> str:
     """A release's archive often has one folder with everything in it, and is unpacked as it is."""
-    inside = [os.path.join(top, name) for name in children(top) if not name.startswith(".")]
+    inside = [os.path.join(top, name) for name in files.names_in(top) if not name.startswith(".")]
     roots = [top, *inside] if len(inside) == 1 and os.path.isdir(inside[0]) else [top]
     return nearest(roots, os.path.join("go", "bin"), "bin") or roots[-1]
 
@@ -164,7 +165,7 @@ def _installed_nodes() -> dict[str, str]:
     program = "node.exe" if sys.platform == "win32" else "bin/node"
     installed: dict[tuple[int, ...], str] = {}
     for home in homes:
-        for name in children(home):
+        for name in files.names_in(home):
             if node := nearest([os.path.join(home, name)], program, f"installation/{program}"):
                 installed.setdefault(_numbers(name), os.path.dirname(os.path.normpath(node)))
     return {".".join(map(str, version)): folder for version, folder in installed.items() if len(version) == 3}

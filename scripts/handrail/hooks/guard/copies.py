@@ -49,19 +49,14 @@ class _Reader:
 
     def fingerprint(self, path: str, size: int) -> object:
         """A value that a file shares only with its copies. None if it cannot be read within the limit."""
-        import hashlib
-
         if size > self._bytes_left:
             return None
         self._bytes_left -= size
-        digest = hashlib.sha256()
         try:
-            with open(path, "rb") as file:
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
+            digest = files.sha256(path)
         except OSError:
             return None
-        return digest.digest() if size >= MIN_TELLING_BYTES else (digest.digest(), *self._stems(path))
+        return digest if size >= MIN_TELLING_BYTES else (digest, *self._stems(path))
 
     def _stems(self, path: str) -> list[str]:
         """A path from its checkout's top, without endings: the same for `src/app.py` and `src.old/app.py.bak`."""

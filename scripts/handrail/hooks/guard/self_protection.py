@@ -6,6 +6,7 @@ import os
 import re
 
 from handrail.config import find_files
+from handrail.core import textfile
 from handrail.core.events import FileEdit
 from handrail.core.paths import as_on_disk, is_within, real_path, state_path
 from handrail.host import claude_safeguards as host
@@ -46,7 +47,7 @@ def edit_hazards(edit: FileEdit, cwd: str, project: str) -> list[Hazard]:
     for path in {as_on_disk(given), real_path(given)}:
         if hazard := own.hazard_at(path):
             return [hazard]
-        if host.is_settings(path, project) and host.weakens(*edit.before_and_after(_read(path))):
+        if host.is_settings(path, project) and host.weakens(*edit.before_and_after(textfile.peek(path))):
             return [_switching_off(path)]
     return []
 
@@ -92,15 +93,7 @@ class _OwnFiles:
 
 
 def _is_copied_hook(path: str) -> bool:
-    return host.is_place_of_copy(path) and "handrail" in _read(path, 2000)
-
-
-def _read(path: str, most: int = -1) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(most)
-    except OSError:
-        return ""
+    return host.is_place_of_copy(path) and "handrail" in textfile.peek(path, 2000)
 
 
 def _is_removed(path: str, final: Disk) -> bool:
@@ -113,7 +106,7 @@ def _may_weaken(path: str, final: Disk, command: str) -> bool:
     new_text = final.text(path) if entry.kind else ""
     if entry.origin == path or UNKNOWN in new_text:
         return host.mentions_a_switch(command)
-    return host.weakens(_read(path), new_text)
+    return host.weakens(textfile.peek(path), new_text)
 
 
 def _changing(part: str) -> Hazard:

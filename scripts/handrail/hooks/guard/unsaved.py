@@ -6,7 +6,7 @@ import heapq
 import os
 import stat
 
-from handrail.core import git
+from handrail.core import files, git
 from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, find_repository, is_repository, is_within
 from handrail.core.worktrees import work_tree_path
@@ -72,7 +72,7 @@ class UnsavedScanner:
         walked = 0
         while self._folders:
             _, folder = heapq.heappop(self._folders)
-            for path in _children(folder):
+            for path in files.paths_in(folder):
                 walked += 1
                 if walked > MAX_WALKED:
                     self.unscanned.append(folder)
@@ -174,7 +174,7 @@ class UnsavedScanner:
             self._scan_nested_repository(path)
         elif path not in self._listed:
             self._listed[path] = listed
-            heapq.heappush(self._folders, (len(_children(path)), path))
+            heapq.heappush(self._folders, (len(files.paths_in(path)), path))
 
     def _is_rebuildable(self, path: str, listed: UnsavedFile) -> bool:
         name = os.path.basename(path)
@@ -191,11 +191,8 @@ class UnsavedScanner:
         return is_ignored or not git.is_tracked(path)  # beside tracked files, an untracked one is source too
 
     def _add_other(self, path: str, listed: UnsavedFile) -> None:
-        try:
-            status = os.lstat(path)
-        except OSError:
-            return
-        if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+        status = files.lstat(path)
+        if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
             is_trivial = stat.S_ISLNK(status.st_mode) or status.st_size == 0
             self._add(UnsavedFile(path, listed.state, listed.repository, is_trivial=is_trivial, listed_as=listed.path))
 
@@ -203,7 +200,7 @@ class UnsavedScanner:
         try:
             self._scan_repository(folder, {folder: EVERYTHING})
         except git.GitError:
-            for path in _children(folder):
+            for path in files.paths_in(folder):
                 self._walk(path, UnsavedFile(path, "git cannot tell", ""))
         if os.path.isdir(os.path.join(folder, ".git")):
             self._add_history(folder)
@@ -274,10 +271,3 @@ def _repository_of(path: str, kinds: frozenset[str]) -> str:
 
 def _kinds_at(path: str, wanted: Wanted) -> frozenset[str]:
     return frozenset().union(*(wanted.get(folder, ()) for folder in ancestors(path)))
-
-
-def _children(folder: str) -> list[str]:
-    try:
-        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
-    except OSError:
-        return []

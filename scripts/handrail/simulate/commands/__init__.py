@@ -106,19 +106,3 @@ def rows_for(name: str) -> list[tuple[str, str, str]]:
     stem = name.partition(".")[0]  # as of `mkfs.ext4` and `manage.py`
     rows = ((rule, pattern, what) for rule in ROWS for pattern, what in ROWS[rule].items() if stem in pattern)
     return [(rule, pattern, what) for rule, pattern, what in rows if stem in programs_of(pattern)]
-
-
-def programs_by_rule() -> dict[str, list[str]]:
-    """For the docs: the programs that each rule for what is out of reach knows."""
-    by_handlers = {
-        "database": [name for name, family in FAMILY_OF.items() if family == "databases"],
-        "infrastructure": ("curl", "wget", "http", "xh"),
-        "remote-files": ("ssh", "rsync", "docker", "kubectl", "ansible"),
-        "scheduled-jobs": ("crontab",),
-        "catastrophe": ("chmod", "chown", "chgrp"),
-    }
-    table = {}
-    for rule, rows in ROWS.items():
-        names = {name for pattern in rows for name in programs_of(pattern)}
-        table[rule] = sorted(names.union(by_handlers.get(rule, ())))
-    return table

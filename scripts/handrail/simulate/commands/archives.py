@@ -1,9 +1,9 @@
 """Programs that pack and unpack files. An archive keeps what is put in it, and unpacking one overwrites."""
 
-import itertools
 import os
 from fnmatch import fnmatchcase
 
+from handrail.core import files
 from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.simulate.call import Call, Print, Steps, UnknownInput, UnmodelledEffects
@@ -160,7 +160,7 @@ def _unpack(call: Call, archive: str, folder: str, wanted: list[str], skipped_fo
     if text.startswith(LISTING):
         names = text.removeprefix(LISTING).splitlines()
     elif os.path.isfile(origin) and call.disk.names(folder) and os.path.getsize(origin) <= MAX_ARCHIVE:
-        names = _members(origin)
+        names = list(files.members(origin, MAX_MEMBERS))
     else:
         return
     for name in names:
@@ -170,21 +170,6 @@ def _unpack(call: Call, archive: str, folder: str, wanted: list[str], skipped_fo
             yield UnknownInput()
         elif is_wanted and call.disk.kind(path) == "file":
             yield Overwrite(path)
-
-
-def _members(path: str) -> list[str]:
-    import tarfile
-    import zipfile
-    import zlib
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as zipped:
-                return zipped.namelist()[:MAX_MEMBERS]
-        with tarfile.open(path) as packed:
-            return [member.name for member in itertools.islice(packed, MAX_MEMBERS)]
-    except (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile):
-        return []
 
 
 def compress(call: Call) -> Steps:

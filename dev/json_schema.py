@@ -6,8 +6,6 @@ from typing import Any, get_args, get_origin, get_type_hints
 from handrail.config.keys import Section
 from handrail.config.schema import Config
 
-FILE_NAME = "handrail.schema.json"
-
 
 def render() -> str:
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "handrail.yaml"}
