@@ -8,17 +8,11 @@ from handrail import OLDEST_PYTHON
 from handrail.state import state_folder
 
 # Where interpreters are installed without being first on PATH.
-_USUAL_FOLDERS = (
-    "/usr/bin",
-    "/usr/local/bin",
-    "/opt/homebrew/bin",
-    "$PYENV_ROOT/versions/*/bin",
-    "~/.pyenv/versions/*/bin",
-    "~/.asdf/installs/python/*/bin",
-    "~/.local/share/mise/installs/python/*/bin",
-    "~/.local/share/uv/python/*/bin",
-    "$LOCALAPPDATA/Programs/Python/*",
-)
+_USUAL_FOLDERS = """
+    /usr/bin /usr/local/bin /opt/homebrew/bin $PYENV_ROOT/versions/*/bin ~/.pyenv/versions/*/bin
+    ~/.asdf/installs/python/*/bin ~/.local/share/mise/installs/python/*/bin ~/.local/share/uv/python/*/bin
+    $LOCALAPPDATA/Programs/Python/*
+""".split()
 _NAMES = r"python(3|3\.9|3\.\d\d)?(\.exe)?$"
 _PROBE = "import sys; sys.version_info >= " + repr(OLDEST_PYTHON) + " and print(sys.executable)"
 

@@ -1,10 +1,10 @@
-"""The means to declare config keys. Much like dataclasses, which are too slow to import."""
+"""The means to declare config keys."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from handrail.core.annotations import Any
+from handrail.core.annotations import Any, Struct
 
 # Whether an untrusted config may set this value, or list item, over the inherited one.
 # Its docstring is what docs/config.md says of the key.
@@ -36,28 +36,18 @@ def only_off(value: bool, inherited: bool) -> bool:
     return inherited or not value
 
 
-class Key:
+class Key(Struct):
     """A key's annotation is its type. `section` is the class of its value, or of its items.
 
     With `may_be_single`, a list of one item may be written as that item.
     """
 
-    def __init__(
-        self,
-        default: Any,
-        doc: str,
-        *,
-        untrusted: Allowance = never,
-        choices: tuple[str, ...] = (),
-        section: type[Section] | None = None,
-        may_be_single: bool = False,
-    ) -> None:
-        self.default = default
-        self.doc = doc
-        self.untrusted = untrusted
-        self.choices = choices
-        self.section = section
-        self.may_be_single = may_be_single
+    default: Any
+    doc: str
+    untrusted: Allowance = staticmethod(never)
+    choices: tuple[str, ...] = ()
+    section: type[Section] | None = None
+    may_be_single: bool = False
 
     def build(self, value: Any) -> Any:
         if self.section is None:

@@ -11,17 +11,8 @@ from handrail.core.annotations import Any, Literal, Struct
 Json = dict[str, Any]
 Decision = Literal["ask", "deny"]
 Dialect = Literal["bash", "zsh", "powershell"]
-ToolKind = Literal[
-    "shell",
-    "edit",
-    "read",
-    "search",
-    "mcp",
-    "enter_worktree",
-    "leave_worktree",
-    "other",
-    "malformed",  # a shell call without a command, or no tool at all
-]
+# A shell call without a command is "malformed", and so is no tool at all.
+ToolKind = Literal["shell", "edit", "read", "search", "mcp", "enter_worktree", "leave_worktree", "other", "malformed"]
 EventKind = Literal[
     "session_start",
     "session_end",

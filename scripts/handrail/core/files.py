@@ -165,14 +165,9 @@ def remove_tree(folder: str) -> None:
     """Remove as much as can be removed of a folder that handrail made."""
     import shutil
 
-    shutil.rmtree(folder, ignore_errors=True)
-    # Windows does not delete read-only files, as git's packs are.
-    for parent, _, names in os.walk(folder):
+    for parent, _, names in os.walk(folder) if sys.platform == "win32" else ():
         for name in names:
-            try:
-                os.chmod(os.path.join(parent, name), 0o600)
-            except OSError:
-                pass
+            _make_removable(os.path.join(parent, name))  # git's packs are read-only
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -61,7 +61,9 @@ def _patched(event: Event, is_wanted: Callable[[str], bool], estimate: bool) -> 
     for path, data in texts.items():
         after, is_new = textfile.plain(data), patches[path].is_new
         before = None if is_new else _unpatched(after, patches[path])
-        if is_new or before is not None or (estimate and (before := _staged(path))):
+        if estimate and not is_new and before is None:
+            before = textfile.plain(git.blob(os.path.dirname(path), "", path) or b"") or None
+        if is_new or before is not None:
             is_claudes = typed.accounts_for(path, before, after, is_written=intent.writes(path))
             yield Edit(path, before if is_claudes else after, after)
 
@@ -77,10 +79,6 @@ def _unpatched(text: bytes, patch: Patch) -> bytes | None:
             return None
         lines[start : start + len(new)] = [line for mark, line in plain if mark in " -"]
     return b"\n".join(lines) if patch.hunks else None
-
-
-def _staged(path: str) -> bytes:
-    return textfile.plain(git.blob(os.path.dirname(path), "", path) or b"")
 
 
 def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from handrail.core.events import Event
-from handrail.core.paths import ancestors, as_on_disk
+from handrail.core.paths import ancestors, as_on_disk, real_path
 from handrail.shell import UNKNOWN
 
 # Words by which a command is known to run tests, a build or a server, or to wait. The user goes on working meanwhile.
@@ -37,6 +37,7 @@ class Intent:
     folders: Sequence[str] = ()  # where its commands run
     runs_programs = False  # whether one of them is meant to change files that it does not name
     is_server = False
+    only_redirects = False  # whether it just sends what read-only programs print to files
     quotes_old_text = False  # whether an edit tool was given the text that it replaces
 
     def __init__(self, named: Sequence[str] = (), written: Sequence[str] = (), **traits: object) -> None:
@@ -62,7 +63,7 @@ def _is_among(paths: list[str], known: set[str]) -> bool:
 def intent_of(event: Event) -> Intent:
     tool = event.tool
     if tool.kind == "edit":
-        paths = [as_on_disk(os.path.realpath(os.path.join(event.cwd, edit.path))) for edit in tool.edits]
+        paths = [real_path(os.path.join(event.cwd, edit.path)) for edit in tool.edits]
         return Intent(paths, paths, quotes_old_text=not any(edit.writes_whole_file for edit in tool.edits))
     if tool.kind != "shell":
         return Intent(runs_programs=True)
@@ -90,6 +91,8 @@ def intent_of(event: Event) -> Intent:
     programs = [argv for argv in writers if is_vague or argv[0] not in _PLAIN]
     intent.runs_programs = bool(trace.unreadable) or any(map(_is_meant_to_write, programs))
     intent.is_server = any(not _SERVING.isdisjoint(_purpose(argv)) for argv in programs)
+    is_plain = all(reads_only(each.argv) and UNKNOWN not in "".join(each.argv) for each in trace.commands)
+    intent.only_redirects = is_plain and not intent.runs_programs
     return intent
 
 

@@ -263,8 +263,10 @@ class Objects:
 
 def read_small(path: str) -> bytes | None:
     """As `Objects.read`, for a file as it is now."""
-    is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_READ
-    return files.read(path) if is_readable else None
+    try:
+        return files.read(path) if os.path.isfile(path) and os.path.getsize(path) <= LARGEST_READ else None
+    except OSError:
+        return None
 
 
 def blobs_in(folder: str, ids: Iterable[str]) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from handrail.config import Config
 from handrail.core import git, worktrees
 from handrail.core.events import Event
-from handrail.core.paths import as_on_disk, is_within
+from handrail.core.paths import is_within, real_path
 from handrail.history import calls
 from handrail.history.calls import OpenCall
 from handrail.history.records import Step
@@ -130,7 +130,7 @@ def _start(store: Store) -> None:
 def own_change(event: Event, config: Config, hook: str, paths: Collection[str]) -> Iterator[None]:
     """Makes a step of what a hook does to some files in a `with` block."""
     store, step = store_of(event.project), Step(0, "handrail")
-    scope = Scope(first=[as_on_disk(os.path.realpath(path)) for path in paths])
+    scope = Scope(first=list(map(real_path, paths)))
     step.command = hook
     if event.kind != "file_change":  # it tidies Claude's work, and a rewind takes both back
         step.session, (step.turn, step.prompt) = event.session_id, calls.turn_of(event)

@@ -76,6 +76,28 @@ def test_an_agent_that_names_neither_calls_nor_turns(box, claude):
     assert [line for line in handrail(box, "diff").splitlines() if line.startswith("+")] == ["+++ b/b", "+second"]
 
 
+@pytest.mark.parametrize(
+    ("command", "actor"),
+    [
+        ("echo more >> app.py", "user"),
+        ("cat > app.py <<'END'\ntwo = 2\nEND", "user"),
+        ("echo more >> app.py; ./program", "claude"),
+        ("echo $(./program) >> app.py", "claude"),
+        ("echo more >> app.py; sort $(cat options) app.py", "claude"),
+        ("echo more >> app.py; echo data >> .git/info/exclude", "claude"),
+        ("echo more >> app.py; mkdir new", "claude"),
+    ],
+)
+def test_a_command_that_only_redirects_answers_for_its_own_files_alone(box, claude, command, actor):
+    call = claude.begin(command=command)
+    shell(box, "echo more >> app.py; rm notes.md")
+    claude.end(call)
+    steps = map(json.loads, handrail(box, "history", "--json").splitlines())
+    assert {name: step["actor"] for step in steps for name in step["files"]} == {"app.py": "claude", "notes.md": actor}
+    undo(box, "notes.md")
+    assert (box.project / "notes.md").read_text() == NOTES
+
+
 def test_what_changes_between_calls_is_the_users(box, claude):
     claude.run("true")
     shell(box, "rm notes.md")

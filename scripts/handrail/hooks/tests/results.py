@@ -10,23 +10,16 @@ from collections.abc import Callable
 from handrail.config.schema import Tests
 from handrail.core import files, git, globs
 from handrail.core.events import Event
-from handrail.core.paths import (
-    base_folder,
-    file_name_for,
-    find_repository,
-    is_repository,
-    project_state_path,
-    state_path,
-)
+from handrail.core.paths import base_folder, file_name_for, find_repository, is_repository, project_state_path
 from handrail.core.session import Session
 from handrail.core.worktrees import project_at
 from handrail.history import calls
-from handrail.history.objects import blob_id
+from handrail.history.objects import blob_id, read_small
 from handrail.history.store import store_of
 from handrail.host.environment import claude_home, is_in_agent_worktree
+from handrail.state import state_folder
 
 MAX_FILES = 100_000  # outside git
-MAX_READ = 2_000_000  # a larger file is known by its size and time
 
 # What running the tests leaves behind, in a project that may not ignore it yet.
 _LEFTOVERS = (
@@ -148,21 +141,18 @@ def _versions(folder: str, name: str) -> dict[str, str]:
 
 def _version(path: str, *, by_content: bool = True) -> str:
     """A file's mode and id as git would store them, or else its size and time. A missing file or a folder has none."""
-    try:
-        status = os.lstat(path)
-        if stat.S_ISDIR(status.st_mode):
-            return ""
-        if by_content and stat.S_ISLNK(status.st_mode):
-            return f"120000 {blob_id(os.fsencode(os.readlink(path)))}"
-        if by_content and stat.S_ISREG(status.st_mode) and status.st_size <= MAX_READ:
-            return f"{'100755' if status.st_mode & stat.S_IXUSR else '100644'} {blob_id(files.read(path))}"
-    except OSError:
+    status = files.lstat(path)
+    if not status or stat.S_ISDIR(status.st_mode):
         return ""
+    if by_content and stat.S_ISLNK(status.st_mode):
+        return f"120000 {blob_id(os.fsencode(os.readlink(path)))}"
+    if by_content and (data := read_small(path)) is not None:
+        return f"{'100755' if status.st_mode & stat.S_IXUSR else '100644'} {blob_id(data)}"
     return f"{status.st_mode} {status.st_size} {status.st_mtime_ns}"
 
 
 def _by_walking(folder: str) -> dict[str, str]:
-    own = (state_path(), claude_home())  # they change with every event, and may lie below the project
+    own = (state_folder(), claude_home())  # they change with every event, and may lie below the project
     versions: dict[str, str] = {}
     for top, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in _LEFTOVERS and os.path.join(top, name) not in own]
