@@ -70,6 +70,7 @@ def main() -> None:
             "Read": [Call("Read", {"file_path": str(source)}) for source in sources],
             "Bash, read-only": [bash("ls | head -5")] * CALLS,
             "Bash, writing": [bash(f"echo {number} >> notes.txt") for number in range(CALLS)],
+            "Bash, running a program": [bash(f"sh run.sh {number} >> notes.txt") for number in range(CALLS)],
         }
         print("| Call | No plugin | The idle plugin adds | handrail adds | Ratio |\n|---|---|---|---|---|")
         for kind, calls in kinds.items():

@@ -161,6 +161,7 @@ def test_a_shallow_clone(box, diverged):
     assert "shallow clone" in first_fact(box, cwd=str(box.home / "shallow"))
 
 
+@needs_sh
 def test_submodules(box, clone):
     for name in ("dirty", "absent"):
         box.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(clone), name)
