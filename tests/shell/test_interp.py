@@ -113,3 +113,24 @@ def test_arguments_are_those_of_the_real_shell(box, shell, script):
 )
 def test_what_cannot_be_worked_out_is_unknown(box, script):
     assert follow(script, str(box.project), thorough=True).commands[-1].argv == ["show", UNKNOWN]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "grep -q a b && exit 0; show",
+        "grep -q a b && true && exit; show",
+        "grep -q a b && { echo found; exit; }; show",
+        "grep -q a b && true || show",
+        "for name in a b; do grep -q a $name && continue; show; done",
+        "for name in a b; do grep -q a $name && break; show; done",
+        "has() { grep -q a b && return 0; return 1; }; has && show",
+        "has() { grep -q a b && return 0; return 1; }; has || show",
+        "has() { if grep -q a b; then return 0; fi; false; }; if has; then show; fi",
+        "lacks() { if grep -q a b; then return 1; fi; return 0; }; lacks || show",
+        "(grep -q a b && exit 0; exit 1) && show",
+        "sh -c 'grep -q a b && exit 0; exit 1' && show",
+    ],
+)
+def test_a_jump_that_may_not_be_taken_hides_nothing(box, script):
+    assert ["show"] in [command.argv for command in follow(script, str(box.project), thorough=True).commands]

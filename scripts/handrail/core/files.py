@@ -163,11 +163,12 @@ def remove(path: str) -> None:
 
 def remove_tree(folder: str) -> None:
     """Remove as much as can be removed of a folder that handrail made."""
+    import contextlib
     import shutil
 
-    for parent, _, names in os.walk(folder) if sys.platform == "win32" else ():
-        for name in names:
-            _make_removable(os.path.join(parent, name))  # git's packs are read-only
+    for path in (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names):
+        with contextlib.suppress(OSError):
+            _make_removable(path)  # git's packs are read-only
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -229,7 +230,7 @@ def names_in(folder: str) -> list[str]:
     """In order. A folder that does not exist or cannot be read has none."""
     try:
         return sorted(os.listdir(folder))
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
 
 

@@ -42,6 +42,6 @@ def file_of(chunks: Iterable[bytes]) -> Iterator[str]:
 
 def _sweep() -> None:
     """Remove what killed sessions left behind."""
-    for path in (each for each in files.paths_in(tempfile.gettempdir()) if _PREFIX in each):
+    for path in (each for each in files.paths_in(tempfile.gettempdir()) if os.path.basename(each).startswith(_PREFIX)):
         if files.is_mine(path) and files.modified(path) < time.time() - _ABANDONED_SECONDS:
             remove(path)

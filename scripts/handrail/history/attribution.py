@@ -71,7 +71,8 @@ class Attribution:
         if is_server_data or path.endswith(_LIVE_ENDINGS) or databases.is_database(path):
             is_mentioned = running and not is_server_data and os.path.basename(path) in running.heading.command
             return running, "named" if is_mentioned and whose == "program" else "live"
-        if whose == "program" and (path in self._moved_with_head or _is_operation(path)):
+        is_operation = is_in_git_folder(path) and any(name in repositories.OPERATIONS for name in path.split(os.sep))
+        if whose == "program" and (path in self._moved_with_head or is_operation):
             return running, "git"
         return running, "output" if path in self._output else whose
 
@@ -101,10 +102,6 @@ class Attribution:
             with contextlib.suppress(git.GitError):
                 output |= git.ignored_among(head.top, inside) if inside else set()
         return output | paths
-
-
-def _is_operation(path: str) -> bool:
-    return is_in_git_folder(path) and any(name in repositories.OPERATIONS for name in path.split(os.sep))
 
 
 def _changed_at(path: str) -> float:

@@ -28,6 +28,7 @@ _RUNNERS = set(
 # Programs that write nothing but the files that they are given.
 _PLAIN = ("cp", "export", "ln", "mkdir", "mv", "rm", "rmdir", "sed", "set", "tee", "touch")
 _REWRITING_OPTIONS = ("--fix", "--write", "--update", "--snapshot-update", "-u")
+_LONE_WRITE = r"(?!.*<>)(cat|echo|printf) [^;&|$`(\n]*(\n|$)"
 _LONGEST_COMMAND = 20_000
 
 
@@ -37,7 +38,7 @@ class Intent:
     folders: Sequence[str] = ()  # where its commands run
     runs_programs = False  # whether one of them is meant to change files that it does not name
     is_server = False
-    only_redirects = False  # whether it just sends what read-only programs print to files
+    is_lone_write = False  # whether it is one `echo` or `cat` into a file, and so an edit by another name
     quotes_old_text = False  # whether an edit tool was given the text that it replaces
 
     def __init__(self, named: Sequence[str] = (), written: Sequence[str] = (), **traits: object) -> None:
@@ -91,8 +92,7 @@ def intent_of(event: Event) -> Intent:
     programs = [argv for argv in writers if is_vague or argv[0] not in _PLAIN]
     intent.runs_programs = bool(trace.unreadable) or any(map(_is_meant_to_write, programs))
     intent.is_server = any(not _SERVING.isdisjoint(_purpose(argv)) for argv in programs)
-    is_plain = all(reads_only(each.argv) and UNKNOWN not in "".join(each.argv) for each in trace.commands)
-    intent.only_redirects = is_plain and not intent.runs_programs
+    intent.is_lone_write = len(trace.commands) == 1 and bool(re.match(_LONE_WRITE, tool.command))
     return intent
 
 

@@ -116,8 +116,7 @@ def is_object(name: str) -> bool:
 def _files_in(folder: str, prefix: str = "", *, is_rough: bool = False) -> Iterator[tuple[str, os.stat_result]]:
     """By name, each file that a mirror keeps. If the look `is_rough`, a folder of loose objects stands for them."""
     try:
-        with os.scandir(os.path.join(folder, prefix)) as listing:
-            entries = list(listing)
+        entries = list(os.scandir(os.path.join(folder, prefix)))
     except OSError:
         return
     for entry in entries:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import difflib
 import os
-import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
+from handrail.core import textfile
 from handrail.core.paths import display_path
 from handrail.core.text import printable
 from handrail.history.objects import Objects
@@ -69,15 +69,12 @@ def hunks(old: bytes | None, new: bytes | None, *, keep_crlf: bool = False) -> I
     elif b"\0" in old or b"\0" in new:
         yield "(binary content differs)"
     else:
-        for line in list(difflib.unified_diff(_lines(old), _lines(new)))[2:]:
+        for data in list(difflib.diff_bytes(difflib.unified_diff, textfile.lines(old), textfile.lines(new)))[2:]:
+            line = data.decode(errors="backslashreplace")
             end = "\r" if keep_crlf and line.endswith("\r\n") else ""
             yield "\t".join(map(printable, line.removesuffix(f"{end}\n").split("\t"))) + end
             if not line.endswith("\n"):
                 yield "\\ No newline at end of file"
-
-
-def _lines(content: bytes) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", content.decode(errors="backslashreplace"))
 
 
 def _quoted(name: str) -> str:

@@ -124,9 +124,8 @@ def end(event: Event, config: Config) -> OpenCall | None:
             for added in (each for each in worktrees.checkouts(event.project) if each not in call.folders):
                 Inventory(recorder.store, added).start_empty()
                 call.folders.append(added)
-        # Like an edit, a redirection needs a look at its own files alone. The snapshot before it was a whole one.
-        is_edit = call.intent.get("only_redirects") and set(call.intent["named"]) <= set(call.first)
-        recorder.snapshot(Scope(() if is_edit else call.folders, call.first), ending=call, ran_from=ran_from)
+        is_known = call.intent.get("is_lone_write") and call.first and call.first == call.intent["named"]
+        recorder.snapshot(Scope(() if is_known else call.folders, call.first), ending=call, ran_from=ran_from)
         if call.records and len(call.records) == had_records:
             recorder.add(call, call.new_record())
         call.state = "ended"

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from handrail.shell import UNKNOWN, expand
-from handrail.shell.state import Jump, Status, Stream, absolute, until
+from handrail.shell.state import Jump, Status, Stream, absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -202,7 +202,7 @@ def _source(shell: Shell, argv: list[str]) -> Status:
     state.arguments, state.variables["BASH_SOURCE"] = [state.arguments[0], *(argv[2:] or state.arguments[1:])], [name]
     was_stored = state.from_script_file
     state.from_script_file |= not piped
-    until(("return",), lambda: shell.enter(text, argv[2:], lambda: shell.run_text(text)))
+    shell.enter(text, argv[2:], lambda: shell.run_until(("return",), text))
     shell.state.arguments, shell.state.from_script_file = outer_arguments, was_stored
     shell.restore("BASH_SOURCE", outer_source)
     return "likely"

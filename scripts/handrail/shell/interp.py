@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable
 from fnmatch import fnmatchcase
-from functools import partial
 
 from handrail.shell import UNKNOWN, UnreadableError, expand, syntax
 from handrail.shell.budget import Budget
@@ -40,6 +39,7 @@ class Shell:
         self.may_be_refused = False  # whether zsh runs the current command only if a file appears that is missing now
         self.builtins = ZSH_BUILTINS if state.dialect == "zsh" else BUILTINS
         self._is_tested = False  # whether a failure here is looked at, so that `set -e` ignores it
+        self._jumps_passed = 0  # those that may or may not have been taken
 
     def zsh(self) -> expand.ZshExpansions:
         """Loaded only for a word that needs it."""
@@ -49,8 +49,7 @@ class Shell:
 
     def main(self, script: Node | str, *, with_spans: bool = False) -> Status:
         """Run a whole script, then its exit trap."""
-        run = partial(self.run_text, script, with_spans) if isinstance(script, str) else partial(self.run, script)
-        status = until(_ANY_JUMP, run)
+        status = self.run_until(_ANY_JUMP, script, with_spans)
         if trap := self.state.exit_trap:
             self.state.exit_trap = ""
             self.enter(trap, [], lambda: self.main(trap))
@@ -90,8 +89,11 @@ class Shell:
         self.world.skip(" ".join(arguments), "following it takes too many steps")
         return "unsure"
 
-    def run_until(self, jumps: tuple[str, ...], node: Node) -> Status:
-        return until(jumps, partial(self.run, node))
+    def run_until(self, jumps: tuple[str, ...], code: Node | str, with_spans: bool = False) -> Status:
+        """Code that may have been left on the way has no sure status."""
+        passed = self._jumps_passed
+        status = until(jumps, lambda: self.run_text(code, with_spans) if isinstance(code, str) else self.run(code))
+        return status if self._jumps_passed == passed else "likely" if status in ("ok", "likely") else "unsure"
 
     def capture(self, node: Node) -> Stream:
         if isinstance(node, syntax.Simple) and node.redirects and not node.words:  # `$(<file)`
@@ -177,13 +179,15 @@ class Shell:
                 hoped_for = self.missing_folder
                 if status == ("failed" if operator == "&&" else "ok"):
                     continue
-                if status in ("ok", "failed") or (status, operator) == ("likely", "&&"):
+                if status in ("ok", "failed"):
                     status = self.test(command)
+                elif (status, operator) == ("likely", "&&"):
+                    status = self._doubted(command, at_best="likely")
                 elif operator == "&&":
                     if hoped_for:
                         folder_if_failed, self.state.cwd = folder_if_failed or self.state.cwd, hoped_for
                     self.branch += (self.budget.steps,)
-                    status = self._doubted(command)
+                    status = self._doubted(command, at_best="unsure")
                 else:
                     self.branch = branch
                     self.state.cwd, folder_if_failed = folder_if_failed or self.state.cwd, ""
@@ -196,11 +200,12 @@ class Shell:
             self.state.cwd = folder_if_failed or self.state.cwd
         return status
 
-    def _doubted(self, node: Node) -> Status:
-        """Run a command that is reached if all goes well, so that what it sets is kept."""
+    def _doubted(self, node: Node, *, at_best: Status) -> Status:
+        """Run a command that is reached if all goes well. What it sets is kept, but its `exit` hides nothing later."""
         try:
-            return "failed" if self.test(node) == "failed" else "unsure"
+            return status if (status := self.test(node)) in ("failed", "unsure") else at_best
         except Jump:
+            self._jumps_passed += 1
             return "unsure"
 
     def either(self, choices: list[Node]) -> list[bool]:
@@ -213,6 +218,7 @@ class Shell:
                 self.test(choice)
                 ends.append(self.state)
             except Jump as jump:
+                self._jumps_passed += 1
                 ends.append(None if jump.kind == "exit" else self.state)
         self.state, *others = [end for end in ends if end] or [start]
         self.branch = branch

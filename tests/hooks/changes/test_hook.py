@@ -83,12 +83,16 @@ def test_an_agent_that_names_neither_calls_nor_turns(box, claude):
         ("cat > app.py <<'END'\ntwo = 2\nEND", "user"),
         ("echo more >> app.py; ./program", "claude"),
         ("echo $(./program) >> app.py", "claude"),
-        ("echo more >> app.py; sort $(cat options) app.py", "claude"),
-        ("echo more >> app.py; echo data >> .git/info/exclude", "claude"),
-        ("echo more >> app.py; mkdir new", "claude"),
+        ("cat > app.py <<END\n$(./program)\nEND", "claude"),
+        ("echo more >> app.py\nmkdir new", "claude"),
+        ("echo more >> app.py && exit; ./program", "claude"),
+        ("echo more > ${OUT:-app.py}", "claude"),
+        ("echo more 1<> notes.md 2> app.py", "claude"),
+        ("PATH=bin cat app.py > copy.py", "claude"),
+        ("echo data >> .git/info/exclude", "claude"),
     ],
 )
-def test_a_command_that_only_redirects_answers_for_its_own_files_alone(box, claude, command, actor):
+def test_a_lone_write_answers_for_its_own_file_alone(box, claude, command, actor):
     call = claude.begin(command=command)
     shell(box, "echo more >> app.py; rm notes.md")
     claude.end(call)
