@@ -229,6 +229,17 @@ def test_a_stale_index_is_paid_for_once_and_changes_nothing(box, claude, monkeyp
     assert steps(box) == []
 
 
+def test_files_written_in_the_same_second_as_the_private_index_are_not_read_for_ever(box, claude, monkeypatch):
+    commit_old(box, {"app.py": "one = 1\n"})
+    claude.run("true")
+    written = (box.project / "app.py").stat().st_mtime
+    (index,) = box.state.glob("histories/*/baselines/*/index")
+    os.utime(index, (written, written))  # git compares the content of each file that is as new as its index
+    monkeypatch.setattr(baseline, "_SETTLING_SECONDS", -1)
+    claude.run("true")
+    assert index.stat().st_mtime > written + 1
+
+
 @pytest.mark.usefixtures("settled")
 def test_a_large_checkout_is_not_copied_and_goes_back(box, claude, monkeypatch):
     monkeypatch.setattr(scanner, "_MOST_STALE", 5)

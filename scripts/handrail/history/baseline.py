@@ -95,6 +95,12 @@ class Baseline:
         monitor = self.about["has_monitor"]
         return git.split(_git(self.top, self.folder, "diff-files", "--name-only", "-z", monitor=monitor))
 
+    def settle(self, looked_at: float) -> None:
+        """git misses a second write in the same second. After a later look by Python, none can be left."""
+        self.about["is_settled"] = looked_at > self.about["newest"] + _SETTLING_SECONDS
+        if self.about["is_settled"] and os.path.exists(index := os.path.join(self.folder, "index")):
+            os.utime(index)  # or git would read the files that are as new as it at every look
+
     def suspects(self) -> list[str]:
         """The files that may have changed. git finds them several times faster than Python, if it can."""
         if self.about["is_settled"]:
@@ -102,7 +108,7 @@ class Baseline:
                 return [worktrees.work_tree_path(self.top, name) for name in self.stale_names()]
             except git.GitError:
                 pass  # the repository is gone or damaged
-        self.about["is_settled"] = time.time() > self.about["newest"] + _SETTLING_SECONDS
+        self.settle(time.time())
         statuses = ((path, seen, files.lstat(path)) for path, seen in self.items())
         return [path for path, seen, status in statuses if status is None or signature(status) != seen[3]]
 
@@ -118,7 +124,7 @@ def build(store: Store, top: str, earlier: Baseline | None, deadline: float) -> 
     except BaseException:
         files.remove_tree(baseline.folder)
         raise
-    about["is_settled"] = about["built"] > about["newest"] + _SETTLING_SECONDS
+    baseline.settle(about["built"])
     return baseline
 
 

@@ -7,20 +7,9 @@ import json
 import os
 from collections.abc import Callable
 
+from handrail.core import events
 from handrail.core.annotations import Any
-from handrail.core.events import (
-    Dialect,
-    Event,
-    EventKind,
-    FileEdit,
-    Json,
-    Patch,
-    ProtocolError,
-    Response,
-    TextReplacement,
-    ToolCall,
-    ToolKind,
-)
+from handrail.core.events import Dialect, Event, EventKind, Json, ProtocolError, Response, ToolCall, ToolKind
 from handrail.core.paths import working_folder
 from handrail.host.environment import find_project, is_attended
 
@@ -204,25 +193,25 @@ def _tool_kind(name: str, given: Json) -> ToolKind:
     return "malformed" if lacks_command else kind
 
 
-def _read_patches(report: Json) -> list[Patch]:
+def _read_patches(report: Json) -> list[events.Patch]:
     """The setting `bashEditDiffEnabled` lists the changed files, and gives the hunks of the first five."""
     hunks = {
         text_at(file, "filePath"): [(hunk["newStart"], hunk["lines"]) for hunk in items_at(file, "hunks")]
         for file in items_at(report, "files")
     }
     created = report.get("createdFiles", [])
-    return [Patch(path, hunks.get(path, []), is_new=path in created) for path in report.get("changedFiles", [])]
+    return [events.Patch(path, hunks.get(path, []), is_new=path in created) for path in report.get("changedFiles", [])]
 
 
-def _read_edit(tool: str, given: Json, result: Json) -> FileEdit:
-    edit = FileEdit(text_at(given, *PATH_FIELDS))
+def _read_edit(tool: str, given: Json, result: Json) -> events.FileEdit:
+    edit = events.FileEdit(text_at(given, *PATH_FIELDS))
     if tool == "NotebookEdit":
         edit.cell = "" if given.get("edit_mode") == "insert" else text_at(given, "cell_id")
         edit.content = text_at(given, "new_source")
     elif "content" in given:
         edit.content = text_at(given, "content")
     edit.replacements = [
-        TextReplacement(
+        events.TextReplacement(
             text_at(each, "old_string"), text_at(each, "new_string"), everywhere=bool(each.get("replace_all"))
         )
         for each in items_at(given, "edits") or [given]
