@@ -200,6 +200,38 @@ def test_what_changes_where_a_call_does_not_work_is_not_its_doing(box, claude, l
     assert (mine.exists(), (box.project / "installed").exists()) == (True, False)
 
 
+@pytest.mark.parametrize("commits_in_a_turn_of_its_own", [True, False])
+def test_a_worktree_that_was_made_merged_and_removed_goes_back_turn_by_turn(box, claude, commits_in_a_turn_of_its_own):
+    def start_turn():
+        claude.prompt()
+        starts.append(files_in(box.project))
+
+    starts = []
+    start_turn()
+    claude.call("git worktree add -q -b topic tree")
+    claude.write("tree/first.py", "first = 1\n")
+    start_turn()
+    claude.write("tree/second.py", "second = 2\n")
+    claude.call("cd tree && git add -A && git commit -qm Work")
+    if commits_in_a_turn_of_its_own:
+        start_turn()
+    claude.call("git merge -q topic")
+    claude.call("git worktree remove tree && git branch -qd topic")
+    for start in reversed(starts):
+        handrail(box, "rewind", "-y")
+        assert files_in(box.project) == start
+    assert (box.git("branch", "--list", "topic"), len(box.git("worktree", "list").splitlines())) == ("", 1)
+
+
+def test_a_worktree_that_stays_keeps_its_branch(box, claude):
+    claude.call("git worktree add -q -b topic tree")
+    for users_command in ("git switch -qc mine", "git switch -q topic"):
+        shell(box, f"cd tree; {users_command}")
+        claude.call("cd tree; ./program || true")
+    assert "--force" in handrail(box, "rewind", "-y", status=1)
+    assert box.git("-C", "tree", "rev-parse", "--abbrev-ref", "HEAD") == "topic"
+
+
 def test_the_call_of_a_session_that_was_killed_casts_no_doubt_on_the_next(box, claude, monkeypatch):
     with subprocess.Popen(["true"]) as killed, monkeypatch.context() as patch:
         patch.setattr(os, "getppid", lambda: killed.pid)

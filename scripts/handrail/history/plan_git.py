@@ -14,7 +14,7 @@ from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import repositories
 from handrail.history.mirror import with_mirrors
-from handrail.history.records import GitChange, GitKind, PathChange, Step
+from handrail.history.records import GitChange, GitKind, PathChange, Step, taken_back
 from handrail.history.repositories import SYMBOLIC, Repository
 from handrail.history.store import Store
 
@@ -87,7 +87,7 @@ class GitPlan:
         for folder in locked:
             reasons.append("git is at work there (index.lock)")
             self.problems[os.path.join(folder, "index")] = reasons[-1]
-        if is_blocked and moves:
+        if (is_blocked or step.id in self._staying_trees) and moves:
             reasons.append("some of its files cannot go back")
         if reason := next(filter(None, reasons), ""):
             self._staying.add(step.id)
@@ -108,14 +108,10 @@ class GitPlan:
                 self._wanted[change.key] = change.before
 
     def _take_repository(self, change: GitChange, step: Step) -> None:
-        later = (each for each in self._history if each.time > step.time and each.id not in self._chosen)
-        has_later_work = any(
-            each.folder == change.folder and each.kind in ("ref", "stash") for other in later for each in other.git
-        )
         if self._value(change.key) == change.before or change.name in self.problems:
             return
-        is_another = self._value(change.key) not in (None, change.after)
-        if (has_later_work or is_another) and self._value(change.key) and change.name not in self._forced:
+        has_later_work = any(each.folder == change.folder and each.kind != "index" for each in self._since(step))
+        if has_later_work and self._value(change.key) and change.name not in self._forced:
             self.problems[change.name] = "the repository there has changed since. To replace it anyway, add --force"
         elif change.before and not os.path.isdir(self._store.path("mirrors", change.before)):
             self.problems[change.name] = "its copy has expired"
@@ -124,13 +120,22 @@ class GitPlan:
         else:
             self._wanted[change.key] = change.before
 
+    def _since(self, step: Step) -> list[GitChange]:
+        """The later changes that stay. One that was taken back does not count, and neither does its revert."""
+        later = {each.id: each for each in self._history if each.time > step.time}
+        others = (later[number] for number in later.keys() - self._chosen)
+        steps = [each for each in others if not each.reverts or each.reverts - later.keys()]
+        undone = taken_back(self._history)
+        return [change for each in steps for change in each.git if change.name not in undone.get(each.id, ())]
+
     def _why_it_stays(self, change: GitChange, step: Step) -> str:
         if change.kind == "stash":
             return ""
         if not self._is_as(change, change.after):
             return "it has moved since"
         moved = [head for head in step.heads if head.before != head.after]
-        if any(self._commit_of(head.folder) != head.after for head in moved):
+        present = [head for head in moved if not self._wanted.get(("repository", head.folder, head.folder))]
+        if any(self._commit_of(head.folder) != head.after for head in present):
             return "HEAD has moved since"
         has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
         if not moved and not has_switched and self._is_checked_out(change):
