@@ -83,7 +83,7 @@ def test_a_python_that_came_with_the_repository_is_not_tried(box, monkeypatch):
 def test_with_no_newer_python_the_user_reads_the_cause_and_the_cure(box, old, hook, event, speaks):
     script = copied(box, hook).with_name(ENTRY.name)
     searcher = script.with_name("handrail") / "interpreters.py"
-    searcher.write_text(searcher.read_text().replace("_USUAL_FOLDERS = (", "_USUAL_FOLDERS = 0 * ("))
+    searcher.write_text(searcher.read_text().replace("in _USUAL_FOLDERS", "in ()"))
     answer = fire(box, script, box.payload(event), old, [hook], **fake_path(box, python3=str(old)))
     assert (answer.status, answer.stderr) == (0, "")
     assert all(words in answer.message for words in ("needs Python 3.9", "is Python 3.8", "Install")) == speaks
