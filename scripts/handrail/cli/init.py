@@ -59,14 +59,11 @@ def starter(project: Path) -> str:
     def present(names: tuple[str, ...]) -> str:
         return ", ".join(name for name in names if (project / name).is_dir()) or names[0]
 
-    return (
-        (_TEMPLATES / "handrail.yaml.in")
-        .read_text(encoding="utf-8")
-        .format(
-            schema=_SCHEMA,
-            data=present(_DATA_FOLDERS),
-            vendored=present(_VENDORED_FOLDERS),
-            tests=next((command for name, command in _TEST_COMMANDS.items() if (project / name).exists()), "make test"),
-            stock_rules="\n".join(f"  # {line}" for line in _STOCK_RULE_LINES),
-        )
+    template = (_TEMPLATES / "handrail.yaml.in").read_text(encoding="utf-8")
+    return template.format(
+        schema=_SCHEMA,
+        data=present(_DATA_FOLDERS),
+        vendored=present(_VENDORED_FOLDERS),
+        tests=next((command for name, command in _TEST_COMMANDS.items() if (project / name).exists()), "make test"),
+        stock_rules="\n".join(f"  # {line}" for line in _STOCK_RULE_LINES),
     )

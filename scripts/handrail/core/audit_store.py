@@ -23,7 +23,7 @@ def folder(project: str) -> str:
 
 def log_files(folder: str) -> list[str]:
     """The names of the log's files, oldest first."""
-    return sorted(name for name in files.names_in(folder) if name.endswith("Z.jsonl"))
+    return [name for name in files.names_in(folder) if name.endswith("Z.jsonl")]
 
 
 def timestamp(seconds: float) -> str:

@@ -166,9 +166,10 @@ def remove_tree(folder: str) -> None:
     import contextlib
     import shutil
 
-    for path in (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names):
-        with contextlib.suppress(OSError):
-            _make_removable(path)  # git's packs are read-only
+    for parent, _, names in os.walk(folder) if sys.platform == "win32" else ():
+        for name in names:
+            with contextlib.suppress(OSError):
+                _make_removable(os.path.join(parent, name))  # git's packs are read-only
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -84,3 +84,8 @@ class Inventory:
 def inventories(store: Store) -> list[Inventory]:
     stored = map(files.read_json, files.paths_in(store.path("inventories")))
     return [Inventory(store, each["place"]) for each in stored if each]
+
+
+def listed_files(store: Store) -> list[str]:
+    """Those that the last snapshots saw, apart from the ones for which git stands in."""
+    return [path for inventory in inventories(store) for path, seen in inventory.files.items() if seen]

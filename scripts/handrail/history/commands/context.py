@@ -18,7 +18,7 @@ from handrail.core.paths import ancestors, as_on_disk, display_path, is_within
 from handrail.core.text import printable
 from handrail.history import importer
 from handrail.history.coverage import home_files
-from handrail.history.inventory import inventories
+from handrail.history.inventory import listed_files
 from handrail.history.objects import Objects
 from handrail.history.private_files import private_files
 from handrail.history.recording import Recorder
@@ -114,8 +114,8 @@ class Context:
 
     @functools.cached_property
     def _private_files(self) -> set[str]:
-        listed = (path for inventory in inventories(self.store) for path, seen in inventory.files.items() if seen)
-        return private_files(self.steps, filter(os.path.isfile, listed), self.objects, self.project, is_shared=False)
+        on_disk = filter(os.path.isfile, listed_files(self.store))
+        return private_files(self.steps, on_disk, self.objects, self.project, is_shared=False)
 
 
 def parse_time(text: str, now: datetime) -> datetime:

@@ -8,7 +8,7 @@ from handrail.core.paths import is_within, state_path
 from handrail.core.text import count, listing, printable
 from handrail.history import calls, importer, retention
 from handrail.history.commands.context import Context, ask
-from handrail.history.inventory import AGAIN, inventories
+from handrail.history.inventory import AGAIN, inventories, listed_files
 from handrail.history.records import Step
 from handrail.history.scanner import file_status, uncopied_version
 from handrail.history.store import HistoryError, Store, follow_move
@@ -46,8 +46,7 @@ def _forget_paths(context: Context, paths: list[str], *, is_agreed: bool) -> int
 
     known = {change.path for step in context.steps for change in step.files if is_meant(change.path)}
     known.update(change.name for step in context.steps for change in step.git if is_meant(change.name))
-    listed = (path for inventory in inventories(context.store) for path, seen in inventory.files.items() if seen)
-    known.update(filter(is_meant, listed))
+    known.update(filter(is_meant, listed_files(context.store)))
     if not known:
         print("The history has no copy of that.")
         return 0
