@@ -6,10 +6,11 @@ Every change becomes a step in the history, from which `handrail undo` and `hand
 from __future__ import annotations
 
 from handrail.config import Config
+from handrail.core import files
 from handrail.core.events import Event, Response, merge
+from handrail.core.session import Session
 from handrail.history import calls
 from handrail.history.calls import OpenCall
-from handrail.history.store import store_of
 
 
 def handle(event: Event, config: Config) -> Response | None:
@@ -49,14 +50,11 @@ def may_write(event: Event) -> bool:
 def before_call(event: Event, config: Config) -> Response | None:
     """Whatever has changed since the last snapshot is the user's step. What does not fit is said once."""
     from handrail.history import watching
+    from handrail.hooks.changes import notices
 
     calls.note_tracking(event)
     snapshot = watching.begin(event, config)
-    if snapshot and snapshot.gaps():
-        from handrail.hooks.changes.notices import about_gaps
-
-        return about_gaps(snapshot.gaps(), event)
-    return None
+    return notices.about_gaps(snapshot.gaps(), event) if snapshot and snapshot.gaps() else None
 
 
 def after_call(event: Event, config: Config) -> Response | None:
@@ -68,10 +66,11 @@ def after_call(event: Event, config: Config) -> Response | None:
 
 def at_pause(event: Event, config: Config) -> Response:
     """None of this agent's calls is running now. Some may have left a job, or were never reported to end."""
-    responses = []
+    responses, untold = [], Session(event.session_id).path("untold")
     if event.kind == "prompt":
         calls.begin_turn(event)
-        responses.append(calls.take_untold(event))
+        responses.append(Response(**files.read_json(untold)))
+        files.remove(untold)
     if event.kind in ("prompt", "batch_end") and not event.agent_id:
         responses += filter(None, [tell_of_reverts(event)])
     if calls.clear_finished(event) or event.kind == "prompt":
@@ -80,7 +79,7 @@ def at_pause(event: Event, config: Config) -> Response:
         responses += filter(None, (tell_of_losses(call, event, config) for call in watching.catch_up(event, config)))
     response = merge(responses)
     if response.context and event.kind in ("interrupt", "session_end"):  # nobody listens until the next prompt
-        calls.keep_untold(event, response)
+        files.write_json(untold, {"message": response.message, "context": response.context})
         return Response(activity=response.activity)
     return response
 
@@ -89,26 +88,20 @@ def tell_of_reverts(event: Event) -> Response | None:
     """Claude would go on from files that an undo or a rewind has changed, wherever that was run."""
     if not (steps := calls.take_reverts(event)):
         return None
-    from handrail.hooks.changes.notices import about_reverts
+    from handrail.hooks.changes import notices
 
-    return about_reverts(steps, event)
+    return notices.about_reverts(steps, event)
 
 
 def tell_of_losses(call: OpenCall, event: Event, config: Config) -> Response | None:
     """Every loss is marked in the history. One that the user has just approved draws no notice."""
-    step = call.step
-    if not any(change.before for change in step.files) and not step.git:
+    if not any(change.before for change in call.step.files) and not call.step.git:
         return None
-    from handrail.history import losses, watching
+    from handrail.history import losses
+    from handrail.hooks.changes import notices
 
-    step.losses = losses.find(call, event, config)
-    if not step.losses:
-        return None
-    from handrail.hooks.changes.notices import about_losses, without
-
-    watching.mark_losses(store_of(event.project), call, step.losses)
-    news = without(step.losses, step.approved)
-    return about_losses(step, news, event) if news else None
+    losses.mark(call, event, config)
+    return notices.about_losses(call.step, event)
 
 
 if __name__ == "__main__":

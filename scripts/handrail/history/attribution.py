@@ -69,7 +69,7 @@ class Attribution:
                 return call, "named"
         running, whose = self._of_the_rest(calls, path)
         if is_server_data or path.endswith(_LIVE_ENDINGS) or databases.is_database(path):
-            is_mentioned = running and not is_server_data and os.path.basename(path) in running.heading.command
+            is_mentioned = running and not is_server_data and os.path.basename(path) in running.step.command
             return running, "named" if is_mentioned and whose == "program" else "live"
         is_operation = is_in_git_folder(path) and any(name in repositories.OPERATIONS for name in path.split(os.sep))
         if whose == "program" and (path in self._moved_with_head or is_operation):
@@ -87,7 +87,7 @@ class Attribution:
         commands = [call for call in calls if call.folders and self._snapshot.is_in_reach(path, call.folders)]
         foreground = [call for call in commands if call.key in self._intents]
         if programs := [call for call in foreground if self._intents[call.key].runs_programs]:
-            return programs[0], "program" if len({call.session for call in programs}) == 1 else "doubt"
+            return programs[0], "program" if len({call.step.session for call in programs}) == 1 else "doubt"
         return (next(iter(foreground or commands)), "doubt") if commands else (None, "user")
 
     def _find_output(self) -> set[str]:

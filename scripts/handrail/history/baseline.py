@@ -6,6 +6,7 @@ their real modes. It is never changed: the scanner keeps what has changed since,
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
 import os
@@ -25,6 +26,7 @@ Sighting = tuple[str, int, int, str]
 _SETTLING_SECONDS = 2  # git compares times in whole seconds
 _CLOCK_TICK_NS = 20_000_000
 _MOST_FOLDERS_CACHED = 64
+_PLAIN_FILE = rb"(?<![^\0])H 100\d{3} (\w+) 0\t([^\0]+)"  # in the index: not skipped, and not assumed unchanged
 _EXACT_STAT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false")
 
 
@@ -47,55 +49,52 @@ class Baseline:
         self.top = top
         self.about = about  # what the inventory keeps of it
         self.folder = store.path("baselines", about["name"])
-        self._offsets: dict[str, list[int]] | None = None
-        self._cache: dict[str, dict[str, Sighting]] = {}
+        self.files_in = functools.lru_cache(_MOST_FOLDERS_CACHED)(self._read_files_in)
 
-    def offsets(self) -> dict[str, list[int]]:
+    @functools.cached_property
+    def _offsets(self) -> dict[str, list[int]]:
         """By folder, where the list has its files."""
-        if self._offsets is None:
-            self._offsets = files.read_json(os.path.join(self.folder, "folders.json"))
-            if self.about["count"] and not self._offsets:
-                raise BaselineError
-        return self._offsets
+        if not (offsets := files.read_json(os.path.join(self.folder, "folders.json"))) and self.about["newest"]:
+            raise BaselineError
+        return offsets
 
-    def files_in(self, folder: str) -> dict[str, Sighting]:
+    def _read_files_in(self, folder: str) -> dict[str, Sighting]:
         """By name. Only this folder's part of the list is read."""
-        if folder not in self._cache:
-            if len(self._cache) > _MOST_FOLDERS_CACHED:
-                self._cache.clear()
-            self._cache[folder] = {}
-            for offset in self.offsets().get(folder, ()):
-                try:
-                    with open(os.path.join(self.folder, "files.jsonl"), "rb") as listing:
-                        listing.seek(offset)
-                        self._cache[folder].update(json.loads(listing.readline()))
-                except (OSError, ValueError):
-                    raise BaselineError from None
-        return self._cache[folder]
+        found = {}
+        for offset in self._offsets.get(folder, ()):
+            try:
+                with open(os.path.join(self.folder, "files.jsonl"), "rb") as listing:
+                    listing.seek(offset)
+                    found.update(json.loads(listing.readline()))
+            except (OSError, ValueError):
+                raise BaselineError from None
+        return found
 
     def has_files_under(self, folder: str) -> bool:
-        return folder in self.offsets() or any(each.startswith(folder + os.sep) for each in self.offsets())
+        return folder in self._offsets or any(each.startswith(folder + os.sep) for each in self._offsets)
 
     def get(self, path: str) -> Sighting | None:
         folder, name = os.path.split(path)
         return self.files_in(folder).get(name)
 
     def items(self) -> Iterator[tuple[str, Sighting]]:
-        for folder in self.offsets():
+        for folder in self._offsets:
             yield from ((os.path.join(folder, name), seen) for name, seen in self.files_in(folder).items())
 
-    def is_intact(self) -> bool:
-        """A power cut can empty its files."""
-        try:
-            return sum(1 for _ in self.items()) == int(self.about["count"])
-        except BaselineError:
-            return False
+    def check(self) -> None:
+        """A power cut can empty its files, and that should not come out only once one of them is needed."""
+        for folder in self._offsets:
+            self.files_in(folder)
 
-    def stale_names(self) -> list[str]:
-        monitor = self.about["has_monitor"]
-        return git.split(_git(self.top, self.folder, "diff-files", "--name-only", "-z", monitor=monitor))
+    def _git(self, *arguments: str) -> bytes:
+        monitoring = ("-c", "core.fsmonitor=true") if self.about["has_monitor"] else ()
+        own, env = worktrees.git_folder(self.top), {"GIT_INDEX_FILE": os.path.join(self.folder, "index")}
+        return git.run_in(own, *_EXACT_STAT, *monitoring, *arguments, top=self.top, env=env, timeout=5)
 
-    def settle(self, looked_at: float) -> None:
+    def _stale_names(self) -> list[str]:
+        return git.split(self._git("diff-files", "--name-only", "-z"))
+
+    def _settle(self, looked_at: float) -> None:
         """git misses a second write in the same second. After a later look by Python, none can be left."""
         self.about["is_settled"] = looked_at > self.about["newest"] + _SETTLING_SECONDS
         if self.about["is_settled"] and os.path.exists(index := os.path.join(self.folder, "index")):
@@ -105,86 +104,81 @@ class Baseline:
         """The files that may have changed. git finds them several times faster than Python, if it can."""
         if self.about["is_settled"]:
             try:
-                return [worktrees.work_tree_path(self.top, name) for name in self.stale_names()]
+                return [worktrees.work_tree_path(self.top, name) for name in self._stale_names()]
             except git.GitError:
                 pass  # the repository is gone or damaged
-        self.settle(time.time())
+        self._settle(time.time())
         statuses = ((path, seen, files.lstat(path)) for path, seen in self.items())
         return [path for path, seen, status in statuses if status is None or signature(status) != seen[3]]
 
+    @classmethod
+    def build(cls, store: Store, top: str, earlier: Baseline | None, deadline: float) -> Baseline:
+        """Raises GitError if there is no sound repository at `top`."""
+        about = {"name": os.urandom(8).hex(), "built": time.time(), "has_monitor": git.has_builtin_monitor(top)}
+        baseline = cls(store, top, about | {"newest": 0.0})
+        try:
+            baseline._copy_index()
+            baseline._write_list(baseline._standing_in(earlier, deadline))
+        except BaseException:
+            files.remove_tree(baseline.folder)
+            raise
+        baseline._settle(baseline.about["built"])
+        return baseline
 
-def build(store: Store, top: str, earlier: Baseline | None, deadline: float) -> Baseline:
-    """Raises GitError if there is no sound repository at `top`."""
-    about: Json = {"name": os.urandom(8).hex(), "built": time.time(), "newest": 0.0, "count": 0, "is_settled": False}
-    baseline = Baseline(store, top, about)
-    try:
-        about["has_monitor"] = git.has_builtin_monitor(top)
-        _copy_index(top, baseline.folder, about["has_monitor"])
-        _write_list(baseline, _standing_in(baseline, earlier, deadline))
-    except BaseException:
-        files.remove_tree(baseline.folder)
-        raise
-    baseline.settle(about["built"])
-    return baseline
+    def _copy_index(self) -> None:
+        source, copy = os.path.join(worktrees.git_folder(self.top), "index"), os.path.join(self.folder, "index")
+        try:
+            status, content = os.stat(source), files.read(source)
+        except OSError:
+            raise git.RefusedError("it has no index") from None
+        files.write(copy, content)
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))  # by this, git tells which entries not to trust
+        try:  # a stale index is paid for here, once
+            self._git("update-index", "--no-split-index", "--no-untracked-cache", "-q", "--unmerged", "--refresh")
+        except git.GitError:
+            files.remove(f"{copy}.lock")  # the stale files are then read like changed ones
 
+    def _standing_in(self, earlier: Baseline | None, deadline: float) -> Iterator[tuple[str, Sighting]]:
+        """git calls a file clean though a filter or a conversion stands between it and its blob. Its size tells."""
+        top, started_ns = self.top, time.time_ns()
+        common = git.common_folder(worktrees.git_folder(top))
+        stale = set(self._stale_names())
+        self.about["stale"] = len(stale)
+        listing = self._git("ls-files", "-z", "--stage", "-v")
 
-def _copy_index(top: str, folder: str, monitor: bool) -> None:
-    source, copy = os.path.join(worktrees.git_folder(top), "index"), os.path.join(folder, "index")
-    try:
-        status, content = os.stat(source), files.read(source)
-    except OSError:
-        raise git.RefusedError("it has no index") from None
-    files.write(copy, content)
-    os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))  # by this, git tells which entries it may not trust
-    refresh = ("update-index", "--no-split-index", "--no-untracked-cache", "-q", "--unmerged", "--refresh")
-    try:
-        _git(top, folder, *refresh, monitor=monitor)  # a stale index is paid for here, once
-    except git.GitError:
-        files.remove(f"{copy}.lock")  # the stale files are then read like changed ones
+        def clean() -> Iterator[tuple[str, str]]:  # as a list, they would double a hook's memory
+            entries = ((os.fsdecode(match[2]), match[1].decode()) for match in re.finditer(_PLAIN_FILE, listing))
+            return (entry for entry in entries if entry[0] not in stale)
 
+        asked = "".join(f"{blob}\n" for _, blob in clean()).encode()
+        sizes = git.run_in(common, "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=asked).split(b"\n")
+        filters = git.filters(top, [name for name, _ in clean()]) if git.uses_filters(top) else {}
+        lfs_objects = _lfs_objects(common, [blob for name, blob in clean() if filters.get(name) == "lfs"])
+        for (name, blob), size in zip(clean(), sizes):
+            status = files.lstat(path := worktrees.work_tree_path(top, name))
+            # One that is racy may have changed since git looked.
+            if not size.isdigit() or not status or not stat.S_ISREG(status.st_mode) or is_racy(status, started_ns):
+                continue
+            seen = earlier.get(path) if earlier else None
+            if seen and seen[3] == signature(status):
+                id = seen[0]
+            elif name in filters:
+                id = objects.LFS + lfs_objects[blob] if blob in lfs_objects else ""
+            elif int(size) == status.st_size:
+                id = blob
+            else:
+                id = objects.CRLF + blob if time.monotonic() < deadline and _has_only_gained_cr(path, blob) else ""
+            if id:
+                self.about["newest"] = max(self.about["newest"], status.st_ctime)
+                yield path, (id, status.st_mode, status.st_size, signature(status))
 
-def _git(top: str, folder: str, *arguments: str, monitor: bool = False) -> bytes:
-    env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-    monitoring = ("-c", "core.fsmonitor=true") if monitor else ()
-    return git.run_in(worktrees.git_folder(top), *_EXACT_STAT, *monitoring, *arguments, top=top, env=env, timeout=5)
-
-
-def _standing_in(baseline: Baseline, earlier: Baseline | None, deadline: float) -> Iterator[tuple[str, Sighting]]:
-    """git calls a file clean though a filter or a conversion stands between it and its blob. Its size tells."""
-    top, started_ns = baseline.top, time.time_ns()
-    common = git.common_folder(worktrees.git_folder(top))
-    stale = set(baseline.stale_names())
-    baseline.about["stale"] = len(stale)
-    listing = _git(top, baseline.folder, "ls-files", "-z", "--stage", "-v")
-    plain_file = re.compile(rb"(?<![^\0])H 100\d{3} (\w+) 0\t([^\0]+)")  # not skipped, not assumed unchanged
-    asked = b"\n".join(match[1] for match in plain_file.finditer(listing))
-    sizes = git.run_in(common, "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=asked + b"\n").split(b"\n")
-    filters: dict[str, str] = {}
-    if git.uses_filters(top):
-        filters = git.filters(top, [os.fsdecode(match[2]) for match in plain_file.finditer(listing)])
-    pointers = (match[1] for match in plain_file.finditer(listing) if filters.get(os.fsdecode(match[2])) == "lfs")
-    lfs_objects = _lfs_objects(common, [pointer.decode() for pointer in pointers])
-
-    for match, size in zip(plain_file.finditer(listing), sizes):
-        blob, name = match[1].decode(), os.fsdecode(match[2])
-        path = worktrees.work_tree_path(top, name)
-        status = files.lstat(path)
-        if name in stale or not size.isdigit() or not status or not stat.S_ISREG(status.st_mode):
-            continue
-        if is_racy(status, started_ns):
-            continue  # it may have changed since git looked
-        seen = earlier.get(path) if earlier else None
-        if seen and seen[3] == signature(status):
-            id = seen[0]
-        elif name in filters:
-            id = objects.LFS + lfs_objects[blob] if blob in lfs_objects else ""
-        elif int(size) == status.st_size:
-            id = blob
-        else:
-            id = objects.CRLF + blob if time.monotonic() < deadline and _has_only_gained_cr(path, blob) else ""
-        if id:
-            baseline.about["newest"] = max(baseline.about["newest"], status.st_ctime)
-            yield path, (id, status.st_mode, status.st_size, signature(status))
+    def _write_list(self, sightings: Iterator[tuple[str, Sighting]]) -> None:
+        offsets: dict[str, list[int]] = {}
+        with open(os.path.join(self.folder, "files.jsonl"), "wb", opener=files.open_private) as listing:
+            for folder, group in itertools.groupby(sightings, key=lambda each: os.path.dirname(each[0])):
+                offsets.setdefault(folder, []).append(listing.tell())
+                listing.write(json.dumps({os.path.basename(path): seen for path, seen in group}).encode() + b"\n")
+        files.write_json(os.path.join(self.folder, "folders.json"), offsets)
 
 
 def _lfs_objects(common: str, pointers: list[str]) -> dict[str, str]:
@@ -197,14 +191,3 @@ def _lfs_objects(common: str, pointers: list[str]) -> dict[str, str]:
 def _has_only_gained_cr(path: str, blob: str) -> bool:
     data = objects.read_small(path) or b""
     return data.count(b"\n") == data.count(b"\r\n") and git.is_blob(data.replace(b"\r\n", b"\n"), blob)
-
-
-def _write_list(baseline: Baseline, sightings: Iterator[tuple[str, Sighting]]) -> None:
-    offsets: dict[str, list[int]] = {}
-    with open(os.path.join(baseline.folder, "files.jsonl"), "wb", opener=files.open_private) as listing:
-        for folder, group in itertools.groupby(sightings, key=lambda each: os.path.dirname(each[0])):
-            named = {os.path.basename(path): seen for path, seen in group}
-            offsets.setdefault(folder, []).append(listing.tell())
-            listing.write(json.dumps(named).encode() + b"\n")
-            baseline.about["count"] += len(named)
-    files.write_json(os.path.join(baseline.folder, "folders.json"), offsets)

@@ -7,12 +7,12 @@ import os
 import sys
 import time
 
-from handrail.core import files
-from handrail.core.annotations import Literal
-from handrail.core.events import Event, Json, Response
+from handrail.core import files, worktrees
+from handrail.core.annotations import Literal, Struct
+from handrail.core.events import Event, Json
 from handrail.core.paths import file_name_for
 from handrail.core.session import Session
-from handrail.history.records import Step, fold
+from handrail.history.records import Actor, Step, fold
 from handrail.history.store import Store, store_of
 
 _LONGEST_CALL_SECONDS = 900
@@ -21,25 +21,19 @@ _POLL_SECONDS = 0.01
 _LONGEST_TEXT = 2000
 
 
-class OpenCall:
-    """A call from its start until the end of its batch, or of the job that it left running."""
+class OpenCall(Struct):
+    """A call from its start until the end of its batch, or a job that a call has left running."""
 
-    state: Literal["running", "ended"] = "running"
-    goes_on = False  # it stands for a job that a call has left running
-    is_overdue = False  # it has run out, and is given no more changes. It may still be waiting for permission
-    host = 0  # the id of the agent's process, where that is known
-    was_asked_about = False  # whether the user was asked to permit it
-
-    def __init__(self, key: str) -> None:
-        self.key = key
-        self.session = ""
-        self.agent = ""
-        self.started = time.time()
-        self.intent: Json = {}
-        self.folders: list[str] = []
-        self.first: list[str] = []
-        self.heading = Step(0, "claude")  # its step, with no changes. It has no number until it has something to record
-        self.records: list[Json] = []  # what the log has of that step
+    key: str
+    step: Step  # as the log has it. It has no number until there is something to record
+    agent: str
+    host: int  # the id of the agent's process, where that is known
+    folders: list[str]
+    first: list[str]
+    intent: Json
+    state: Literal["running", "ended", "job"] = "running"
+    is_overdue: bool = False  # it has run out, and is given no more changes. It may still be waiting for permission
+    was_asked_about: bool = False  # whether the user was asked to permit it
 
     def has_run_out(self) -> bool:
         """Whether it has been running for longer than any call can, or its agent was killed."""
@@ -48,14 +42,7 @@ class OpenCall:
                 os.kill(self.host, 0)
             except OSError:
                 return True
-        return self.started < time.time() - _LONGEST_CALL_SECONDS
-
-    def new_record(self) -> Step:
-        return self.heading.only((), ())
-
-    @property
-    def step(self) -> Step:
-        return fold([self.heading.to_record(), *self.records])[0]
+        return self.step.started < time.time() - _LONGEST_CALL_SECONDS
 
 
 @functools.lru_cache(maxsize=1)  # each hook of an event asks, and finding it takes a look at every folder above
@@ -71,21 +58,18 @@ def key_of(event: Event) -> str:
 
 
 def load(store: Store, key: str) -> OpenCall | None:
-    if not (stored := files.read_json(store.path("calls", key))):
-        return None
-    call = OpenCall(key)
-    vars(call).update(stored, heading=fold([stored["heading"]])[0])
-    return call
+    stored = files.read_json(store.path("calls", key))
+    return OpenCall(step=fold([stored.pop("step")])[0], **stored) if "step" in stored else None
 
 
 def load_all(store: Store) -> list[OpenCall]:
     """The latest first."""
     keys = (name for name in files.names_in(store.path("calls")) if not name.startswith("."))
-    return sorted(filter(None, (load(store, key) for key in keys)), key=lambda call: -call.started)
+    return sorted(filter(None, (load(store, key) for key in keys)), key=lambda call: -call.step.started)
 
 
 def save(store: Store, call: OpenCall) -> None:
-    files.write_json(store.path("calls", call.key), {**vars(call), "heading": call.heading.to_record()})
+    files.write_json(store.path("calls", call.key), vars(call) | {"step": call.step.to_record()})
 
 
 def remove(store: Store, call: OpenCall) -> None:
@@ -103,44 +87,31 @@ def note_question(event: Event) -> None:
     if any(call.state == "running" for call in load_all(store)):
         with store.lock():
             for call in load_all(store):
-                if call.state == "running" and (call.session, call.agent) == (event.session_id, event.agent_id):
+                if call.state == "running" and (call.step.session, call.agent) == (event.session_id, event.agent_id):
                     call.was_asked_about = True
                     save(store, call)
 
 
-def is_over(call: OpenCall, event: Event) -> bool:
-    """Whether a pause means that a call has returned: it is this agent's, or no agent is at work any more."""
+def due_at(event: Event, calls: list[OpenCall]) -> list[OpenCall]:
+    """The session's jobs, and the calls that a pause shows to be over: this agent's, or all if none is at work."""
     is_everyone_done = event.kind == "session_end" or (event.kind == "stop" and not event.awaits_agents)
-    return call.session == event.session_id and (is_everyone_done or call.agent == event.agent_id)
+    own = (call for call in calls if call.step.session == event.session_id)
+    return [call for call in own if call.state == "job" or is_everyone_done or call.agent == event.agent_id]
 
 
 def clear_finished(event: Event) -> bool:
-    """At a pause, forget the calls that need no further look. Returns whether any of this session's does."""
-    store, is_any_left = _store(event), False
-    for call in load_all(store):
-        if is_over(call, event) and call.state == "ended" and not call.goes_on and not _was_rewritten(call, event):
-            remove(store, call)
-        else:
-            is_any_left |= is_over(call, event) or (call.goes_on and call.session == event.session_id)
-    return is_any_left
+    """At a pause, forget the calls that need no further look. Returns whether any does."""
+    due = due_at(event, load_all(_store(event)))
+    finished = [call for call in due if call.state == "ended" and not _was_rewritten(call, event)]
+    for call in finished:
+        remove(_store(event), call)
+    return finished != due
 
 
 def _was_rewritten(call: OpenCall, event: Event) -> bool:
     """Whether a file that it wrote has changed again within its batch, as when a hook of the user's formats it."""
     written = (change for change in call.step.files if change.whose == "written" and event.kind == "batch_end")
     return any((now := files.lstat(each.path)) and now.st_ctime != each.written_at for each in written)
-
-
-def keep_untold(event: Event, response: Response) -> None:
-    untold = {"message": response.message, "context": response.context}
-    files.write_json(Session(event.session_id).path("untold"), untold)
-
-
-def take_untold(event: Event) -> Response:
-    """A notice that arose at an event whose answer is not shown."""
-    untold = files.read_json(path := Session(event.session_id).path("untold"))
-    files.remove(path)
-    return Response(**untold)
 
 
 def take_reverts(event: Event) -> list[Step]:
@@ -199,6 +170,14 @@ def turn_of(event: Event) -> tuple[str, str]:
     turn = files.read_json(Session(event.session_id).path("turn"))
     is_current = event.turn_id in ("", turn.get("id"))
     return event.turn_id or turn.get("id", ""), turn.get("prompt", "") if is_current else ""
+
+
+def new_step(event: Event, actor: Actor) -> Step:
+    """One that belongs to the present turn."""
+    step = Step(0, actor)
+    step.session, (step.turn, step.prompt) = event.session_id, turn_of(event)
+    step.checkout = worktrees.project_at(os.path.realpath(event.cwd), event.project)
+    return step
 
 
 def for_the_log(text: str) -> str:

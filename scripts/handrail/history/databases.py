@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from handrail.core import files
 
@@ -23,14 +23,6 @@ _ROLLBACK = "-journal"
 _JOURNAL_SUFFIXES = (WAL, _LOG_INDEX, _ROLLBACK)
 _BUSY_SECONDS = 1
 _FROZEN = "ro&immutable=1"  # a way to open one that makes no journal
-
-
-class DatabaseError(Exception):
-    """SQLite cannot read or write a database."""
-
-
-class BusyError(DatabaseError):
-    """Another program is writing to it."""
 
 
 def is_database(path: str) -> bool:
@@ -68,42 +60,38 @@ def sound_copy(database: str) -> Iterator[str]:
     from handrail.core import scratch
 
     with scratch.folder() as folder:
-        try:
-            copy = _back_up(database, folder)
-        except (DatabaseError, OSError):
-            copy = database
-        yield copy
+        yield _back_up(database, folder) or _back_up_at_rest(database, folder) or database
 
 
-def _back_up(database: str, folder: str) -> str:
+def _back_up(database: str, folder: str) -> str | None:
+    """None if it is locked, or has to recover from a crash."""
     copy = os.path.join(folder, "backup")
     # Without its index, nobody has a write-ahead log open, and SQLite would create one to read it.
-    if os.path.lexists(database + _LOG_INDEX) or not os.path.lexists(database + WAL):
-        try:
-            _transfer(database, "ro", copy)
-            return copy
-        except DatabaseError:
-            files.remove(copy)  # it is locked, or has to recover from a crash
-    _transfer(_copy_at_rest(database, folder), "rw", copy)
-    return copy
+    is_readable = os.path.lexists(database + _LOG_INDEX) or not os.path.lexists(database + WAL)
+    with suppress(BlockingIOError):
+        return copy if is_readable and _transfer(database, "ro", copy) else None
+    return None
 
 
-def _copy_at_rest(database: str, folder: str) -> str:
+def _back_up_at_rest(database: str, folder: str) -> str | None:
+    """From a copy of its files. None if they are written to meanwhile."""
     import shutil
 
-    copy = os.path.join(folder, "files")
-    before = stamp(database)
-    for suffix in ("", WAL, _ROLLBACK):
-        if os.path.exists(database + suffix):
-            shutil.copyfile(database + suffix, copy + suffix)
-    if stamp(database) != before:
-        raise BusyError("it is being written to")
-    return copy
+    at_rest, copy, before = os.path.join(folder, "files"), os.path.join(folder, "recovered"), stamp(database)
+    with suppress(OSError):
+        for suffix in ("", WAL, _ROLLBACK):
+            if os.path.exists(database + suffix):
+                shutil.copyfile(database + suffix, at_rest + suffix)
+        return copy if stamp(database) == before and _transfer(at_rest, "rw", copy) else None
+    return None
 
 
-def restore(copy: str, database: str) -> None:
-    """Replace a database's content in one transaction, so that the programs that have it open see the change."""
-    _transfer(copy, "rw", database)
+def restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
+    """Replace its content in one transaction, so that the programs that have it open see the change."""
+    from handrail.core import scratch
+
+    with scratch.file_of(chunks) as copy:
+        return is_database(copy) and _transfer(copy, "rw", database)
 
 
 def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
@@ -120,21 +108,21 @@ def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
             return False
 
 
-def _transfer(source: str, mode: str, target: str) -> None:
+def _transfer(source: str, mode: str, target: str) -> bool:
+    """False if one of them is corrupt, or they have pages of different sizes."""
     try:
         import sqlite3
     except ImportError:
-        raise DatabaseError("this Python was built without sqlite3") from None
+        return False  # this Python was built without it
 
     def give_up_if_busy(status: int, remaining: int, total: int) -> None:
         if status in (5, 6):  # SQLITE_BUSY and SQLITE_LOCKED, which Python would retry for ever
-            raise BusyError("another program has it locked")
+            raise BlockingIOError("another program has it locked")
 
-    try:
-        with closing(_connect(source, mode)) as reader, closing(_connect(target, "rwc")) as writer:
-            reader.backup(writer, progress=give_up_if_busy)  # in one step, as each write would restart it
-    except sqlite3.Error as error:
-        raise DatabaseError(str(error)) from None
+    with suppress(sqlite3.Error), closing(_connect(source, mode)) as reader, closing(_connect(target, "rwc")) as writer:
+        reader.backup(writer, progress=give_up_if_busy)  # in one step, as each write would restart it
+        return True
+    return False
 
 
 def _connect(path: str, mode: str) -> sqlite3.Connection:

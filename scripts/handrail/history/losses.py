@@ -6,6 +6,7 @@ somebody's work (`ownership`). They are asked in this order, since most changes 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 
@@ -17,12 +18,13 @@ from handrail.history import remains
 from handrail.history.attribution import data_folder_of
 from handrail.history.calls import OpenCall
 from handrail.history.intent import Intent
+from handrail.history.mirror import ask
 from handrail.history.objects import Objects, blob_id
 from handrail.history.ownership import Ownership
 from handrail.history.records import FileVersion, GitChange, PathChange, Step, is_in_git_folder, runs
 from handrail.history.repositories import SYMBOLIC, read_state
 from handrail.history.store import store_of
-from handrail.history.survivors import ALL_BUT_STASHES, Survivors, ask, changes_in, versions
+from handrail.history.survivors import ALL_BUT_STASHES, Survivors, changes_in, versions
 from handrail.simulate import zones
 
 _PUT_BACK = "put back to git's version"
@@ -32,9 +34,9 @@ _NOTHING = "", 0
 _SECONDS = 8  # for all the questions to git about one step
 
 
-def fate(change: PathChange, step: Step, objects: Objects, *, is_quoted: bool = False) -> str:
+def fate(change: PathChange, survivors: Survivors, *, is_quoted: bool = False) -> str:
     """How a change destroyed a file's content, in a few words. Nothing if it made a file or was an ordinary edit."""
-    before, after = change.before, change.after
+    before, after, objects = change.before, change.after, survivors.objects
     if before is None or change.is_folder or (after and after.id == before.id):
         return ""
     if after is None or not after.size:
@@ -44,9 +46,8 @@ def fate(change: PathChange, step: Step, objects: Objects, *, is_quoted: bool = 
     old, new = objects.read(before), objects.read(after)
     if old is None or new is None or b"\0" in old:
         return _fate_of_data(change, before, after, objects)
-    if is_quoted:
-        return remains.fate_of_text(change.path, old, new, is_quoted=True)
-    return _reverted(change, step, objects, old, new) or remains.fate_of_text(change.path, old, new)
+    reverted = "" if is_quoted else _reverted(change.path, after, old, new, survivors)
+    return reverted or remains.fate_of_text(change.path, old, new, is_quoted=is_quoted)
 
 
 def _fate_of_data(change: PathChange, before: FileVersion, after: FileVersion, objects: Objects) -> str:
@@ -61,24 +62,23 @@ def _fate_of_data(change: PathChange, before: FileVersion, after: FileVersion, o
     return remains.OVERWRITTEN if is_binary and is_rewritten else ""
 
 
-def _reverted(change: PathChange, step: Step, objects: Objects, old: bytes, new: bytes) -> str:
+def _reverted(path: str, after: FileVersion, old: bytes, new: bytes, survivors: Survivors) -> str:
     """git is asked only if its index mentions the new content, or much has gone."""
-    assert change.after
-    survivors = _survivors_of(step, objects)
-    if old.split() == new.split() or not (head := survivors.head_at(change.path)):
+    step = survivors.step
+    if old.split() == new.split() or not (head := survivors.head_at(path)):
         return ""
     gone, index = remains.lines(old) - remains.lines(new), os.path.join(head.folder, "index")
     is_mentioned = bytes.fromhex(blob_id(new.replace(b"\r\n", b"\n"))) in files.peek(index)
     if not (is_mentioned or step.git or len(gone) >= remains.MANY_LINES):
         return ""
-    committed = survivors.committed(change.path)
-    is_staged_since = any(each.name == change.path for each in step.git)
+    committed = survivors.committed(path)
+    is_staged_since = any(each.name == path for each in step.git)
     was_staged = is_mentioned and not is_staged_since and os.path.getmtime(index) <= step.time
-    if survivors.is_blob(change.after, committed) or (was_staged and survivors.is_staged(change.path, change.after)):
+    if survivors.is_blob(after, committed) or (was_staged and survivors.is_staged(path, after)):
         return _PUT_BACK
     if committed is None:
         return ""
-    saved = remains.lines(objects.read(committed))
+    saved = remains.lines(survivors.objects.read(committed))
     unsaved, left = remains.lines(old) - saved, remains.lines(new) - saved
     if len(unsaved & gone) >= remains.MANY_LINES and remains.is_little(left, of=unsaved):
         return f"nearly {_PUT_BACK}"
@@ -86,20 +86,12 @@ def _reverted(change: PathChange, step: Step, objects: Objects, old: bytes, new:
     return _PUT_BACK if is_head_moved and unsaved <= gone and remains.is_another_text(unsaved, left) else ""
 
 
-@functools.lru_cache(maxsize=1)
-def _survivors_of(step: Step, objects: Objects) -> Survivors:
-    return Survivors(step, objects)
-
-
-def is_unsaved(change: PathChange, step: Step, objects: Objects) -> bool:
-    """Whether a file had content before the change that git could not bring back."""
-    before = change.before
-    return bool(before and before.size and not _survivors_of(step, objects).is_committed(change.path, before))
-
-
-def find(call: OpenCall, event: Event, config: Config) -> dict[str, str]:
-    """By path or git name, what became of the work that a call has just destroyed."""
-    return _Inquiry(call, event, config).losses()
+def mark(call: OpenCall, event: Event, config: Config) -> None:
+    """Note in a call's step what became of the work that it has just destroyed."""
+    call.step.losses, store = _Inquiry(call, event, config).losses(), store_of(event.project)
+    if call.step.losses:
+        with contextlib.suppress(OSError), store.lock():  # on a full disk, the notice matters more
+            store.append(call.step.heading())
 
 
 class _Inquiry:
@@ -108,8 +100,7 @@ class _Inquiry:
         self._intent = Intent(**call.intent)
         self._objects = Objects(store_of(event.project))
         self._zones = zones.Zones(event.project, config.guard.rebuildable, config.guard.protected)
-        self._survivors = _survivors_of(self._step, self._objects)
-        self._survivors.named = self._intent.named
+        self._survivors = Survivors(self._step, self._objects, self._intent.named)
         self._ownership = Ownership(event, self._survivors)
         self._has_tracked_files = functools.cache(git.is_tracked)
 
@@ -141,13 +132,13 @@ class _Inquiry:
 
     def _in_file(self, change: PathChange, before: FileVersion) -> tuple[str, float]:
         """What became of a file, and the weight of the work that went."""
-        step, path = self._step, change.path
-        if step.git and not is_unsaved(change, step, self._objects):
+        survivors, path = self._survivors, change.path
+        if self._step.git and survivors.is_committed(path, before):
             return _NOTHING  # a checkout changes thousands of files, and this spares reading them
-        what = fate(change, step, self._objects, is_quoted=self._intent.quotes_old_text)
-        if not what or not is_unsaved(change, step, self._objects) or self._is_output(path, before):
+        what = fate(change, survivors, is_quoted=self._intent.quotes_old_text)
+        if not what or survivors.is_committed(path, before) or self._is_output(path, before):
             return _NOTHING
-        if self._survivors.has(path, before, self._survivors.committed(path), what) or self._was_told(change, what):
+        if survivors.has(path, before, survivors.committed(path), what) or self._was_told(change, what):
             return _NOTHING
         return what, self._weight(change, before, what)
 
@@ -174,7 +165,7 @@ class _Inquiry:
         if not descent.links:
             return _ANY_AMOUNT
         origin, committed = descent.origin, self._survivors.committed(path)
-        is_origin_hit = fate(PathChange(path, origin, change.after, change.whose), step, self._objects)
+        is_origin_hit = fate(PathChange(path, origin, change.after, change.whose), self._survivors)
         if origin and is_origin_hit and not self._survivors.has(path, origin, committed, what):
             return _ANY_AMOUNT
         is_output = not descent.turns_written and is_routine(*descent.links[0])

@@ -1,5 +1,7 @@
 """A copy of a git folder that keeps every object which was ever in it, and the rest as it was last seen."""
 
+from __future__ import annotations
+
 import os
 import stat
 import time
@@ -91,6 +93,14 @@ class GitMirror:
         for name in gone:
             if os.path.basename(name).partition(".")[0] not in needed:  # an LFS object is named by its id
                 files.remove(os.path.join(self.path, name))
+
+
+def ask(folder: str, *arguments: str, stdin: str = "", env: dict[str, str] | None = None) -> str:
+    """The answer of a git folder, or nothing if it gives none."""
+    try:
+        return os.fsdecode(git.run_in(folder, *arguments, stdin=os.fsencode(stdin), env=env))
+    except git.GitError:
+        return ""
 
 
 def with_mirrors(store: Store) -> dict[str, str]:

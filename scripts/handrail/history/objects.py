@@ -34,7 +34,7 @@ _OPENSSL_FROM = 1 << 18  # below this, importing hashlib takes longer than it sa
 _MOST_BYTES_FETCHED = 16_000_000
 
 
-class NotStoredError(Exception):
+class _NotReadError(Exception):
     """A file cannot be read, or not in the time that is left."""
 
 
@@ -79,28 +79,23 @@ class Objects:
     def path(self, id: str) -> str:
         return self.store.path("objects", id[:2], id[2:])
 
-    def put_file(self, path: str, *, known: str = "") -> FileVersion:
-        """Store a file or a link, unless its id turns out to be `known`. A database includes what its journals add."""
+    def put_file(self, path: str, *, known: str = "") -> FileVersion | None:
+        """Store a file or a link, if it can be read, unless its id is `known`. A database includes its journals."""
         status = files.lstat(path)
         if status and stat.S_ISLNK(status.st_mode):
             target = os.fsencode(os.readlink(path))
             return FileVersion(self.put_bytes(target), status.st_mode, len(target))
         if not status or not stat.S_ISREG(status.st_mode):
-            raise NotStoredError
-        if not databases.has_journal(path):
-            id = self.put_chunks(status.st_size, self._read_file(path, status.st_size), known)
-            now = files.lstat(path)
-            if (now and now.st_mtime_ns == status.st_mtime_ns) or not databases.is_database(path):
-                return FileVersion(id, status.st_mode, status.st_size)
-        with databases.sound_copy(path) as copy:
-            size = os.path.getsize(copy)
-            return FileVersion(self.put_chunks(size, self._read_file(copy, size), known), status.st_mode, size)
-
-    def version_at(self, path: str) -> FileVersion | None:
-        """As `put_file`. None if there is no file that can be read."""
+            return None
         try:
-            return self.put_file(path)
-        except NotStoredError:
+            if not databases.has_journal(path):
+                id = self.put_chunks(status.st_size, self._read_file(path, status.st_size), known)
+                if files.modified(path) == status.st_mtime or not databases.is_database(path):
+                    return FileVersion(id, status.st_mode, status.st_size)
+            with databases.sound_copy(path) as copy:
+                size = os.path.getsize(copy)
+                return FileVersion(self.put_chunks(size, self._read_file(copy, size), known), status.st_mode, size)
+        except _NotReadError:
             return None
 
     def _read_file(self, path: str, size: int) -> Iterator[bytes]:
@@ -109,11 +104,11 @@ class Objects:
                 while size:
                     piece = file.read(min(size, PIECE))
                     if not piece or time.monotonic() > self.deadline:
-                        raise NotStoredError
+                        raise _NotReadError
                     size -= len(piece)
                     yield piece
         except OSError:
-            raise NotStoredError from None
+            raise _NotReadError from None
 
     def put_bytes(self, data: bytes) -> str:
         return self.put_chunks(len(data), (data[start : start + PIECE] for start in range(0, len(data), PIECE)))
@@ -140,10 +135,6 @@ class Objects:
             files.write(self.path(id), packed)
             self.added += on_disk(len(packed))
         return id
-
-    def is_damaged(self, version: FileVersion) -> bool:
-        """Nothing is flushed to disk, so a power cut can leave a copy empty or full of zeros."""
-        return any(self._unpack(id) is None for id in self.parts(version.id))
 
     def parts(self, id: str) -> list[str]:
         """The objects that a stored version consists of."""
@@ -200,6 +191,7 @@ class Objects:
         return any(blobs_in(folder, [version.id]) for folder in self.git_folders())
 
     def is_sound(self, version: FileVersion) -> bool:
+        """Nothing is flushed to disk, so a power cut can leave a copy empty or full of zeros."""
         try:
             return sum(map(len, self.chunks(version))) == version.size
         except DamagedError:
@@ -207,19 +199,16 @@ class Objects:
 
     def same(self, one: FileVersion | None, other: FileVersion | None) -> bool:
         """Whether two versions are alike, though git may know the content of one by another kind of id."""
-        if one == other or one is None or other is None:
-            return one == other
-        if len(one.id) == len(other.id) == 40 or (one.mode, one.size) != (other.mode, other.size):
-            return False
+        if one and other and one != other and (one.mode, one.size) == (other.mode, other.size):
+            return self._own_id(one) == self._own_id(other)
+        return one == other
+
+    def _own_id(self, version: FileVersion) -> str:
         dry = Objects(self.store, is_dry=True)
-
-        def own_id(version: FileVersion) -> str:
-            return version.id if len(version.id) == 40 else dry.put_chunks(version.size, self.chunks(version))
-
         try:
-            return own_id(one) == own_id(other)
+            return version.id if len(version.id) == 40 else dry.put_chunks(version.size, self.chunks(version))
         except DamagedError:
-            return False
+            return version.id
 
     def prefetching(self, versions: list[FileVersion]) -> Iterator[FileVersion]:
         """The same versions, with those that git has fetched ahead in batches."""

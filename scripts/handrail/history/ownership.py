@@ -193,7 +193,7 @@ class Ownership:
     def _on_disk(self, path: str) -> FileVersion | None:
         if (status := file_status(path)) and (uncopied := uncopied_version(path, status)).id in self._makers:
             return uncopied
-        return self._objects.version_at(path)
+        return self._objects.put_file(path)
 
 
 def _renamed_from(change: PathChange, step: Step) -> FileVersion | None:

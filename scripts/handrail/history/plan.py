@@ -16,7 +16,7 @@ from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases
 from handrail.history.attribution import data_folder_of
 from handrail.history.baseline import signature
-from handrail.history.objects import DamagedError, NotStoredError, Objects, blob_id
+from handrail.history.objects import DamagedError, Objects, blob_id
 from handrail.history.plan_git import GitPlan
 from handrail.history.records import FileVersion, PathChange, Step, runs
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
@@ -106,10 +106,9 @@ class Plan:
         """`own` are the file's changes, with someone else's between them. A text says why it cannot go back."""
         status = file_status(path) if is_really_at(path) else None
         earliest, last = own[0].before, own[-1].after
-        try:
-            is_uncopied = status and last and last == uncopied_version(path, status)
-            now = last if is_uncopied else self.objects.put_file(path) if status else None
-        except NotStoredError:
+        is_uncopied = status and last and last == uncopied_version(path, status)
+        now = last if is_uncopied else self.objects.put_file(path) if status else None
+        if status and not now:
             return "it cannot be read"
         outcome = Outcome(now, now, stamp_of(path))
         if self.objects.same(now, earliest):

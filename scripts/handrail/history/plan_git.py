@@ -8,24 +8,17 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from handrail.core import files, git
 from handrail.core.paths import is_within
 from handrail.history import repositories
-from handrail.history.mirror import with_mirrors
+from handrail.history.mirror import ask, with_mirrors
 from handrail.history.records import GitChange, GitKind, PathChange, Step, taken_back
-from handrail.history.repositories import SYMBOLIC, Repository
+from handrail.history.repositories import SYMBOLIC, Repository, ref_name
 from handrail.history.store import Store
 
 Key = tuple[GitKind, str, str]
-
-_KINDS = {"refs/heads/": "branch ", "refs/tags/": "tag "}
-
-
-def ref_name(name: str) -> str:
-    name = name.removeprefix(SYMBOLIC)
-    return next((kind + name[len(start) :] for start, kind in _KINDS.items() if name.startswith(start)), name)
 
 
 class GitPlan:
@@ -36,16 +29,15 @@ class GitPlan:
     ) -> None:
         self.problems: dict[str, str] = {}
         self.left_behind: list[tuple[str, str]] = []  # by git folder, the old commits that a problem's text names
+        self.tops = {head.folder: head.top for step in steps for head in step.heads}  # by git folder
         self._store = store
         self._history = history
         self._forced = forced
         self._chosen = {step.id for step in steps}
         self._wanted: dict[Key, str | None] = {}
-        self._tops = {head.folder: head.top for step in steps for head in step.heads}
         self._staying: set[int] = set()
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
-        self._state = functools.cache(self._read_state)
-        self._index = functools.cache(self._read_index)
+        self._present = functools.cache(self._read_present)
         for step in reversed(steps):
             self._take(step, is_blocked=step.id in staying)
         self.replaced = [name for kind, _, name in self._wanted if kind == "repository"]
@@ -55,9 +47,6 @@ class GitPlan:
             for key, wanted in self._wanted.items()
             if wanted != self._now(key) and (key[0] == "repository" or key[1] not in self.replaced)
         ]
-
-    def top_of(self, folder: str) -> str:
-        return self._tops.get(folder, "")
 
     def allows(self, step: Step, change: PathChange) -> bool:
         """A file that git brought goes only together with its commit, and one in a git folder with that folder."""
@@ -149,18 +138,10 @@ class GitPlan:
         base = change.before or next((head.before for head in step.heads if head.before), "")
         if not change.after or not change.name.startswith("refs/heads/"):
             return False
-        env = with_mirrors(self._store)
-
-        def commits(*arguments: str) -> set[bytes]:
-            return set(git.run_in(change.folder, "rev-list", *arguments, "--", env=env).split())
-
-        try:
-            added = [change.after, "--not", *filter(None, [base])]
-            has_only_grown = not base or not commits("-1", base, "--not", change.after)
-            made_since = [] if has_only_grown else [f"--since={int(step.started)} +0000"]
-            return commits(*made_since, *added) != commits(*made_since, *added, "--remotes")
-        except git.GitError:
-            return False
+        has_only_grown = not base or not self._ask(change, "rev-list", "-1", base, "--not", change.after, "--")
+        made_since = [] if has_only_grown else [f"--since={int(step.started)} +0000"]
+        added = ["rev-list", *made_since, change.after, "--not", *filter(None, [base])]
+        return self._ask(change, *added, "--") != self._ask(change, *added, "--remotes", "--")
 
     def _is_checked_out(self, change: GitChange) -> bool:
         folders = [change.folder, *files.paths_in(os.path.join(change.folder, "worktrees"))]
@@ -168,12 +149,11 @@ class GitPlan:
 
     def _lacks(self, change: GitChange) -> str:
         wanted = change.name if change.kind == "stash" else change.before
-        if wanted and not wanted.startswith(SYMBOLIC):
-            try:
-                git.run_in(change.folder, "cat-file", "-e", wanted, env=with_mirrors(self._store))
-            except git.GitError:
-                return "its commits are gone"
-        return ""
+        is_gone = wanted and not wanted.startswith(SYMBOLIC) and not self._ask(change, "cat-file", "-t", wanted)
+        return "its commits are gone" if is_gone else ""
+
+    def _ask(self, change: GitChange, *arguments: str) -> set[str]:
+        return set(ask(change.folder, *arguments, env=with_mirrors(self._store)).split())
 
     def _report(self, change: GitChange, reason: str) -> None:
         name = "a stash" if change.kind == "stash" else ref_name(change.name)
@@ -199,20 +179,14 @@ class GitPlan:
 
     def _now(self, key: Key) -> str | None:
         kind, folder, name = key
+        return self._present(kind, folder).get(name)
+
+    def _read_present(self, kind: GitKind, folder: str) -> Mapping[str, str | None]:
         if kind == "repository":
-            return Repository(self._store, folder).now.mirror if os.path.lexists(folder) else None
-        values = self._index(folder) if kind == "index" else self._state(folder).get(kind, {})
-        return values.get(name)
-
-    def _read_state(self, folder: str) -> dict[str, dict[str, str]]:
+            return {folder: Repository(self._store, folder).now.mirror} if os.path.lexists(folder) else {}
         try:
-            state = repositories.read_state(folder)
-        except git.GitError:
-            return {}
-        return {"ref": state["refs"], "stash": state["stashes"]}
-
-    def _read_index(self, folder: str) -> dict[str, str]:
-        try:
-            return repositories.read_index(folder, self.top_of(folder))
+            if kind == "index":
+                return repositories.read_index(folder, self.tops.get(folder, ""))
+            return dict(repositories.read_state(folder)["refs" if kind == "ref" else "stashes"])
         except git.GitError:
             return {}

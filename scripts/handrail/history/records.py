@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from handrail.core.annotations import Literal, Struct
 from handrail.core.events import Json
-from handrail.core.paths import is_within
 
 Actor = Literal["claude", "user", "handrail"]
 GitKind = Literal["ref", "stash", "index", "repository"]
@@ -27,15 +26,12 @@ Whose = Literal[
 NOT_COPIED = "?"  # begins the id of a version that is known only by its time, size and inode
 
 
-class FileVersion:
+class FileVersion(Struct):
     """A file, link or folder as it once was. `objects` turns the `id` into its content."""
 
-    __slots__ = ("id", "mode", "size")
-
-    def __init__(self, id: str, mode: int, size: int) -> None:
-        self.id = id
-        self.mode = mode
-        self.size = size
+    id: str
+    mode: int
+    size: int
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FileVersion) and (self.id, self.mode) == (other.id, other.mode)
@@ -138,11 +134,6 @@ class Step:
         """The paths and git names of its changes."""
         return [change.path for change in self.paths] + [change.name for change in self.git]
 
-    def head_at(self, path: str) -> HeadPosition | None:
-        """That of the innermost work tree around a path. A step of an edit tool has none."""
-        around = (head for head in self.heads if is_within(path, head.top))
-        return max(around, key=lambda head: len(head.top), default=None)
-
     def whose(self, change: PathChange | GitChange) -> Whose:
         """A call that was not seen to end may never have run, or have been over long before."""
         is_unsure = self.actor == "claude" and not self.is_finished
@@ -154,6 +145,12 @@ class Step:
         vars(part).update(vars(self), paths=list(paths), git=list(git))
         return part
 
+    def heading(self) -> Step:
+        """The same step with none of its lists, as the start of another record of it."""
+        part = self.only((), ())
+        part.heads, part.approved, part.left_out = [], (), []
+        return part
+
     def where(self, is_meant: Callable[[str], bool]) -> Step:
         """As `only`, by the changes' paths and git names."""
         paths = (change for change in self.paths if is_meant(change.path))
@@ -161,13 +158,7 @@ class Step:
 
     def to_record(self) -> Json:
         record = {name: value for name, value in vars(self).items() if value or name == "id"}
-        record["paths"] = [
-            [each.path, _fields(each.before), _fields(each.after), each.whose, each.time, each.written_at]
-            for each in self.paths
-        ]
-        record["git"] = [list(vars(change).values()) for change in self.git]
-        record["heads"] = [list(vars(head).values()) for head in self.heads]
-        return record
+        return record | {name: list(map(_as_list, vars(self)[name])) for name in ("paths", "git", "heads")}
 
     def add_record(self, record: Json) -> None:
         """Lists grow with each record of a step, and any other field is replaced."""
@@ -184,8 +175,8 @@ class Step:
         vars(self).update(record, paths=self.paths, git=self.git, heads=self.heads)
 
 
-def _fields(version: FileVersion | None) -> list[str | int] | None:
-    return [version.id, version.mode, version.size] if version else None
+def _as_list(value: object) -> object:
+    return [_as_list(getattr(value, name)) for name in value._fields] if isinstance(value, Struct) else value
 
 
 def fold(records: Iterable[Json]) -> list[Step]:

@@ -7,6 +7,7 @@ that is deleted, replaced or damaged is one change, from its mirror to a new one
 from __future__ import annotations
 
 import os
+import re
 
 from handrail.core import files, git
 from handrail.core.events import Json
@@ -27,6 +28,11 @@ OPERATIONS = (
     *("rebase-merge", "rebase-apply", "sequencer"),
 )
 _CHECK_SECONDS = 2
+
+
+def ref_name(name: str) -> str:
+    """As people say it."""
+    return re.sub("^refs/tags/", "tag ", re.sub("^refs/heads/", "branch ", name.removeprefix(SYMBOLIC)))
 
 
 class RepositoryNote:
@@ -121,7 +127,7 @@ class Repository:
                 pass  # the mirror's copy was damaged, and is now made again
         plain_files = tuple(f"{each}/" for each in (*SETTINGS, *OPERATIONS))
         for name in (name for name in touched if f"{name}/".startswith(plain_files)):
-            before, after = (objects.version_at(os.path.join(each, name)) for each in (found.path, self.folder))
+            before, after = (objects.put_file(os.path.join(each, name)) for each in (found.path, self.folder))
             if before != after:
                 self.file_changes.append(PathChange(os.path.join(self.folder, *name.split("/")), before, after))
 

@@ -8,16 +8,16 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from handrail.config import Config
-from handrail.core import files, git, scratch
+from handrail.core import files, git
 from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
 from handrail.history.mirror import SUBMODULES, ids_in, with_mirrors
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
-from handrail.history.recording import Recorder
+from handrail.history.recording import recording
 from handrail.history.records import GitChange, Step
 from handrail.history.repositories import STASH, SYMBOLIC
 from handrail.history.snapshot import Scope
@@ -29,8 +29,8 @@ _EMPTY_BLOBS = (blob_id(b""), "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f77
 def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[int, dict[str, str]]:
     """The number of its step, and what failed. Raises OSError, with nothing changed, if it cannot snapshot first."""
     written = [path for path in plan.files if ".git" not in path.split(os.sep)]
-    folders = sorted({store.root, *filter(None, (plan.git.top_of(each.folder) for each in plan.git.changes))})
-    with Recorder(store, config) as recorder:
+    folders = sorted({store.root, *(plan.git.tops.get(each.folder, store.root) for each in plan.git.changes)})
+    with recording(store, config) as recorder:
         before = recorder.snapshot(Scope(folders, written, at_any_size=True))
         for path, outcome in plan.files.items():
             if stamp_of(path) != outcome.stamp and not outcome.is_forced:
@@ -58,7 +58,7 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
             yield
         except OSError as error:
             failures[subject] = error.strerror or str(error)
-        except (git.GitError, DamagedError, databases.DatabaseError) as error:
+        except (git.GitError, DamagedError) as error:
             failures[subject] = str(error)
 
     by_folder: dict[str, list[GitChange]] = {}
@@ -95,7 +95,7 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
     for folder, changes in by_folder.items():
         if changes[0].kind != "repository":
             with attempt(folder):
-                _set_in_git(folder, plan.git.top_of(folder), changes, store, command)
+                _set_in_git(folder, plan.git.tops.get(folder, ""), changes, store, command)
     return failures
 
 
@@ -136,7 +136,7 @@ def _write(path: str, outcome: Outcome, plan: Plan) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         for empty, _, _ in os.walk(path, topdown=False):
             os.rmdir(empty)
-    if databases.has_journal(path) and _restore_in_place(path, plan.objects.chunks(outcome.wanted)):
+    if databases.has_journal(path) and databases.restore_in_place(path, plan.objects.chunks(outcome.wanted)):
         return
     with files.Replacement(path) as temporary:
         if outcome.wanted.is_link:
@@ -149,20 +149,6 @@ def _write(path: str, outcome: Outcome, plan: Plan) -> None:
             os.chmod(temporary, stat.S_IMODE(outcome.wanted.mode))
         for journal in databases.journals(path) if databases.is_database(temporary) else ():
             files.remove(journal)  # another database's journal would corrupt it
-
-
-def _restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
-    """A database with a journal may be open in some program, which a new file would leave with the old one."""
-    with scratch.file_of(chunks) as copy:
-        if not databases.is_database(copy):
-            return False
-        try:
-            databases.restore(copy, database)
-        except databases.BusyError:
-            raise
-        except databases.DatabaseError:
-            return False  # one of them is corrupt, or they have pages of different sizes
-    return True
 
 
 def _replace_repository(folder: str, mirror: str | None) -> None:

@@ -12,6 +12,7 @@ from handrail.core import files, git, worktrees
 from handrail.core.annotations import Struct
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
+from handrail.history.baseline import BaselineError
 from handrail.history.inventory import inventories
 from handrail.history.mirror import ids_in
 from handrail.history.objects import PIECE, Objects, on_disk
@@ -66,7 +67,7 @@ def fit_all_projects(current: Store, room: float) -> None:
 def expire(store: Store, before: float) -> None:
     """Under the lock, drop what is older than this time. Its content goes at the next collection."""
     for call in calls.load_all(store):
-        if call.started < before:
+        if call.step.started < before:
             calls.remove(store, call)
     steps = store.steps()
     if steps and steps[0].time < before:
@@ -141,7 +142,7 @@ def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Itera
     for inventory in inventories(store):
         sightings = filter(None, inventory.files.values())
         yield _Claim(PRESENT, 0, {path for id, _, length, _ in sightings for path in parts(id, length)})
-    running = {call.heading.id for call in calls.load_all(store)}
+    running = {call.step.id for call in calls.load_all(store)}
     undone, turn, started = taken_back(steps), ("", ""), set()
     for step in steps:
         turn = (step.session, step.turn) if step.session else turn
@@ -185,8 +186,9 @@ def _ids_left_to_git(store: Store, steps: list[Step], objects: Objects) -> set[s
     """The commits, blobs and LFS objects that the steps and the last snapshot name, and that only a git folder has."""
     versions = (version for step in steps for change in step.files for version in (change.before, change.after))
     ids = {each.id for each in versions if each and each.is_copied and not objects.has(each)}
-    for inventory in inventories(store):
-        ids.update(seen[0] for each in inventory.baselines.values() if each.is_intact() for _, seen in each.items())
+    for baseline in (each for inventory in inventories(store) for each in inventory.baselines.values()):
+        with contextlib.suppress(BaselineError):
+            ids.update(seen[0] for _, seen in baseline.items())
     ids = {id.rpartition(":")[2] for id in ids}
     for change in (change for step in steps for change in step.git):
         words = f"{change.name} {change.before} {change.after}".split()

@@ -14,13 +14,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
-from handrail.history import baseline, coverage, databases
-from handrail.history.baseline import Sighting, is_racy, signature
+from handrail.history import coverage, databases
+from handrail.history.baseline import Baseline, Sighting, is_racy, signature
 from handrail.history.coverage import Coverage
 from handrail.history.inventory import AGAIN, ON_PURPOSE, Inventory
-from handrail.history.objects import NotStoredError, Objects
+from handrail.history.objects import Objects
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
-from handrail.history.store import home_folder
+from handrail.history.store import DAY, home_folder
 from handrail.simulate.zones import is_precious
 
 NO_ROOM = "past checkpoints.max_mb, or the disk is low"
@@ -109,9 +109,8 @@ class Scan:
         self._objects.distrusts = True
         copied_since, inventory.checked = inventory.checked - _FLUSHED_SECONDS, time.time()
         for top, each in list(inventory.baselines.items()):
-            if not each.is_intact():
-                inventory.drop(top)
-            elif each.about["built"] < time.time() - 86400:
+            each.check()
+            if each.about["built"] < time.time() - DAY:
                 self._rebuild(top, at_any_cost=True)
         for folder, (mode, _) in inventory.folders.items():
             if inventory.gaps.get(folder) or (folder in inventory.git_folders and folder not in inventory.baselines):
@@ -119,9 +118,8 @@ class Scan:
         for path, seen in inventory.files.items():
             if seen is None:
                 continue
-            version, copy = FileVersion(*seen[:3]), files.lstat(self._objects.path(seen[0]))
-            is_new_copy = copy is not None and copy.st_mtime > copied_since
-            if copy is None or (is_new_copy and self._objects.is_damaged(version)):
+            copied_at = files.modified(self._objects.path(seen[0]))
+            if not copied_at or (copied_at > copied_since and not self._objects.is_sound(FileVersion(*seen[:3]))):
                 inventory.files[path] = (*seen[:3], AGAIN)
 
     # Tracked files
@@ -137,7 +135,7 @@ class Scan:
         inventory = self.inventory
         old = inventory.baselines.get(top)
         try:
-            new = baseline.build(self._objects.store, top, old, self._objects.deadline)
+            new = Baseline.build(self._objects.store, top, old, self._objects.deadline)
         except git.GitError:
             if not at_any_cost:
                 return False
@@ -317,13 +315,13 @@ class Scan:
             inventory.files[path] = (*was[:3], stamp)
             return
         version = uncopied = uncopied_version(path, status)
-        inventory.gaps[path] = EVICTED if is_evicted else NO_ROOM
-        if fits and not is_evicted:
-            try:
-                version = self._objects.put_file(path, known=tracked[0] if tracked else "")
-                del inventory.gaps[path]
-            except NotStoredError:
-                inventory.gaps[path] = NO_TIME if time.monotonic() > self._objects.deadline else UNREADABLE
+        if is_evicted or not fits:
+            inventory.gaps[path] = EVICTED if is_evicted else NO_ROOM
+        elif copy := self._objects.put_file(path, known=tracked[0] if tracked else ""):
+            version = copy
+            inventory.gaps.pop(path, None)
+        else:
+            inventory.gaps[path] = NO_TIME if time.monotonic() > self._objects.deadline else UNREADABLE
         is_only_copied_now = was is not None and FileVersion(*was[:3]) == uncopied
         if not is_only_copied_now:
             self._note_change(path, was, version, status.st_ctime)

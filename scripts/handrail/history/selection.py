@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import copy
 import enum
+import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from handrail.core import git
 from handrail.core.paths import is_within
 from handrail.core.text import count, printable
 from handrail.history import losses, remains
 from handrail.history.attribution import data_folder_of
+from handrail.history.mirror import ask
 from handrail.history.objects import Objects
 from handrail.history.records import FileVersion, GitChange, PathChange, Step, runs, taken_back
 from handrail.history.store import HistoryError
+from handrail.history.survivors import Survivors
 
 
 class Fate(enum.Enum):
@@ -52,6 +54,7 @@ class Selector:
         self._paths = paths
         self._force = force
         self._taken_back = taken_back(steps)
+        self._survivors = functools.lru_cache(maxsize=1)(lambda step: Survivors(step, objects))
 
     def find(self, number: int) -> Step:
         for step in self._steps:
@@ -116,9 +119,10 @@ class Selector:
         return [
             change.path
             for change in step.files
-            if change.before and change.before.id not in moved and change.whose not in ("output", "git")
-            if (self._destroyed(change, step) or self._overwrote(change, step))
-            and losses.is_unsaved(change, step, self._objects)
+            if (before := change.before) and before.size and before.id not in moved
+            if change.whose not in ("output", "git")
+            and (self._destroyed(change, step) or self._overwrote(change, step))
+            if not self._survivors(step).is_committed(change.path, before)
         ]
 
     def _anything_destroyed(self, step: Step) -> list[str]:
@@ -142,7 +146,7 @@ class Selector:
     def _destroyed(self, change: PathChange, step: Step) -> bool:
         if change.is_folder:
             return change.after is None
-        return change.path in step.losses or bool(losses.fate(change, step, self._objects))
+        return change.path in step.losses or bool(losses.fate(change, self._survivors(step)))
 
     def rewinding(self, checkout: str, session: str, turns: int | None, after: float, until: float) -> Selection:
         """Of Claude's steps in a span of time, the last turns that have something to take back, or all."""
@@ -234,12 +238,9 @@ def _as_foreseen(step: Step) -> Step:
     """
     if step.is_finished or not step.is_checkpoint:
         return step
-    try:
-        heads = (head for head in step.heads if head.after not in ("", head.before))
-        dates = (int(git.run_in(head.folder, "log", "-1", "--format=%ct", head.after)) for head in heads)
-        is_later = any(date > step.started for date in dates)
-    except git.GitError:
-        is_later = True
+    heads = (head for head in step.heads if head.after not in ("", head.before))
+    dates = (ask(head.folder, "log", "-1", "--format=%ct", head.after) for head in heads)
+    is_later = any(not date or int(date) > step.started for date in dates)
     part = step.only(map(copy.copy, step.paths), map(copy.copy, step.git))
     part.is_finished = True
     for change in part.paths:

@@ -60,7 +60,8 @@ class Store:
         return last + 1
 
     def append(self, step: Step) -> None:
-        """Add a step, or more about one that the log has."""
+        """Add more about a step that the log has, or a new one, which gets its number now."""
+        step.id = step.id or self.new_id()
         with open(self.log, "ab", opener=files.open_private) as log:
             log.write(_line(step))
 

@@ -10,9 +10,10 @@ import time
 from collections.abc import Collection, Iterable
 
 from handrail.core import files, git, worktrees
-from handrail.core.paths import ancestors, find_repository
+from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.history import remains, repositories
 from handrail.history.inventory import inventories
+from handrail.history.mirror import ask
 from handrail.history.objects import CRLF, LFS, Objects, blobs_in, read_small
 from handrail.history.records import FileVersion, HeadPosition, Step, runs
 
@@ -28,12 +29,12 @@ _MOST_FILES_SEARCHED = 200
 
 
 class Survivors:
-    """What is left after a step."""
+    """What is left after a step. `named` are the paths that its command wrote to, wherever they are."""
 
-    def __init__(self, step: Step, objects: Objects) -> None:
-        self.named: Collection[str] = ()  # the paths that its command wrote to, wherever they are
-        self._step = step
-        self._objects = objects
+    def __init__(self, step: Step, objects: Objects, named: Collection[str] = ()) -> None:
+        self._named = named
+        self.step = step
+        self.objects = objects
         self._blobs: dict[tuple[str, str], FileVersion | None] = {}  # by revision and path
         self._recent = functools.cache(self._read_recent)
         self._ignored = functools.cache(self._read_ignored)
@@ -44,10 +45,10 @@ class Survivors:
             return True
         if self._is_in_git(path, version) or self._is_put_aside(path, version):
             return True
-        text = self._objects.read(version)
+        text = self.objects.read(version)
         if text is None or b"\0" in text:
             return False
-        old, whole = remains.lines(self._objects.read(base)), remains.lines(re.sub(_CONFLICT, b"", text))
+        old, whole = remains.lines(self.objects.read(base)), remains.lines(re.sub(_CONFLICT, b"", text))
         on_disk, in_git = read_small(path), self._lines_in_git(path)
         if not (work := whole - old):  # it was only to remove, reorder or indent lines, if anything
             removed = old - whole
@@ -73,7 +74,7 @@ class Survivors:
     @functools.cached_property
     def _paths_by_id(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for path, seen in (each for inventory in inventories(self._objects.store) for each in inventory.files.items()):
+        for path, seen in (each for inventory in inventories(self.objects.store) for each in inventory.files.items()):
             if seen:
                 found.setdefault(seen[0], []).append(path)
         return found
@@ -87,16 +88,16 @@ class Survivors:
         tails = ["", *(path[len(folder) :] for folder in ancestors(path)[1:-1])]
         copies = {place + tail for place in self._unwatched for tail in tails} - {path}
         alike = (copy for copy in copies if (status := files.lstat(copy)) and status.st_size == version.size)
-        return any(read_small(copy) == self._objects.read(version) for copy in alike)  # if large, the size must do
+        return any(read_small(copy) == self.objects.read(version) for copy in alike)  # if large, the size must do
 
     @functools.cached_property
     def _written(self) -> set[str]:
-        return {change.path for change in self._step.files if change.after and change.after.size}
+        return {change.path for change in self.step.files if change.after and change.after.size}
 
     @functools.cached_property
     def _unwatched(self) -> list[str]:
-        changed = {folder for change in self._step.paths for folder in ancestors(change.path)}
-        return [path for path in self.named if path not in changed and os.path.exists(path)][:_MOST_FILES_SEARCHED]
+        changed = {folder for change in self.step.paths for folder in ancestors(change.path)}
+        return [path for path in self._named if path not in changed and os.path.exists(path)][:_MOST_FILES_SEARCHED]
 
     @functools.cached_property
     def _archived(self) -> set[tuple[str, int]]:
@@ -106,22 +107,23 @@ class Survivors:
     @functools.cached_property
     def _new_lines(self) -> list[set[bytes]]:
         """Those that this turn added to each file, also in the form of a patch. Code often moves in two calls."""
-        step = self._step
-        turn = [each for each in self._objects.store.steps() if (each.session, each.turn) == (step.session, step.turn)]
+        step = self.step
+        turn = [each for each in self.objects.store.steps() if (each.session, each.turn) == (step.session, step.turn)]
         written = [own[-1] for own in runs(change for each in turn for change in each.files).values()]
         put_back = {each.path for each in step.files if each.after and self.is_committed(each.path, each.after)}
         changes = [each for each in written if each.after and each.whose != "output" and each.path not in put_back]
         changes = sorted(changes, key=lambda change: -change.time)[:_MOST_FILES_SEARCHED]
-        self._objects.fetch(version for change in changes for version in (change.before, change.after))
-        texts = [(self._objects.read(change.before), self._objects.read(change.after)) for change in changes]
+        self.objects.fetch(version for change in changes for version in (change.before, change.after))
+        texts = [(self.objects.read(change.before), self.objects.read(change.after)) for change in changes]
         texts += [(None, read_small(path)) for path in self._unwatched]
         return [remains.lines(new and new.replace(b"\n+", b"\n")) - remains.lines(old) for old, new in texts]
 
     # Git
 
     def head_at(self, path: str) -> HeadPosition | None:
-        if head := self._step.head_at(path):
-            return head
+        """That of the innermost work tree around a path. A step of an edit tool has recorded none."""
+        if around := [head for head in self.step.heads if is_within(path, head.top)]:
+            return max(around, key=lambda head: len(head.top))
         top = find_repository(os.path.dirname(path))
         return HeadPosition(top, worktrees.git_folder(top), "HEAD", "HEAD") if top else None
 
@@ -141,25 +143,25 @@ class Survivors:
         """Whether a checkout of the blob gives this version, perhaps with other line endings or through LFS."""
         if blob is None or version.id.removeprefix(CRLF) == blob.id:
             return blob is not None
-        if blob.size > version.size or not (stored := self._objects.read(blob)):
+        if blob.size > version.size or not (stored := self.objects.read(blob)):
             return False
         is_pointer = stored.startswith(b"version https://git-lfs") and b"\nsize %d\n" % version.size in stored
-        return is_pointer or stored == (self._objects.read(version) or b"").replace(b"\r\n", b"\n")
+        return is_pointer or stored == (self.objects.read(version) or b"").replace(b"\r\n", b"\n")
 
     def _look_up(self, head: HeadPosition, revision: str, path: str) -> FileVersion | None:
         """All the step's paths are asked about at once. If the repository is gone, its mirror answers."""
         if (revision, path) not in self._blobs:
             paths = [each for each in self._paths_in(head, path) if "\n" not in each]
             names = [f"{revision}:{each[len(head.top) + 1 :].replace(os.sep, '/')}" for each in paths]
-            is_gone = any(each.kind == "repository" and each.folder == head.folder for each in self._step.git)
+            is_gone = any(each.kind == "repository" and each.folder == head.folder for each in self.step.git)
             self._blobs.update({(revision, each): None for each in (path, *paths)})
-            for folder in self._objects.git_folders() if is_gone and revision else [head.folder]:
+            for folder in self.objects.git_folders() if is_gone and revision else [head.folder]:
                 found = zip(paths, versions(folder, names))
                 self._blobs.update({(revision, each): blob for each, blob in found if blob})
         return self._blobs[revision, path]
 
     def _paths_in(self, head: HeadPosition, path: str) -> set[str]:
-        paths = {change.path for change in self._step.files} | {each.name for each in self._step.git}
+        paths = {change.path for change in self.step.files} | {each.name for each in self.step.git}
         if path not in paths:
             return {path}
         return {each for each in paths if (other := self.head_at(each)) and other.top == head.top}
@@ -192,20 +194,12 @@ class Survivors:
         return bool(head and path in self._ignored(head.top))
 
     def _read_ignored(self, top: str) -> set[str]:
-        paths = {change.path for change in self._step.files if (head := self.head_at(change.path)) and head.top == top}
+        paths = {change.path for change in self.step.files if (head := self.head_at(change.path)) and head.top == top}
         paths |= {folder + os.sep for path in paths for folder in ancestors(path)[1:] if len(folder) > len(top)}
         try:
             return {path.rstrip(os.sep) for path in git.ignored_among(top, paths)}
         except git.GitError:
             return set()
-
-
-def ask(folder: str, *arguments: str, stdin: str = "") -> str:
-    """Where git gives no answer, nothing is found to survive."""
-    try:
-        return os.fsdecode(git.run_in(folder, *arguments, stdin=os.fsencode(stdin)))
-    except git.GitError:
-        return ""
 
 
 def versions(folder: str, names: Iterable[str]) -> list[FileVersion | None]:

@@ -424,13 +424,13 @@ def test_a_file_that_the_user_saves_during_a_test_run_is_theirs(claude):
 
 @pytest.mark.parametrize("command", ["sed -i s/app/program/ src/app.py", "echo more >> Makefile", "rm -r dist"])
 def test_an_ordinary_change_is_judged_without_the_log_or_git(claude, monkeypatch, command):
-    find = losses.find
+    mark = losses.mark
 
-    def find_without_either(*arguments):
+    def mark_without_either(*arguments):
         with monkeypatch.context() as patch:
             patch.delattr(git, "run")
             patch.delattr(Store, "records")
-            return find(*arguments)
+            return mark(*arguments)
 
-    monkeypatch.setattr(losses, "find", find_without_either)
+    monkeypatch.setattr(losses, "mark", mark_without_either)
     assert claude.run(command).silent

@@ -21,7 +21,7 @@ from handrail.history.coverage import home_files
 from handrail.history.inventory import listed_files
 from handrail.history.objects import Objects
 from handrail.history.private_files import private_files
-from handrail.history.recording import Recorder
+from handrail.history.recording import recording
 from handrail.history.records import Step, is_in_git_folder
 from handrail.history.selection import Selector
 from handrail.history.snapshot import Scope
@@ -39,6 +39,7 @@ _CLOCK_FORMATS = ("%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p")
 class Context:
     def __init__(self, argv: Sequence[str], folder: str) -> None:
         self.argv = argv
+        self.agreed: list[str] | None = None  # the actions of an earlier preview, if the command is to do just those
         self._folder = cwd = os.path.realpath(folder)
         self.project = find_project(cwd)
         self.checkout = work_tree(worktrees.project_at(cwd, self.project))
@@ -56,7 +57,7 @@ class Context:
             follow_move(self.store)
             importer.bring_in(self.store)
         if os.path.isdir(self.store.folder):
-            with contextlib.suppress(OSError), Recorder(self.store, self.config) as recorder:
+            with contextlib.suppress(OSError), recording(self.store, self.config) as recorder:
                 running = [call for call in recorder.calls if call.state == "running"]
                 folders = {self.checkout, *(folder for call in running for folder in call.folders)}
                 recorder.snapshot(Scope(folders, [path for call in running for path in call.first]))

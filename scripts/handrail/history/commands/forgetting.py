@@ -73,7 +73,7 @@ def _drop(store: Store, is_meant: Callable[[str], bool]) -> None:
 
     store.rewrite(map(without, store.steps()))
     for call in calls.load_all(store):
-        call.records = [without(call.step).to_record()] if call.records else []
+        call.step = without(call.step)
         calls.save(store, call)
     for inventory in inventories(store):
         for path in filter(is_meant, inventory.files):

@@ -17,9 +17,8 @@ from handrail.history.attribution import LOCK_FILES
 from handrail.history.commands.context import Context, ask, coloured, print_diff
 from handrail.history.objects import read_small
 from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
-from handrail.history.plan_git import ref_name
 from handrail.history.records import GitChange
-from handrail.history.repositories import SYMBOLIC
+from handrail.history.repositories import SYMBOLIC, ref_name
 from handrail.history.selection import Selection, Selector
 from handrail.history.store import HistoryError
 
@@ -84,16 +83,17 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
     if may_ask and sys.stdin.isatty() and plan.conflicts:
         agreed = {path for path, outcome in plan.conflicts.items() if _agrees_to(path, outcome, context)}
         plan = Plan(context.store, selection.steps, context.steps, agreed)
-    preview(selection, plan, context, in_full=arguments.dry_run)
+    actions = [" ".join(action) for action in _actions(plan, context)]
+    is_preview = arguments.dry_run or context.agreed not in (None, actions)
+    preview(selection, plan, context, in_full=is_preview)
     is_whole = not plan.problems and not plan.conflicts
-    if not arguments.dry_run:
+    if not is_preview:
         restore.keep_old_commits(plan, context.store)
     if not plan:
         further = f" To go further back, add --turns {arguments.turns + 1}." if "turns" in arguments else ""
         print(f"Nothing to restore{': it is all as it was' if is_whole and not selection.kept else ''}.{further}")
-    elif arguments.dry_run:
-        again = [context.argv[0], "--yes", *["--force"] * arguments.force, *selection.again]
-        context.offer(again, [" ".join(action) for action in _actions(plan, context)])
+    elif is_preview:
+        context.offer([context.argv[0], "--yes", *["--force"] * arguments.force, *selection.again], actions)
     elif may_ask and not ask("Go ahead?"):
         return 1
     else:

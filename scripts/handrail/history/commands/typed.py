@@ -11,6 +11,7 @@ import itertools
 import os
 import shlex
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from handrail.core import files, worktrees
@@ -32,14 +33,26 @@ class _TypedContext(Context):
 
     def __init__(self, argv: Sequence[str], event: Event) -> None:
         super().__init__(argv, worktrees.project_at(os.path.realpath(event.cwd), event.project))
-        self.offered: dict[str, list[str]] = {}
+        self._offer = Session(event.session_id).path("offer")
 
     def command(self, arguments: str) -> str:
         return skill_or_command(*arguments.split(" ", 1))
 
     def offer(self, again: list[str], actions: list[str]) -> None:
-        self.offered = {"again": again, "actions": actions}
+        files.write_json(self._offer, {"typed": self.argv, "again": again, "actions": actions})
+        if self.agreed is not None:
+            print("Something has changed since the preview. This is how it stands now.")
         print(f"Nothing has changed yet. To go ahead, type {self.command(f'{self.argv[0]} --yes')}")
+
+    def confirmed(self, arguments: Namespace, *, says_yes: bool) -> Namespace:
+        """The arguments that carry out the last preview, if that is what was typed. Else those of a preview."""
+        offer = files.read_json(self._offer)
+        files.remove(self._offer)
+        if says_yes and "again" in offer and self.argv in (offer["typed"], offer["typed"][:1]):
+            self.argv, self.agreed = offer["typed"], offer["actions"]
+            return commands.parse(offer["again"])
+        arguments.dry_run = True
+        return arguments
 
 
 def answer(name: str, text: str, event: Event) -> str | None:
@@ -57,12 +70,9 @@ def answer(name: str, text: str, event: Event) -> str | None:
         is_open = "session" in arguments and not (arguments.session or arguments.to or arguments.paths)
         if is_open and any(step.session == event.session_id for step in context.steps):
             arguments.session = event.session_id
-        if "dry_run" not in arguments:
-            commands.run(arguments, context)
-        elif len(argv) > len(words) or arguments.dry_run or not _confirm(argv, event):
-            arguments.dry_run = True
-            commands.run(arguments, context)
-            files.write_json(Session(event.session_id).path("offer"), {"typed": argv, **context.offered})
+        if "dry_run" in arguments:
+            arguments = context.confirmed(arguments, says_yes=len(argv) <= len(words) and not arguments.dry_run)
+        commands.run(arguments, context)
     return _shortened(output.getvalue().splitlines(), argv)
 
 
@@ -73,23 +83,6 @@ def _are_known(words: list[str], context: Context) -> bool:
         names = (change.path for step in context.steps for change in step.paths)
         if not any(map(os.path.lexists, paths)) and not any(is_within(name, path) for name in names for path in paths):
             return False
-    return True
-
-
-def _confirm(argv: list[str], event: Event) -> bool:
-    """Carry out the last preview. If it would now do something else, show that. False if there was none."""
-    offer = files.read_json(record := Session(event.session_id).path("offer"))
-    files.remove(record)
-    if "again" not in offer or argv not in (offer["typed"], offer["typed"][:1]):
-        return False
-    check, output = _TypedContext(offer["again"], event), io.StringIO()
-    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-        commands.run(commands.parse([*offer["again"], "--dry-run"]), check)
-    if check.offered.get("actions") == offer["actions"]:
-        commands.run(commands.parse(offer["again"]), check)
-    else:
-        print(f"Something has changed since the preview. This is how it stands now.\n{output.getvalue()}", end="")
-        files.write_json(record, {"typed": offer["typed"], **check.offered})
     return True
 
 

@@ -13,8 +13,8 @@ from handrail.history.commands import reverts
 from handrail.history.commands.context import Context, coloured, print_diff
 from handrail.history.inventory import inventories
 from handrail.history.plan import Plan
-from handrail.history.plan_git import ref_name
 from handrail.history.records import Step, taken_back
+from handrail.history.repositories import ref_name
 from handrail.history.scanner import file_status
 from handrail.history.selection import Selector, when
 from handrail.history.store import DAY, HistoryError

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Collection
 
 from handrail.core import files
@@ -12,8 +11,8 @@ from handrail.core.events import Event, Response
 from handrail.core.paths import ancestors, display_path
 from handrail.core.redact import redact
 from handrail.core.text import listing, printable
-from handrail.history.plan_git import ref_name
 from handrail.history.records import Step
+from handrail.history.repositories import ref_name
 from handrail.history.scanner import NO_TIME
 from handrail.history.store import store_of
 
@@ -26,14 +25,11 @@ def about_gaps(gaps: dict[str, str], event: Event) -> Response | None:
     """Each gap is said once for a work tree. Several in one folder are said as that folder, for all later ones too."""
     record = store_of(event.project).path("told-gaps.json")
     told = files.read_json(record)
-    news = without({path: why for path, why in gaps.items() if why != NO_TIME}, [each for each in told if told[each]])
+    news = _without({path: why for path, why in gaps.items() if why != NO_TIME}, [each for each in told if told[each]])
     news = {path: why for path, why in news.items() if path not in told}
     if not news:
         return None
-    crowded = _crowded_folders(news, event.project)
-    named = {}
-    for path, why in news.items():
-        named[next((each for each in reversed(ancestors(path)) if each in crowded), path)] = why
+    named = _summed_up(news, event.project)
     files.write_json(record, told | {path: path != event.project for path in named})
     by_reason: dict[str, list[str]] = {}
     for path, why in sorted(named.items()):
@@ -43,25 +39,26 @@ def about_gaps(gaps: dict[str, str], event: Event) -> Response | None:
     return Response(message=f"handrail: the snapshot leaves out {parts}. A loss there cannot be undone.")
 
 
-def _crowded_folders(paths: Collection[str], project: str) -> set[str]:
-    """Below the project, the innermost folders with many of these paths in them."""
-    counts = Counter(list(paths))
-    crowded = set()
-    below_project = {each for path in paths for each in ancestors(path)} - set(ancestors(project))
+def _summed_up(gaps: dict[str, str], project: str) -> dict[str, str]:
+    """Below the project, and from the inside out, a folder stands for its gaps if they are many."""
+    within = {path: {path: why} for path, why in gaps.items()}
+    below_project = {each for path in gaps for each in ancestors(path)} - set(ancestors(project))
     for path in sorted(below_project, key=len, reverse=True):
-        if counts[path] > _MOST_GAPS_IN_A_FOLDER:
-            crowded.add(path)
-        counts[os.path.dirname(path)] += 1 if path in crowded else counts[path]
-    return crowded
+        own = within.pop(path)
+        is_crowded = len(own) > _MOST_GAPS_IN_A_FOLDER
+        within.setdefault(os.path.dirname(path), {}).update({path: max(own.values())} if is_crowded else own)
+    return {path: why for own in within.values() for path, why in own.items()}
 
 
-def without(found: dict[str, str], known: Collection[str]) -> dict[str, str]:
+def _without(found: dict[str, str], known: Collection[str]) -> dict[str, str]:
     """Those of some paths and git names that are not at or below a known one."""
     skipped = set(known)
     return {name: what for name, what in found.items() if skipped.isdisjoint(ancestors(name))}
 
 
-def about_losses(step: Step, losses: dict[str, str], event: Event) -> Response:
+def about_losses(step: Step, event: Event) -> Response | None:
+    if not (losses := _without(step.losses, step.approved)):
+        return None
     stashes = {change.name for change in step.git if change.kind == "stash"}
     named = [
         f"{'a stash' if name in stashes else _name(name, event)} ({printable(what, _LONGEST_NAME)})"
