@@ -125,15 +125,13 @@ def run_in(
     return run(top, *arguments, stdin=stdin, timeout=timeout, env=env)
 
 
-def ignored_among(top: str, paths: Iterable[str]) -> set[str]:
-    """Those of these absolute paths that git ignores. A folder that is gone needs a separator at its end."""
+def ignored_among(top: str, paths: Iterable[str]) -> set[str] | None:
+    """Those of these absolute paths that git ignores, if it can tell. A folder that is gone must end in a separator."""
     asked = os.fsencode("".join(f"{path}\0" for path in paths))
     try:
         return set(split(run_in(worktrees.git_folder(top), "check-ignore", "-z", "--stdin", top=top, stdin=asked)))
-    except RefusedError as error:
-        if str(error).endswith("exited with 1"):  # which is how it says that none is
-            return set()
-        raise
+    except GitError as error:
+        return set() if str(error).endswith("exited with 1") else None  # that is how it says that none is
 
 
 def has_builtin_monitor(top: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 from collections.abc import Container
@@ -92,16 +91,14 @@ class Attribution:
 
     def _find_output(self) -> set[str]:
         """In a work tree, only what git ignores counts."""
-        limits = self._snapshot.limits
+        limits, ignored = self._snapshot.limits, set[str]()
         paths = {path for path in self._changed if limits.is_output(path) and not path.endswith(LOCK_FILES)}
         paths |= {each.path for each in self._snapshot.paths if each.is_folder and limits.is_output(each.path + os.sep)}
-        output = set()
         for head in sorted(self._snapshot.heads, key=lambda head: -len(head.top)):
-            inside = {path for path in paths if is_within(path, head.top)}
-            paths -= inside
-            with contextlib.suppress(git.GitError):
-                output |= git.ignored_among(head.top, inside) if inside else set()
-        return output | paths
+            if inside := {path for path in paths if is_within(path, head.top)}:
+                paths -= inside
+                ignored.update(git.ignored_among(head.top, inside) or ())
+        return ignored | paths
 
 
 def _changed_at(path: str) -> float:

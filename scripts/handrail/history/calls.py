@@ -33,7 +33,6 @@ class OpenCall(Struct):
     intent: Json
     state: Literal["running", "ended", "job"] = "running"
     is_overdue: bool = False  # it has run out, and is given no more changes. It may still be waiting for permission
-    was_asked_about: bool = False  # whether the user was asked to permit it
 
     def has_run_out(self) -> bool:
         """Whether it has been running for longer than any call can, or its agent was killed."""
@@ -83,13 +82,12 @@ def is_running(event: Event) -> bool:
 
 def note_question(event: Event) -> None:
     """The user is asked to permit a call. The host does not say which, so it may be any of this agent's."""
-    store = _store(event)
-    if any(call.state == "running" for call in load_all(store)):
-        with store.lock():
-            for call in load_all(store):
-                if call.state == "running" and (call.step.session, call.agent) == (event.session_id, event.agent_id):
-                    call.was_asked_about = True
-                    save(store, call)
+    files.write_json(Session(event.session_id).path("asked", file_name_for(event.agent_id)), {"time": time.time()})
+
+
+def was_asked_about(call: OpenCall) -> bool:
+    question = files.read_json(Session(call.step.session).path("asked", file_name_for(call.agent)))
+    return bool(question.get("time", 0) >= call.step.started)
 
 
 def due_at(event: Event, calls: list[OpenCall]) -> list[OpenCall]:
@@ -140,10 +138,10 @@ def changed_paths(event: Event) -> list[str] | None:
 
 
 def note_tracking(event: Event) -> None:
-    if not is_tracked(event):
-        files.write(Session(event.session_id).path("tracked"), b"")
     if event.kind == "session_start":
         files.write_json(Session(event.session_id).path("tracked"), {"host": _parent()})
+    elif not is_tracked(event):
+        files.write(Session(event.session_id).path("tracked"), b"")
 
 
 def host_of(event: Event) -> int:

@@ -48,7 +48,7 @@ def bring_in(store: Store) -> None:
         return
     with store.lock():
         steps, objects = store.steps(), Objects(store)
-        origins = {step.origin for step in steps if step.origin}.union(done.get("origins", ()))
+        origins = {step.origin for step in steps}.union(done.get("origins", ())) - {""}
         # An old copy of a hook, beside the plugin, saves what the history has seen for itself.
         known = origins | {key for step in steps if not step.origin for key in (step.call, step.turn) if key}
         new = [step for folder, root in sources.items() for step in _Source(folder, root, objects).steps(known)]

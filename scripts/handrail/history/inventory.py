@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from handrail.core import files
 from handrail.core.paths import ancestors, is_within
 from handrail.history.baseline import Baseline, Sighting
+from handrail.history.records import FileVersion
 from handrail.history.store import Store
 
 ON_PURPOSE = ""  # the reason for a gap that is not worth telling
@@ -86,6 +88,6 @@ def inventories(store: Store) -> list[Inventory]:
     return [Inventory(store, each["place"]) for each in stored if each]
 
 
-def listed_files(store: Store) -> list[str]:
+def listed_files(store: Store) -> Iterator[tuple[str, FileVersion]]:
     """Those that the last snapshots saw, apart from the ones for which git stands in."""
-    return [path for inventory in inventories(store) for path, seen in inventory.files.items() if seen]
+    return ((path, FileVersion(*seen[:3])) for each in inventories(store) for path, seen in each.files.items() if seen)

@@ -7,6 +7,7 @@ is not stored again, but read from git. Such an id may be a SHA-256, or begin wi
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 import sys
@@ -136,10 +137,11 @@ class Objects:
             self.added += on_disk(len(packed))
         return id
 
-    def parts(self, id: str) -> list[str]:
-        """The objects that a stored version consists of."""
-        stored = self._unpack(id) or b""
-        return [id, *stored[1:].decode().split()] if stored.startswith(_PIECES) else [id]
+    def paths_of(self, version: FileVersion | None) -> set[str]:
+        """Of the objects that a stored version consists of."""
+        stored = self._unpack(version.id) if version and version.size > PIECE else None
+        pieces = stored[1:].decode().split() if stored and stored.startswith(_PIECES) else []
+        return set(map(self.path, [version.id, *pieces])) if version else set()
 
     def _unpack(self, id: str) -> bytes | None:
         try:
@@ -264,15 +266,10 @@ def blobs_in(folder: str, ids: Iterable[str]) -> dict[str, bytes]:
         output = git.run_in(folder, "cat-file", "--batch", stdin="".join(f"{id}\n" for id in ids).encode(), timeout=60)
     except git.GitError:
         return {}
-    found, place = {}, 0
-    while place < len(output):
-        start = output.index(b"\n", place) + 1
-        id, *kind_and_size = output[place:start].decode().split()
-        place = start
-        if len(kind_and_size) == 2:
-            place += int(kind_and_size[1]) + 1
-            if git.is_blob(data := output[start : place - 1], id):
-                found[id] = data
+    found, stream = {}, io.BytesIO(output)
+    for id, *kind_and_size in (header.decode().split() for header in stream):
+        if len(kind_and_size) == 2 and git.is_blob(data := stream.read(int(kind_and_size[1]) + 1)[:-1], id):
+            found[id] = data
     return found
 
 

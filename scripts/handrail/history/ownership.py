@@ -16,7 +16,7 @@ from handrail.history import calls, databases, remains
 from handrail.history.coverage import place_of
 from handrail.history.inventory import Inventory
 from handrail.history.objects import Objects
-from handrail.history.records import FileVersion, PathChange, Step
+from handrail.history.records import FileVersion, PathChange, Step, grouped
 from handrail.history.scanner import file_status, uncopied_version
 from handrail.history.store import store_of
 from handrail.history.survivors import Survivors
@@ -54,11 +54,7 @@ class Ownership:
 
     @functools.cached_property
     def _changes(self) -> dict[str, list[Link]]:
-        by_path: dict[str, list[Link]] = {}
-        for step in self._steps:
-            for change in step.files:
-                by_path.setdefault(change.path, []).append((step, change))
-        return by_path
+        return grouped((change.path, (step, change)) for step in self._steps for change in step.files)
 
     @functools.cached_property
     def _makers(self) -> dict[str, Link]:

@@ -8,7 +8,7 @@ from handrail.core import git
 from handrail.core.hidden_text import named_paths
 from handrail.core.paths import find_repository, is_within
 from handrail.history.objects import Objects, blob_id, read_small
-from handrail.history.records import PathChange, Step, is_in_git_folder
+from handrail.history.records import PathChange, Step, grouped, is_in_git_folder
 from handrail.host.hidden_files import HiddenFiles
 
 
@@ -62,15 +62,10 @@ def _named_by(step: Step, project: str) -> set[str]:
     return set() if step.is_edit else {path for folder in folders for path in named_paths(step.command, folder)}
 
 
-def _unshared(paths: Iterable[str], project: str) -> set[str]:
+def _unshared(paths: set[str], project: str) -> set[str]:
     """Those that git ignores or cannot judge, and those that lie outside both the project and any repository."""
-    by_repository = defaultdict(list)
-    for path in paths:
-        by_repository["" if is_in_git_folder(path) else find_repository(os.path.dirname(path)) or ""].append(path)
-    unshared = {path for path in by_repository.pop("", []) if is_in_git_folder(path) or not is_within(path, project)}
-    for top, own in by_repository.items():
-        try:
-            unshared |= git.ignored_among(top, own)
-        except git.GitError:
-            unshared.update(own)
+    unshared = set(filter(is_in_git_folder, paths))
+    for top, own in grouped((find_repository(os.path.dirname(path)), path) for path in paths - unshared).items():
+        ignored = git.ignored_among(top, own) if top else {path for path in own if not is_within(path, project)}
+        unshared.update(own if ignored is None else ignored)
     return unshared

@@ -6,9 +6,11 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Sequence
 
-from handrail.core.annotations import Literal, Struct
+from handrail.core.annotations import Literal, Struct, TypeVar
 from handrail.core.events import Json
 
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 Actor = Literal["claude", "user", "handrail"]
 GitKind = Literal["ref", "stash", "index", "repository"]
 # No hook can see which process wrote a file, so this goes by evidence.
@@ -187,6 +189,13 @@ def fold(records: Iterable[Json]) -> list[Step]:
             steps[record["id"]] = Step(record["id"], record["actor"])
         steps[record["id"]].add_record(record)
     return sorted(steps.values(), key=lambda step: (step.time, step.id))
+
+
+def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:

@@ -14,7 +14,7 @@ from handrail.core.events import Json
 from handrail.core.paths import file_name_for
 from handrail.history.mirror import GitMirror, ids_in, is_object, stamp_of_folder
 from handrail.history.objects import Objects
-from handrail.history.records import GitChange, GitKind, HeadPosition, PathChange
+from handrail.history.records import GitChange, GitKind, HeadPosition, PathChange, grouped
 from handrail.history.store import Store
 
 STASH = "refs/stash"
@@ -187,9 +187,6 @@ def read_index(folder: str, top: str) -> dict[str, str]:
 
 def _index_entries(top: str, records: set[bytes], names: set[bytes] | None) -> dict[str, str]:
     """By path, the entries with these names, or all."""
-    entries: dict[str, list[str]] = {}
-    for fields, _, name in (record.partition(b"\t") for record in records):
-        if names is None or name in names:
-            path = os.path.join(top, os.fsdecode(name).replace("/", os.sep))
-            entries.setdefault(path, []).append(fields.decode())
-    return {path: "\n".join(sorted(lines)) for path, lines in entries.items()}
+    rows = (record.partition(b"\t") for record in records)
+    entries = grouped((os.fsdecode(name), line.decode()) for line, _, name in rows if names is None or name in names)
+    return {os.path.join(top, *name.split("/")): "\n".join(sorted(lines)) for name, lines in entries.items()}

@@ -18,7 +18,7 @@ from handrail.history.mirror import SUBMODULES, ids_in, with_mirrors
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
 from handrail.history.recording import recording
-from handrail.history.records import GitChange, Step
+from handrail.history.records import GitChange, Step, grouped
 from handrail.history.repositories import STASH, SYMBOLIC
 from handrail.history.snapshot import Scope
 from handrail.history.store import DAY, HistoryError, Store
@@ -61,10 +61,8 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
         except (git.GitError, DamagedError) as error:
             failures[subject] = str(error)
 
-    by_folder: dict[str, list[GitChange]] = {}
-    for change in sorted(plan.git.changes, key=lambda change: change.folder):
-        by_folder.setdefault(change.folder, []).append(change)
-    for folder, changes in by_folder.items():
+    by_folder = sorted(grouped((change.folder, change) for change in plan.git.changes).items())
+    for folder, changes in by_folder:
         if changes[0].kind == "repository":
             with attempt(folder):
                 _replace_repository(folder, changes[0].after and store.path("mirrors", changes[0].after))
@@ -92,7 +90,7 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
                 _make_folder(folder)
                 os.chmod(folder, stat.S_IMODE(mode))
 
-    for folder, changes in by_folder.items():
+    for folder, changes in by_folder:
         if changes[0].kind != "repository":
             with attempt(folder):
                 _set_in_git(folder, plan.git.tops.get(folder, ""), changes, store, command)

@@ -13,10 +13,10 @@ from handrail.core.annotations import Struct
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
 from handrail.history.baseline import BaselineError
-from handrail.history.inventory import inventories
+from handrail.history.inventory import inventories, listed_files
 from handrail.history.mirror import ids_in
-from handrail.history.objects import PIECE, Objects, on_disk
-from handrail.history.records import FileVersion, Step, taken_back
+from handrail.history.objects import Objects, on_disk
+from handrail.history.records import Step, taken_back
 from handrail.history.repositories import Repository
 from handrail.history.store import MEGABYTE, Store, all_stores
 
@@ -133,15 +133,7 @@ def _remove_litter(store: Store) -> None:
 
 
 def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Iterator[_Claim]:
-    def parts(id: str, length: int) -> set[str]:
-        return set(map(objects.path, objects.parts(id) if length > PIECE else [id]))
-
-    def claim(rank: int, moment: float, version: FileVersion | None) -> _Claim:
-        return _Claim(rank, moment, parts(version.id, version.size) if version else set())
-
-    for inventory in inventories(store):
-        sightings = filter(None, inventory.files.values())
-        yield _Claim(PRESENT, 0, {path for id, _, length, _ in sightings for path in parts(id, length)})
+    yield _Claim(PRESENT, 0, {path for _, version in listed_files(store) for path in objects.paths_of(version)})
     running = {call.step.id for call in calls.load_all(store)}
     undone, turn, started = taken_back(steps), ("", ""), set()
     for step in steps:
@@ -156,8 +148,8 @@ def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Itera
                 rank = LOST_WORK
             else:
                 rank = TURN_START if is_first or (step.actor != "claude" and not change.after) else ROUTINE
-            yield claim(min(rank, PRESENT) if step.id in running else rank, step.time, change.before)
-            yield claim(PRESENT if step.id in running else ROUTINE, step.time, change.after)
+            yield _Claim(min(rank, PRESENT) if step.id in running else rank, step.time, objects.paths_of(change.before))
+            yield _Claim(PRESENT if step.id in running else ROUTINE, step.time, objects.paths_of(change.after))
 
 
 def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Iterator[_Claim]:

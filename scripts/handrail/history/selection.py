@@ -16,7 +16,7 @@ from handrail.history import losses, remains
 from handrail.history.attribution import data_folder_of
 from handrail.history.mirror import ask
 from handrail.history.objects import Objects
-from handrail.history.records import FileVersion, GitChange, PathChange, Step, runs, taken_back
+from handrail.history.records import FileVersion, GitChange, PathChange, Step, grouped, runs, taken_back
 from handrail.history.store import HistoryError
 from handrail.history.survivors import Survivors
 
@@ -108,8 +108,7 @@ class Selector:
                     yield self.undoing(step.id), names
 
     def _told_losses(self, step: Step) -> list[str]:
-        names = [*(change.path for change in step.files), *(change.name for change in step.git)]
-        return [name for name in names if name in step.losses]
+        return [name for name in step.names if name in step.losses]
 
     def _lost_work(self, step: Step) -> list[str]:
         """What a step deleted or overwrote of unsaved work, other than by an edit tool."""
@@ -150,11 +149,10 @@ class Selector:
 
     def rewinding(self, checkout: str, session: str, turns: int | None, after: float, until: float) -> Selection:
         """Of Claude's steps in a span of time, the last turns that have something to take back, or all."""
-        by_turn: dict[tuple[str, str], list[Step]] = {}
-        for step in self._steps:
-            is_here = session or self._paths or _touches(step, checkout)
-            if step.session and is_here and step.session.startswith(session) and after < step.time <= until:
-                by_turn.setdefault((step.session, step.turn), []).append(self._remaining(step))
+        in_span = (step for step in self._steps if step.session and after < step.time <= until)
+        here = (step for step in in_span if session or self._paths or _touches(step, checkout))
+        meant = (self._remaining(step) for step in here if step.session.startswith(session))
+        by_turn = grouped(((step.session, step.turn), step) for step in meant)
         chosen: list[list[Step]] = []
         passed_over: dict[str, str] = {}
         counted = 0

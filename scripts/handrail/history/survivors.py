@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.history import remains, repositories
-from handrail.history.inventory import inventories
+from handrail.history.inventory import listed_files
 from handrail.history.mirror import ask
 from handrail.history.objects import CRLF, LFS, Objects, blobs_in, read_small
-from handrail.history.records import FileVersion, HeadPosition, Step, runs
+from handrail.history.records import FileVersion, HeadPosition, Step, grouped, runs
 
 ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
 
@@ -73,11 +73,7 @@ class Survivors:
 
     @functools.cached_property
     def _paths_by_id(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path, seen in (each for inventory in inventories(self.objects.store) for each in inventory.files.items()):
-            if seen:
-                found.setdefault(seen[0], []).append(path)
-        return found
+        return grouped((version.id, path) for path, version in listed_files(self.objects.store))
 
     def _is_put_aside(self, path: str, version: FileVersion) -> bool:
         """Whether the command has packed it, or copied it to where no snapshot looks."""
@@ -183,10 +179,7 @@ class Survivors:
         stashes = ask(folder, "rev-list", "--walk-reflogs", repositories.STASH, "--").split()
         found = changes_in(folder, top, *stashes, "--not", *(f"{each}^" for each in stashes)) if stashes else []
         found += changes_in(folder, top, f"--max-count={_RECENT_COMMITS}", *ALL_BUT_STASHES)
-        by_path: dict[str, list[str]] = {}
-        for path, _, blob in found:
-            by_path.setdefault(path, []).append(blob)
-        return {blob for _, _, blob in found}, by_path
+        return {blob for _, _, blob in found}, grouped((path, blob) for path, _, blob in found)
 
     def is_ignored(self, path: str) -> bool:
         """Whether git ignores a file of the step's, or a folder above one."""
@@ -196,10 +189,7 @@ class Survivors:
     def _read_ignored(self, top: str) -> set[str]:
         paths = {change.path for change in self.step.files if (head := self.head_at(change.path)) and head.top == top}
         paths |= {folder + os.sep for path in paths for folder in ancestors(path)[1:] if len(folder) > len(top)}
-        try:
-            return {path.rstrip(os.sep) for path in git.ignored_among(top, paths)}
-        except git.GitError:
-            return set()
+        return {path.rstrip(os.sep) for path in git.ignored_among(top, paths) or ()}
 
 
 def versions(folder: str, names: Iterable[str]) -> list[FileVersion | None]:

@@ -103,7 +103,7 @@ def end(event: Event, config: Config) -> OpenCall | None:
         if call is None or call.state != "running":
             return None
         duration, ran_from = event.tool.duration_ms, 0.0
-        if call.was_asked_about and isinstance(duration, (int, float)):
+        if calls.was_asked_about(call) and isinstance(duration, (int, float)):
             ran_from = time.time() - duration / 1000 - _SLACK_SECONDS
         call.step.is_finished, is_in_the_log = True, bool(call.step.id)
         if "worktree" in event.tool.command:  # then the call has watched all that there were

@@ -115,7 +115,7 @@ class Context:
 
     @functools.cached_property
     def _private_files(self) -> set[str]:
-        on_disk = filter(os.path.isfile, listed_files(self.store))
+        on_disk = (path for path, _ in listed_files(self.store) if os.path.isfile(path))
         return private_files(self.steps, on_disk, self.objects, self.project, is_shared=False)
 
 

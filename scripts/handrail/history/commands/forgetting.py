@@ -46,7 +46,7 @@ def _forget_paths(context: Context, paths: list[str], *, is_agreed: bool) -> int
 
     known = {change.path for step in context.steps for change in step.files if is_meant(change.path)}
     known.update(change.name for step in context.steps for change in step.git if is_meant(change.name))
-    known.update(filter(is_meant, listed_files(context.store)))
+    known.update(path for path, _ in listed_files(context.store) if is_meant(path))
     if not known:
         print("The history has no copy of that.")
         return 0

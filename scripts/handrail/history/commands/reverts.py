@@ -17,7 +17,7 @@ from handrail.history.attribution import LOCK_FILES
 from handrail.history.commands.context import Context, ask, coloured, print_diff
 from handrail.history.objects import read_small
 from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
-from handrail.history.records import GitChange
+from handrail.history.records import GitChange, grouped
 from handrail.history.repositories import SYMBOLIC, ref_name
 from handrail.history.selection import Selection, Selector
 from handrail.history.store import HistoryError
@@ -134,10 +134,7 @@ def preview(selection: Selection, plan: Plan, context: Context, *, in_full: bool
 
 
 def _print_reasons(verb: str, reasons: dict[str, str], context: Context) -> None:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        by_reason.setdefault(reason, []).append(context.shown(name))
-    for reason, names in by_reason.items():
+    for reason, names in grouped((reason, context.shown(name)) for name, reason in reasons.items()).items():
         print(coloured(f"{verb} {listing(names, 10)}: {printable(reason)}.", "yellow"))
 
 

@@ -11,7 +11,7 @@ from handrail.core.events import Event, Response
 from handrail.core.paths import ancestors, display_path
 from handrail.core.redact import redact
 from handrail.core.text import listing, printable
-from handrail.history.records import Step
+from handrail.history.records import Step, grouped
 from handrail.history.repositories import ref_name
 from handrail.history.scanner import NO_TIME
 from handrail.history.store import store_of
@@ -31,10 +31,8 @@ def about_gaps(gaps: dict[str, str], event: Event) -> Response | None:
         return None
     named = _summed_up(news, event.project)
     files.write_json(record, told | {path: path != event.project for path in named})
-    by_reason: dict[str, list[str]] = {}
-    for path, why in sorted(named.items()):
-        name = _name(path, event)
-        by_reason.setdefault(why, []).append(f"some of {name}/" if os.path.isdir(path) else name)
+    shown = {path: f"some of {_name(path, event)}/" if os.path.isdir(path) else _name(path, event) for path in named}
+    by_reason = grouped((why, shown[path]) for path, why in sorted(named.items()))
     parts = "; ".join(f"{listing(names, _MOST_NAMED)} ({why})" for why, names in by_reason.items())
     return Response(message=f"handrail: the snapshot leaves out {parts}. A loss there cannot be undone.")
 
