@@ -28,11 +28,11 @@ from handrail.core.annotations import Struct
 from handrail.core.events import Json
 from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
-from handrail.history import databases, repositories
+from handrail.history import databases
 from handrail.history.mirror import ask, with_mirrors
 from handrail.history.objects import Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
-from handrail.history.repositories import SYMBOLIC
+from handrail.history.repositories import SYMBOLIC, RepositoryNote, read_index, read_state
 from handrail.history.store import DAY, Store, rebased, store_of, was_moved
 
 _PARTS = ("checkpoints", "content", "tracking")
@@ -136,29 +136,28 @@ def _sources(store: Store) -> Iterator[tuple[str, str]]:
                     yield folder, top
 
 
-class _Source:
-    """One old store, which was written when the work tree was at `root`."""
+class _Source(Struct):
+    """The old store in a `folder`, which was written when the work tree was at `root`."""
 
-    def __init__(self, folder: str, root: str, objects: Objects) -> None:
-        self._folder = folder
-        self._root = root
-        self._objects = objects
+    folder: str
+    root: str
+    objects: Objects
 
     def _parse(self, text: bytes) -> Json:
-        return dict(json.loads(rebased(text.decode(), self._root, self._objects.store.root)))
+        return dict(json.loads(rebased(text.decode(), self.root, self.objects.store.root)))
 
     def steps(self, known: set[str]) -> list[Step]:
         """A checkpoint and the record of its call become one step. What is damaged or of a later format is left."""
-        content = _Content(os.path.join(self._folder, "content"), self._objects)
-        calls = [step for path in _turns_in(self._folder) for step in self._calls(path, content, known)]
+        content = _Content(os.path.join(self.folder, "content"), self.objects)
+        calls = [step for path in _turns_in(self.folder) for step in self._calls(path, content, known)]
         ends, checkpoints = self._call_ends(), []
-        for folder in reversed(_checkpoints_in(self._folder)):
+        for folder in reversed(_checkpoints_in(self.folder)):
             with contextlib.suppress(FileNotFoundError, *_DAMAGE):
                 about = self._parse(files.read(os.path.join(folder, "about.json")))
-                origin = f"{os.path.basename(self._folder)} {os.path.basename(folder)} {about['time']}"
+                origin = f"{os.path.basename(self.folder)} {os.path.basename(folder)} {about['time']}"
                 if about["format"] in (1, 2) and known.isdisjoint([origin, about["call"]]):
                     saved = self._parse(files.read(os.path.join(folder, "contents.json")))
-                    blobs = _Content(folder, self._objects) if about["format"] == 1 else content
+                    blobs = _Content(folder, self.objects) if about["format"] == 1 else content
                     step = _Checkpoint(folder, about, saved, ends.get(about["call"], {}), blobs).step(calls)
                     is_undone = os.path.exists(os.path.join(folder, "undone"))
                     step.origin, step.undone = origin, step.undone or (step.names if is_undone else [])
@@ -171,7 +170,7 @@ class _Source:
             with contextlib.suppress(*_DAMAGE):
                 record, origin = self._parse(line), file_name_for(f"{path} {number}")
                 if "checkpoint" in record:  # a rewind, which counts unless it was undone
-                    way_back = os.path.join(self._folder, "checkpoints", str(record["checkpoint"]))
+                    way_back = os.path.join(self.folder, "checkpoints", str(record["checkpoint"]))
                     for step in () if os.path.exists(os.path.join(way_back, "undone")) else steps:
                         step.undone += record["paths"]
                 elif record["changes"] and known.isdisjoint([origin, record["turn"]]):
@@ -180,7 +179,7 @@ class _Source:
 
     def _call_ends(self) -> dict[str, Json]:
         """By call, the audit log's record of how it ended."""
-        folder, ends = os.path.join(self._folder, "audit"), {}
+        folder, ends = os.path.join(self.folder, "audit"), {}
         for name in audit_store.log_files(folder):
             with open(os.path.join(folder, name), "rb") as log:
                 for line in (line for line in log if b'"type":"call"' in line):
@@ -323,7 +322,7 @@ class _Checkpoint:
         entries, indexed = self._saved["files"], {}
         for record in self._saved["repositories"]:
             with contextlib.suppress(git.RefusedError):
-                indexed.update(repositories.read_index(record["git_dir"], record["top"]))
+                indexed.update(read_index(record["git_dir"], record["top"]))
         known = {*entries, *self._step.left_out}
         journals = {each for path in known if path + databases.WAL in entries for each in databases.journals(path)}
         journals.update(each for path in known if databases.is_database(path) for each in databases.journals(path))
@@ -351,11 +350,11 @@ class _Checkpoint:
                 self._add(os.path.join(own, name), self._content.text(f"{text}\n"))
             if index := files.peek(os.path.join(mirror, "index")):
                 self._add(os.path.join(own, "index"), self._content.text(index))
-        state = {"commit": record["head"], "refs": record["refs"]} if is_pruned else repositories.read_state(own)
-        moved, head = self._add_refs(record, state["refs"].get("HEAD")), state["commit"] or ""
+        state = RepositoryNote(record["refs"], commit=record["head"] or "") if is_pruned else read_state(own)
+        moved, head = self._add_refs(record, state.refs.get("HEAD")), state.commit
         head_returns = "HEAD" in moved or (record["on"] or "").removeprefix(SYMBOLIC) in moved
         self._step.heads.append(HeadPosition(top, own, record["head"] or head if head_returns else head, head))
-        then, now = (repositories.read_index(each, top) for each in (mirror, mirror if is_pruned else own))
+        then, now = (read_index(each, top) for each in (mirror, mirror if is_pruned else own))
         self._add_tracked(record, then, now, is_at_head=head_returns or head == record["head"])
         for name, text in record["operation"].items():
             if os.path.exists(path := os.path.join(own, name)) == (text is None):
@@ -382,8 +381,8 @@ class _Checkpoint:
     def _add_refs(self, record: Json, head: str | None) -> set[str]:
         """`head` is the value that HEAD has now. Returns the names of those that go back."""
         own, common, moved = record["git_dir"], record["common_dir"], set()
-        state = repositories.read_state(common)
-        refs = {**state["refs"], "HEAD": head}
+        state = read_state(common)
+        refs = {**state.refs, "HEAD": head}
         for name, before in record["refs"].items():
             now = refs.get(name)
             may_have_grown = before and now and name.startswith("refs/heads/") and not self._step.reverts
@@ -391,12 +390,12 @@ class _Checkpoint:
                 moved.add(name)
                 self._step.git.append(GitChange("ref", own if name == "HEAD" else common, name, before, now, "named"))
         for place, stash in enumerate(record["stashes"], 1):
-            if stash["held"] and stash["commit"] not in state["stashes"]:
+            if stash["held"] and stash["commit"] not in state.stashes:
                 below = " ".join(each["commit"] for each in record["stashes"][place:])
                 value = f"{stash['date']}\n{stash['message']}\n{below}"
                 self._step.git.append(GitChange("stash", common, stash["commit"], value, None, "named"))
-        for commit in state["stashes"].keys() & record["no_stashes"]:
-            self._step.git.append(GitChange("stash", common, commit, None, state["stashes"][commit], "named"))
+        for commit in state.stashes.keys() & record["no_stashes"]:
+            self._step.git.append(GitChange("stash", common, commit, None, state.stashes[commit], "named"))
         if settings := [each for name in moved - refs.keys() for each in record["branch_config"].get(name, {}).items()]:
             path = os.path.join(common, "config")
             with scratch.folder() as folder:

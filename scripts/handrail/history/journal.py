@@ -72,16 +72,13 @@ class Journal:
 
     def record(self, edit: Edit) -> None:
         """Add an edit. The first one to a file gives its `before`."""
-        if edit.path not in self.paths:
-            if edit.before == edit.after:
-                return
-            self.paths.append(edit.path)
-            self._store(edit.path, "before", edit.before)
-        elif edit.after == self._copy(edit.path, "seen"):
-            return  # a second copy of the hook has recorded it
-        else:
-            self._store(edit.path, "before", self.before(edit.path, edit.before))
+        is_first = edit.path not in self.paths
+        if edit.after == (edit.before if is_first else self._copy(edit.path, "seen")):
+            return  # nothing has changed, or a second copy of the hook has recorded it
+        self._store(edit.path, "before", edit.before if is_first else self.before(edit.path, edit.before))
         self._store(edit.path, "seen", edit.after)
+        if is_first:
+            self.paths.append(edit.path)
         if edit.path not in self.fresh:
             self.fresh.append(edit.path)
 

@@ -204,7 +204,7 @@ class _Inquiry:
     def _is_only_repository(self, folder: str, mirror: str) -> bool:
         """Whether one that is gone was the project's own or had unpushed commits, and was not just moved."""
         try:
-            commit = read_state(mirror)["commit"]
+            commit = read_state(mirror).commit
         except git.GitError:
             return False  # it was damaged already, or is only a linked worktree's
         unpushed = ask(mirror, "rev-list", "-1", "--all", "--not", "--remotes").strip()

@@ -187,6 +187,6 @@ class GitPlan:
         try:
             if kind == "index":
                 return repositories.read_index(folder, self.tops.get(folder, ""))
-            return dict(repositories.read_state(folder)["refs" if kind == "ref" else "stashes"])
+            return repositories.read_state(folder).refs if kind == "ref" else repositories.read_state(folder).stashes
         except git.GitError:
             return {}

@@ -1,14 +1,13 @@
 """Whose text stays out of a page for sharing, and out of the model's context."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from handrail.core import git
 from handrail.core.hidden_text import named_paths
 from handrail.core.paths import find_repository, is_within
 from handrail.history.objects import Objects, blob_id, read_small
-from handrail.history.records import PathChange, Step, grouped, is_in_git_folder
+from handrail.history.records import FileVersion, PathChange, Step, grouped, is_in_git_folder
 from handrail.host.hidden_files import HiddenFiles
 
 
@@ -40,20 +39,15 @@ def private_files(
 
 def _holders(changes: list[PathChange], on_disk: Iterable[str], objects: Objects) -> dict[str, set[str]]:
     """By the id of each version in these changes, the files that have the same bytes or once had them."""
-    by_id: dict[str, set[str]] = {}
-    by_blob: dict[str, set[str]] = defaultdict(set)
-    sizes = set()
-    for change in changes:
-        for version in filter(None, (change.before, change.after)):
-            # Git may know a content by another kind of id.
-            blob = version.id if len(version.id) == 40 else blob_id(objects.read(version) or version.id.encode())
-            by_id[version.id] = by_blob[blob]
-            by_blob[blob].add(change.path)
-            sizes.add(version.size)
-    for path in on_disk:
-        if os.path.getsize(path) in sizes and (data := read_small(path)):
-            by_blob[blob_id(data)].add(path)
-    return by_id
+
+    def blob_of(version: FileVersion) -> str:  # git may know a content by another kind of id
+        return version.id if len(version.id) == 40 else blob_id(objects.read(version) or version.id.encode())
+
+    held = [(version, change.path) for change in changes for version in (change.before, change.after) if version]
+    blobs, sizes = {version.id: blob_of(version) for version, _ in held}, {version.size for version, _ in held}
+    alike = ((blob_id(data), path) for path in on_disk if os.path.getsize(path) in sizes and (data := read_small(path)))
+    by_blob = grouped([*((blobs[version.id], path) for version, path in held), *alike])
+    return {id: set(by_blob[blob]) for id, blob in blobs.items()}
 
 
 def _named_by(step: Step, project: str) -> set[str]:

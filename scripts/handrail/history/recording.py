@@ -24,7 +24,6 @@ class Recorder:
     def __init__(self, store: Store, config: Config) -> None:
         self.store = store
         self.calls = calls.load_all(store)
-        self.has_grown = False
         self._config = config
 
     def call(self, key: str) -> OpenCall | None:
@@ -36,7 +35,7 @@ class Recorder:
             snapshot = Snapshot(self.store, self._config, scope)
             if snapshot.paths or snapshot.git:
                 self._hand_out(snapshot, ending, ran_from)
-        self.has_grown |= snapshot.save()
+        snapshot.save()
         for call in self.calls if scope.folders else ():
             if call.step.started < snapshot.time - DAY:
                 calls.remove(self.store, call)
@@ -57,7 +56,7 @@ class Recorder:
             self._hand_out(snapshot, None, 0)
         if step.paths or step.git:
             self.store.append(step)
-        self.has_grown |= snapshot.save()
+        snapshot.save()
 
     def _hand_out(self, snapshot: Snapshot, ending: OpenCall | None, ran_from: float) -> None:
         from handrail.history.attribution import Attribution
@@ -100,8 +99,9 @@ def recording(store: Store, config: Config) -> Iterator[Recorder]:
             from handrail.history import importer
 
             store.note(last_id=store.about().get("last_id") or importer.last_number(store))
-        yield (recorder := Recorder(store, config))
-    if recorder.has_grown:
+        added = store.about().get("added")
+        yield Recorder(store, config)
+    if store.about().get("added") != added:
         from handrail.history import retention
 
         retention.enforce_totals(store, config)

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
 from handrail.core import files, git
-from handrail.core.events import Json
+from handrail.core.annotations import Struct
 from handrail.core.paths import file_name_for
 from handrail.history.mirror import GitMirror, ids_in, is_object, stamp_of_folder
 from handrail.history.objects import Objects
@@ -35,21 +36,19 @@ def ref_name(name: str) -> str:
     return re.sub("^refs/tags/", "tag ", re.sub("^refs/heads/", "branch ", name.removeprefix(SYMBOLIC)))
 
 
-class RepositoryNote:
+class RepositoryNote(Struct):
     """A git folder as a snapshot saw it."""
 
-    top = ""  # its work tree, if that is covered
-    stamp = 0
+    refs: Mapping[str, str] = {}
+    stashes: Mapping[str, str] = {}  # the latest first
+    commit: str = ""  # of HEAD
+    is_broken: bool = False  # git cannot read it
+    folder: str = ""
+    top: str = ""  # its work tree, if that is covered
+    stamp: int = 0
     mirror: str | None = None  # None while there is no such folder
-    commit = ""  # of HEAD
-    objects = 0  # how many files of them it has
-    is_broken = False  # git cannot read it
-
-    def __init__(self, fields: Json) -> None:
-        self.refs: dict[str, str] = {}
-        self.stashes: dict[str, str] = {}  # the latest first
-        self.lacks: list[str] = []  # the objects that did not fit into the mirror
-        vars(self).update(fields)
+    objects: int = 0  # how many files of them it has
+    lacks: Sequence[str] = ()  # the objects that did not fit into the mirror
 
 
 class Repository:
@@ -57,7 +56,7 @@ class Repository:
         self.folder = folder
         self._store = store
         self._note_path = store.path("repositories", f"{file_name_for(folder)}.json")
-        self._was = self.now = RepositoryNote(files.read_json(self._note_path))
+        self._was = self.now = RepositoryNote(**files.read_json(self._note_path))
         self._mirror: GitMirror | None = None  # only once something is found to have changed
         self.changes: list[GitChange] = []
         self.file_changes: list[PathChange] = []
@@ -77,10 +76,10 @@ class Repository:
             return
         self._mirror = found = GitMirror(self.folder, self.mirror)
         try:
-            state = read_state(self.folder) if found.live else {}
+            self.now = now = read_state(self.folder) if found.live else RepositoryNote()
         except git.RefusedError:
-            state = {"is_broken": True}
-        self.now = now = RepositoryNote({"folder": self.folder, "top": top, "stamp": stamp, **state})
+            self.now = now = RepositoryNote(is_broken=True)
+        now.folder, now.top, now.stamp = self.folder, top, stamp
         now.mirror, now.objects = was.mirror, sum(map(is_object, found.live))
         if was.mirror and found.live and not was_replaced and not self._is_another(found):
             self._compare_refs()
@@ -131,7 +130,7 @@ class Repository:
             if before != after:
                 self.file_changes.append(PathChange(os.path.join(self.folder, *name.split("/")), before, after))
 
-    def _note_changes(self, kind: GitKind, old: dict[str, str], new: dict[str, str]) -> None:
+    def _note_changes(self, kind: GitKind, old: Mapping[str, str], new: Mapping[str, str]) -> None:
         names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
         self.changes += [GitChange(kind, self.folder, name, old.get(name), new.get(name)) for name in names]
 
@@ -148,7 +147,7 @@ class Repository:
             GitMirror(self.folder, self.mirror).compact(wanted)
 
 
-def read_state(folder: str) -> Json:
+def read_state(folder: str) -> RepositoryNote:
     """The `refs`, the `stashes` and the `commit` of HEAD. Raises RefusedError if git cannot read the folder."""
     is_shared = git.common_folder(folder) != folder  # a linked worktree has only its HEAD
     listing = git.run_in(folder, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)")
@@ -173,7 +172,7 @@ def read_state(folder: str) -> Json:
         fields = iter(git.split(log))
         stashes = {each: f"{next(fields).partition('{')[2][:-1]}\n{next(fields)}" for each in fields}
     own = {name: id for name, id in refs.items() if name != STASH and not name.startswith("refs/remotes/")}
-    return {"refs": {"HEAD": head, **({} if is_shared else own)}, "stashes": stashes, "commit": commit}
+    return RepositoryNote({"HEAD": head, **({} if is_shared else own)}, stashes, commit)
 
 
 def _index_records(folder: str, holder: str) -> set[bytes]:

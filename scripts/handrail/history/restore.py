@@ -203,7 +203,7 @@ def _import_objects(folder: str, ids: list[str], store: Store) -> None:
 
 def _set_stashes(folder: str, changes: list[GitChange]) -> None:
     """git can only add on top, so the list is made anew. One that returns goes above those that were below it."""
-    values = {**repositories.read_state(folder)["stashes"], **{change.name: change.after for change in changes}}
+    values = {**repositories.read_state(folder).stashes, **{change.name: change.after or "" for change in changes}}
     returning = [change.name for change in changes if change.after]
     order = [commit for commit, value in values.items() if value and commit not in returning]
     below = {commit: "".join(values[commit].split("\n")[2:]).split() for commit in returning}

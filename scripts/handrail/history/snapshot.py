@@ -130,15 +130,13 @@ class Snapshot:
         if repository.now.top:
             self.heads.append(repository.head)
 
-    def save(self) -> bool:
-        """Returns whether the store has grown."""
+    def save(self) -> None:
         for inventory in self._inventories:
             inventory.save()
         for repository in self._repositories.values():
             repository.save(self._objects, self.limits.budget)
         if self._objects.added:
             self._store.note(added=self._store.about().get("added", 0) + self._objects.added)
-        return bool(self._objects.added)
 
     def gaps(self) -> dict[str, str]:
         """What has no copy, and why."""

@@ -147,7 +147,8 @@ class Survivors:
     def _look_up(self, head: HeadPosition, revision: str, path: str) -> FileVersion | None:
         """All the step's paths are asked about at once. If the repository is gone, its mirror answers."""
         if (revision, path) not in self._blobs:
-            paths = [each for each in self._paths_in(head, path) if "\n" not in each]
+            wanted = self.step.names if path in self.step.names else [path]
+            paths = [each for each in self._within(head.top, wanted) if "\n" not in each]
             names = [f"{revision}:{each[len(head.top) + 1 :].replace(os.sep, '/')}" for each in paths]
             is_gone = any(each.kind == "repository" and each.folder == head.folder for each in self.step.git)
             self._blobs.update({(revision, each): None for each in (path, *paths)})
@@ -156,11 +157,8 @@ class Survivors:
                 self._blobs.update({(revision, each): blob for each, blob in found if blob})
         return self._blobs[revision, path]
 
-    def _paths_in(self, head: HeadPosition, path: str) -> set[str]:
-        paths = {change.path for change in self.step.files} | {each.name for each in self.step.git}
-        if path not in paths:
-            return {path}
-        return {each for each in paths if (other := self.head_at(each)) and other.top == head.top}
+    def _within(self, top: str, paths: Iterable[str]) -> set[str]:
+        return {path for path in paths if (head := self.head_at(path)) and head.top == top}
 
     def _is_in_git(self, path: str, version: FileVersion) -> bool:
         head = self.head_at(path)
@@ -187,7 +185,7 @@ class Survivors:
         return bool(head and path in self._ignored(head.top))
 
     def _read_ignored(self, top: str) -> set[str]:
-        paths = {change.path for change in self.step.files if (head := self.head_at(change.path)) and head.top == top}
+        paths = self._within(top, (change.path for change in self.step.files))
         paths |= {folder + os.sep for path in paths for folder in ancestors(path)[1:] if len(folder) > len(top)}
         return {path.rstrip(os.sep) for path in git.ignored_among(top, paths) or ()}
 
