@@ -1,21 +1,34 @@
-"""The texts that the call which has just ended edited, for the hooks that format and check them."""
+"""What Claude wrote in the call that has just ended, for the hooks that format and check it."""
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 from handrail.core import git, textfile
-from handrail.core.events import Event, Patch
+from handrail.core.annotations import Optional
+from handrail.core.events import Event, Patch, ToolCall
 from handrail.core.paths import find_repository, is_within
 from handrail.history import calls
-from handrail.history.authorship import Typed
+from handrail.history.intent import intent_of
 from handrail.history.journal import Edit
 from handrail.history.objects import Objects
-from handrail.history.records import PathChange, runs
+from handrail.history.records import Step, runs
 from handrail.history.store import store_of
 
+# Each file, its plain text before the call, and whether the call was foreseen to write to it.
+Earlier = Iterable[tuple[str, Optional[bytes], bool]]
+
 _CLAUDES = ("written", "named", "program", "git")  # the changes that a call surely made
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\x00-\x7f]"  # or part of a name, which is all that `sed` may be given
+_REDIRECTION = r"""((?<![=>-])>>?|\btee( -a)? ) *["']?"""
+_TARGET = r"""(["']|\+\+\+ |\b(mv|cp) [^\n;&|]* )"""  # of a script, a patch, or the move of a temporary file
+_FOLDERS = r"([\w./-]{0,300}/)?"
+_STREAM_EDITOR = r"\b(sed|perl)\b[^\n]*? (-[a-zA-Z0]*i|--in-place)"
+_FILES_FROM_ELSEWHERE = rf"\bxargs\b[^\n|]*{_STREAM_EDITOR}|{_STREAM_EDITOR}[^\n;&|]* \"?\$[({{\w]"
 
 
 def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = False) -> list[Edit]:
@@ -31,41 +44,50 @@ def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = Fa
     if any(edit.cell is not None for edit in event.tool.edits):
         return []
     if any(edit.is_new or edit.previous_text is not None for edit in event.tool.edits):
-        return list(_told(event, is_wanted))
-    step = calls.step_of(event)
-    if step is None:
-        return list(_patched(event, is_wanted, estimate)) if event.tool.patches else []
-    claudes = (each for each in step.files if each.whose in _CLAUDES and is_wanted(each.path))
-    return list(_seen(event, [own[-1] for own in runs(claudes).values()]))
+        earlier = _told(event, is_wanted)
+    elif step := calls.step_of(event):
+        earlier = _seen(event, step, is_wanted)
+    else:
+        earlier = _patched(event, is_wanted, estimate) if event.tool.patches else ()
+    edits, typed = [], None if event.tool.kind == "edit" else Typed(event.tool)
+    for path, before, is_written in earlier:
+        if not os.path.lexists(path):
+            edits.append(Edit(path, before, None))
+        elif not os.path.islink(path) and (data := textfile.read(path)) is not None:
+            after = textfile.plain(data)
+            is_claudes = typed is None or typed.accounts_for(path, before, after, is_written=is_written)
+            edits.append(Edit(path, before if is_claudes else after, after))
+    return edits
 
 
-def _told(event: Event, is_wanted: Callable[[str], bool]) -> Iterator[Edit]:
+def _told(event: Event, is_wanted: Callable[[str], bool]) -> Earlier:
     for edit in event.tool.edits:
-        path = os.path.realpath(os.path.join(event.cwd, edit.path))
-        if not is_wanted(path) or (data := textfile.read(path)) is None:
-            continue
-        if edit.is_new:
-            yield Edit(path, None, textfile.plain(data))
-        elif edit.previous_text is not None and len(edit.previous_text) <= textfile.MAX_BYTES:
-            yield Edit(path, textfile.plain(edit.previous_text.encode("utf-8", "replace")), textfile.plain(data))
+        path, text = os.path.realpath(os.path.join(event.cwd, edit.path)), None if edit.is_new else edit.previous_text
+        if is_wanted(path) and (edit.is_new or (text is not None and len(text) <= textfile.MAX_BYTES)):
+            yield path, None if text is None else textfile.plain(text.encode("utf-8", "replace")), True
 
 
-def _patched(event: Event, is_wanted: Callable[[str], bool], estimate: bool) -> Iterator[Edit]:
-    from handrail.history.intent import intent_of
+def _seen(event: Event, step: Step, is_wanted: Callable[[str], bool]) -> Earlier:
+    claudes = (each for each in step.files if each.whose in _CLAUDES and is_wanted(each.path))
+    changes, objects = [own[-1] for own in runs(claudes).values()], Objects(store_of(event.project))
+    objects.fetch(change.before for change in changes)
+    # A file that was moved and edited in one call keeps its earlier text.
+    removed = {os.path.basename(change.path): change.before for change in changes if change.after is None}
+    for change in changes:
+        version = change.before or removed.get(os.path.basename(change.path))
+        if (text := objects.read(version)) is not None or not version:  # or else the history has a gap there
+            yield change.path, text and textfile.plain(text), change.whose == "written"
 
+
+def _patched(event: Event, is_wanted: Callable[[str], bool], estimate: bool) -> Earlier:
     patches = {path: patch for patch in event.tool.patches if is_wanted(path := os.path.realpath(patch.path))}
-    texts = {path: data for path in patches if (data := textfile.read(path)) is not None}
-    deleted = {path: _unpatched(b"", patch) for path, patch in patches.items() if not os.path.exists(path)}
-    yield from (Edit(path, before, None) for path, before in deleted.items() if before)
-    typed, intent = Typed(event.tool), intent_of(event)
-    for path, data in texts.items():
-        after, is_new = textfile.plain(data), patches[path].is_new
-        before = None if is_new else _unpatched(after, patches[path])
-        if estimate and not is_new and before is None:
+    intent = intent_of(event)
+    for path, patch in patches.items():
+        before = None if patch.is_new else _unpatched(textfile.plain(textfile.read(path) or b""), patch)
+        if estimate and not patch.is_new and before is None:
             before = textfile.plain(git.blob(os.path.dirname(path), "", path) or b"") or None
-        if is_new or before is not None:
-            is_claudes = typed.accounts_for(path, before, after, is_written=intent.writes(path))
-            yield Edit(path, before if is_claudes else after, after)
+        if patch.is_new or before is not None:
+            yield path, before, intent.writes(path)
 
 
 def _unpatched(text: bytes, patch: Patch) -> bytes | None:
@@ -81,22 +103,50 @@ def _unpatched(text: bytes, patch: Patch) -> bytes | None:
     return b"\n".join(lines) if patch.hunks else None
 
 
-def _seen(event: Event, changes: list[PathChange]) -> Iterator[Edit]:
-    objects, typed = Objects(store_of(event.project)), Typed(event.tool)
-    objects.fetch(change.before for change in changes)
-    # A file that was moved and edited in one call keeps its earlier text.
-    removed = {os.path.basename(change.path): change.before for change in changes if change.after is None}
-    for change in changes:
-        text = None if os.path.islink(change.path) else textfile.read(change.path)
-        after = None if text is None else textfile.plain(text)
-        if after is None and change.after is not None:
-            continue  # binary, too large, or a link
-        earlier = change.before or removed.get(os.path.basename(change.path))
-        stored = objects.read(earlier) if earlier else None
-        if earlier and stored is None:
-            continue  # the history has a gap there
-        before = None if stored is None else textfile.plain(stored)
-        is_written = change.whose == "written"
-        if after is not None and event.tool.kind != "edit":
-            before = before if typed.accounts_for(change.path, before, after, is_written=is_written) else after
-        yield Edit(change.path, before, after)
+class Typed:
+    """The text of a command, or of an MCP tool's arguments, as the evidence that Claude wrote a file's new text.
+
+    To name a file does not settle that: `curl -o`, `cp` and `node gen.js >` name theirs too. But what Claude wrote, it
+    had to type. So the words which the file has gained must stand in the call.
+    """
+
+    def __init__(self, call: ToolCall) -> None:
+        self._text = call.command or json.dumps(call.input, ensure_ascii=False)
+        self._words = set(re.findall(_WORD, self._text))
+
+    def accounts_for(self, path: str, before: bytes | None, after: bytes, *, is_written: bool) -> bool:
+        """`is_written` says that the call was foreseen to write to the file."""
+        old, new = _words(before or b""), _words(after)
+        name = re.escape(os.path.basename(path))
+        is_redirected = self._matches(rf"{_REDIRECTION}{_FOLDERS}{name}|\s{_REDIRECTION}{_FOLDERS}\$")
+        if not self._has_all(new - old):
+            return is_written and is_redirected and self._fills_in_the_rest(before or b"", after)
+        if is_written and (before is not None or is_redirected):
+            return True
+        is_aimed_at = is_written or self._matches(rf"{_TARGET}{_FOLDERS}{name}\b")
+        if before is None or is_redirected:  # a program may print the same words in a layout of its own
+            return is_aimed_at and _unquoted(after.decode(errors="replace")).strip() in _unquoted(self._text)
+        takes_typed_words = bool(old - new) and self._has_all(old - new)
+        if is_aimed_at:
+            return bool(new - old) or takes_typed_words
+        return takes_typed_words and self._matches(_FILES_FROM_ELSEWHERE)
+
+    def _fills_in_the_rest(self, before: bytes, after: bytes) -> bool:
+        """Each substitution, such as `$(date)`, accounts for one line with words that were not typed."""
+        gained = set(after.splitlines()) - set(before.splitlines())
+        return sum(not self._has_all(_words(line)) for line in gained) <= len(re.findall(r"\$[({\w]", self._text))
+
+    def _has_all(self, words: Counter[str]) -> bool:
+        return all(word in self._words or word in self._text for word in words)  # as in `\nword`
+
+    def _matches(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self._text))
+
+
+def _words(text: bytes) -> Counter[str]:
+    return Counter(re.findall(_WORD, text.decode(errors="replace")))
+
+
+def _unquoted(text: str) -> str:
+    """Without what a shell's or a language's quoting adds, or a patch."""
+    return re.sub(r"""(?m)["'\\]|^\++""", "", text.replace("\\n", "\n").replace("\\t", "\t"))

@@ -267,6 +267,10 @@ class _Checkpoint:
         self._content = content
         self._store = content.objects.store
         self._present = Objects(self._store, is_dry=True)
+        self._index: dict[str, str] = {}  # of all its repositories, as it is now
+        for record in saved["repositories"]:
+            with contextlib.suppress(git.RefusedError):
+                self._index.update(read_index(record["git_dir"], record["top"]))
         self._ended: str = end.get("time") or audit_store.timestamp(about["time"] + _LONGEST_CALL_SECONDS)
         self._step = step = Step(int(os.path.basename(folder)), "handrail" if about["decision"] == "undo" else "claude")
         step.time = step.started = about["time"]
@@ -303,14 +307,18 @@ class _Checkpoint:
             step.losses = {}
         return step
 
-    def _add(self, path: str, before: FileVersion | None, *, in_git: str = "") -> None:
-        """`in_git` is the blob that git has for the file now. Later work gets an unknown `after`, and so stays."""
+    def _add(self, path: str, before: FileVersion | None) -> None:
+        """Later work gets an unknown `after`, and so stays."""
         now = self._present.put_file(path)
         if now and before and databases.is_database(path) and self._present.is_sound(before):
             now = before if databases.has_same_rows(path, self._present.chunks(before)) else now
-        if now and now != before and now.size and not self._is_commands_work(path) and not _has_blob(path, in_git):
+        if now and now != before and now.size and not self._is_commands_work(path) and not self._is_as_indexed(path):
             now = FileVersion(NOT_COPIED, now.mode, now.size)
         self._step.paths.append(PathChange(path, before, now, "named", self._step.time))
+
+    def _is_as_indexed(self, path: str) -> bool:
+        entry = self._index.get(path)
+        return entry is not None and os.path.isfile(path) and git.is_blob(files.read(path), entry.split()[2])
 
     def _is_commands_work(self, path: str) -> bool:
         statuses = filter(None, map(files.lstat, (path, path + databases.WAL)))
@@ -319,10 +327,7 @@ class _Checkpoint:
         return audit_store.timestamp(changed) <= self._ended and not is_in_another_repository
 
     def _add_files(self) -> None:
-        entries, indexed = self._saved["files"], {}
-        for record in self._saved["repositories"]:
-            with contextlib.suppress(git.RefusedError):
-                indexed.update(read_index(record["git_dir"], record["top"]))
+        entries = self._saved["files"]
         known = {*entries, *self._step.left_out}
         journals = {each for path in known if path + databases.WAL in entries for each in databases.journals(path)}
         journals.update(each for path in known if databases.is_database(path) for each in databases.journals(path))
@@ -331,7 +336,7 @@ class _Checkpoint:
             has_journals = any(entries.get(each) for each in journals.intersection(databases.journals(path)))
             if before and has_journals and self._present.is_sound(before):
                 before = self._content.with_journals(path, before, entries)
-            self._add(path, before, in_git=_blob_of(indexed.get(path)))
+            self._add(path, before)
         for path, mode in self._saved["folders"].items():
             version = folder_version(stat.S_IFDIR | (mode or 0o755))
             if os.path.isdir(path) == (mode is None):
@@ -362,8 +367,9 @@ class _Checkpoint:
 
     def _mirror_of(self, record: Json) -> str:
         """A new git folder with the checkpoint's packs, its staged blobs, and the index as it was."""
-        common, name = record["common_dir"], f"imported-{file_name_for(self._folder + record['top'])}"
-        files.remove_tree(mirror := self._store.path("mirrors", name))  # what a killed import left
+        mirror = self._store.path("mirrors", f"imported-{file_name_for(self._folder + record['top'])}")
+        files.remove_tree(mirror)  # what a killed import left
+        common = record["common_dir"]
         algorithm = git.run_in(common, "rev-parse", "--show-object-format").decode().strip()
         git.run(files.make_folder(mirror), "init", "--bare", "--template=", f"--object-format={algorithm}")
         for packs in paths_in(os.path.join(self._folder, "commits")):
@@ -385,8 +391,9 @@ class _Checkpoint:
         refs = {**state.refs, "HEAD": head}
         for name, before in record["refs"].items():
             now = refs.get(name)
-            may_have_grown = before and now and name.startswith("refs/heads/") and not self._step.reverts
-            if now != before and not (may_have_grown and ask(common, "merge-base", before, f"{now}").strip() == before):
+            is_branch = name.startswith("refs/heads/") and not self._step.reverts
+            has_only_grown = is_branch and before and now and ask(common, "merge-base", before, now).strip() == before
+            if now != before and not has_only_grown:
                 moved.add(name)
                 self._step.git.append(GitChange("ref", own if name == "HEAD" else common, name, before, now, "named"))
         for place, stash in enumerate(record["stashes"], 1):
@@ -430,15 +437,6 @@ class _Checkpoint:
             if path in changed or path in self._saved["files"] or git.SUBMODULE_MODE in (was or is_now or "").split():
                 continue
             if was and is_due and path not in deleted:
-                before = self._content.checked_out(top, path, int(was.split()[1], 8), _blob_of(was))
-                self._add(path, before, in_git=_blob_of(is_now))
-            elif (is_reset or path in deleted) and _has_blob(path, _blob_of(is_now)):
-                self._add(path, None, in_git=_blob_of(is_now))
-
-
-def _blob_of(index_value: str | None) -> str:
-    return index_value.split()[2] if index_value else ""
-
-
-def _has_blob(path: str, blob: str) -> bool:
-    return bool(blob) and os.path.isfile(path) and git.is_blob(files.read(path), blob)
+                self._add(path, self._content.checked_out(top, path, int(was.split()[1], 8), was.split()[2]))
+            elif (is_reset or path in deleted) and self._is_as_indexed(path):
+                self._add(path, None)

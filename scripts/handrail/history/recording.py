@@ -98,7 +98,8 @@ def recording(store: Store, config: Config) -> Iterator[Recorder]:
         if is_new:
             from handrail.history import importer
 
-            store.note(last_id=store.about().get("last_id") or importer.last_number(store))
+            last_id = store.about().get("last_id") or importer.last_number(store)
+            store.note(last_id=last_id, keep_days={store.root: config.checkpoints.keep_days})
         added = store.about().get("added")
         yield Recorder(store, config)
     if store.about().get("added") != added:

@@ -185,9 +185,7 @@ def fold(records: Iterable[Json]) -> list[Step]:
     """The steps that these records make up, oldest first."""
     steps: dict[int, Step] = {}
     for record in records:
-        if record["id"] not in steps:
-            steps[record["id"]] = Step(record["id"], record["actor"])
-        steps[record["id"]].add_record(record)
+        steps.setdefault(record["id"], Step(record["id"], record["actor"])).add_record(record)
     return sorted(steps.values(), key=lambda step: (step.time, step.id))
 
 

@@ -32,9 +32,6 @@ def enforce_totals(store: Store, config: Config) -> None:
     limits, about = config.checkpoints, store.about()
     room, added = limits.total_mb * MEGABYTE, about.get("added", 0)
     with contextlib.suppress(OSError, git.GitError):  # a later call tries again
-        if "keep_days" not in about:
-            with store.lock():
-                store.note(keep_days={store.root: limits.keep_days})
         if added > max(room - about.get("size", 0), room * _LEAST_GROWTH):
             with store.lock():
                 collect(store, room)

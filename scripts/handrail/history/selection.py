@@ -78,12 +78,10 @@ class Selector:
 
         def policy(change: PathChange, step: Step) -> Fate:
             whose = step.whose(change)
-            if self._paths or self._force or change.path in step.losses:
+            is_meant = self._paths or self._force or not (whose == "doubt" or (whose == "live" and keeps_live))
+            if is_meant or change.path in step.losses or self._destroyed(change, step):
                 return Fate.TAKEN_BACK
-            if whose == "doubt" and not self._destroyed(change, step):
-                return Fate.IN_DOUBT
-            is_kept = whose == "live" and keeps_live and not self._destroyed(change, step)
-            return Fate.LIVE if is_kept else Fate.TAKEN_BACK
+            return Fate.IN_DOUBT if whose == "doubt" else Fate.LIVE
 
         return self._select(_title(step), [part], policy, [str(number), *self._paths])
 
@@ -216,12 +214,8 @@ class Selector:
         """With paths, no ref or stash is meant."""
         if not self._paths:
             return step
-
-        def is_meant(path: str) -> bool:
-            return any(is_within(path, each) for each in self._paths)
-
-        part, is_head_moved = step.where(is_meant), any(head.before != head.after for head in step.heads)
-        kinds = ("repository",) if is_head_moved else ("repository", "index")
+        part = step.where(lambda path: any(is_within(path, each) for each in self._paths))
+        kinds = ("repository",) if any(head.before != head.after for head in step.heads) else ("repository", "index")
         return part.only(part.paths, (change for change in part.git if change.kind in kinds))
 
     def _remaining(self, step: Step) -> Step:
