@@ -26,8 +26,8 @@ class Recorder:
         self.calls = calls.load_all(store)
         self._config = config
 
-    def call(self, key: str) -> OpenCall | None:
-        return next((call for call in self.calls if call.key == key), None)
+    def running(self, key: str) -> OpenCall | None:
+        return next((call for call in self.calls if call.key == key and call.state == "running"), None)
 
     def snapshot(self, scope: Scope, *, ending: OpenCall | None = None, ran_from: float = 0) -> Snapshot:
         """`ending` is a call that has just ended, and so certainly ran."""

@@ -150,19 +150,13 @@ class Repository:
 def read_state(folder: str) -> RepositoryNote:
     """The `refs`, the `stashes` and the `commit` of HEAD. Raises RefusedError if git cannot read the folder."""
     is_shared = git.common_folder(folder) != folder  # a linked worktree has only its HEAD
-    listing = git.run_in(folder, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)")
-    refs, branch = {}, ""
-    for line in os.fsdecode(listing).splitlines():
-        commit, name = line[1:].split(" ", 1)
-        refs[name] = commit
-        branch = name if line.startswith("*") else branch
-    if branch:
-        head, commit = SYMBOLIC + branch, refs[branch]
-    else:
-        try:
-            head, commit = SYMBOLIC + os.fsdecode(git.run_in(folder, "symbolic-ref", "HEAD")).strip(), ""
-        except git.RefusedError:
-            head = commit = git.run_in(folder, "rev-parse", "--verify", "HEAD^{commit}").decode().strip()
+    listing = git.run_in(folder, "for-each-ref", "--format=%(refname) %(objectname)")
+    refs = {os.fsdecode(name): id.decode() for name, id in map(bytes.split, listing.splitlines())}
+    try:
+        branch = os.fsdecode(git.run_in(folder, "symbolic-ref", "HEAD").strip())
+        head, commit = SYMBOLIC + branch, refs.get(branch, "")
+    except git.RefusedError:
+        head = commit = git.run_in(folder, "rev-parse", "--verify", "HEAD^{commit}").decode().strip()
     # These fail on a damaged index, and on a broken ref.
     git.run_in(folder, "ls-files", "--unmerged")
     git.run_in(folder, "rev-list", "--max-count=0", "--branches", "--tags")

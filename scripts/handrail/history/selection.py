@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
-import enum
 import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Optional
 
 from handrail.core.paths import is_within
 from handrail.core.text import count, printable
@@ -20,17 +20,11 @@ from handrail.history.records import FileVersion, GitChange, PathChange, Step, g
 from handrail.history.store import HistoryError
 from handrail.history.survivors import Survivors
 
-
-class Fate(enum.Enum):
-    """What becomes of a change. The value is what the user is told."""
-
-    TAKEN_BACK = None
-    IN_DOUBT = "it may not be Claude's change. To take it back too, add --force"
-    LIVE = "its own program writes to it. To take it back too, name it"
-    OUTPUT = ""
-
-
-Policy = Callable[[PathChange, Step], Fate]
+# A policy says why a change stays, in words for the user if it is worth any. With None, the change is taken back.
+Policy = Callable[[PathChange, Step], Optional[str]]
+_IN_DOUBT = "it may not be Claude's change. To take it back too, add --force"
+_LIVE = "its own program writes to it. To take it back too, name it"
+_OUTPUT = ""
 
 
 @dataclass
@@ -76,12 +70,12 @@ class Selector:
         others = {change.whose for change in step.files} - {"live"}
         keeps_live = bool(others) and others <= {"named", "written", "doubt"}
 
-        def policy(change: PathChange, step: Step) -> Fate:
+        def policy(change: PathChange, step: Step) -> str | None:
             whose = step.whose(change)
             is_meant = self._paths or self._force or not (whose == "doubt" or (whose == "live" and keeps_live))
             if is_meant or change.path in step.losses or self._destroyed(change, step):
-                return Fate.TAKEN_BACK
-            return Fate.IN_DOUBT if whose == "doubt" else Fate.LIVE
+                return None
+            return _IN_DOUBT if whose == "doubt" else _LIVE
 
         return self._select(_title(step), [part], policy, [str(number), *self._paths])
 
@@ -164,7 +158,7 @@ class Selector:
                 if counted == turns:
                     break
             else:
-                passed_over.update((path, why) for path, why in turn.kept.items() if why == Fate.IN_DOUBT.value)
+                passed_over.update((path, why) for path, why in turn.kept.items() if why == _IN_DOUBT)
         chosen = chosen if counted else chosen[:turns]
         steps = sorted((step for turn in chosen for step in turn), key=lambda step: step.time)
         if not steps:
@@ -182,26 +176,26 @@ class Selector:
         only = ["--session", *sessions] if len(sessions) == 1 else []
         return ["--to", str(earlier[-1]), "--until", str(steps[-1].id), *only, *self._paths]
 
-    def _in_rewind(self, change: PathChange, step: Step) -> Fate:
+    def _in_rewind(self, change: PathChange, step: Step) -> str | None:
         """The table of docs/history.md. Doubt does no harm: it brings back what was destroyed, and removes nothing."""
         whose = step.whose(change)
         if whose == "doubt" and not self._force:
             has_new_text = not self._has_all_lines(change.before, of=change.after)
-            return Fate.TAKEN_BACK if self._destroyed(change, step) and not has_new_text else Fate.IN_DOUBT
+            return None if self._destroyed(change, step) and not has_new_text else _IN_DOUBT
         if whose not in ("live", "output") or change.path in step.losses:
-            return Fate.TAKEN_BACK
+            return None
         is_named = change.path in self._paths or data_folder_of(change.path, ()) in self._paths  # `.` names neither
-        return Fate.TAKEN_BACK if is_named else Fate.LIVE if whose == "live" else Fate.OUTPUT
+        return None if is_named else _LIVE if whose == "live" else _OUTPUT
 
     def _select(self, title: str, steps: list[Step], policy: Policy, again: list[str]) -> Selection:
         selection = Selection(title, [], again=again)
         changed = {change.path for step in steps for change in step.paths}
         for step in steps:
-            choices = {change: policy(change, step) for change in step.paths}
-            for change, choice in choices.items():
-                if choice.value and not change.is_folder:
-                    selection.kept[data_folder_of(change.path, changed) or change.path] = choice.value
-            taken = (change for change, choice in choices.items() if choice is Fate.TAKEN_BACK)
+            reasons = {change: policy(change, step) for change in step.paths}
+            for change, reason in reasons.items():
+                if reason and not change.is_folder:
+                    selection.kept[data_folder_of(change.path, changed) or change.path] = reason
+            taken = (change for change, reason in reasons.items() if reason is None)
             selection.steps.append(step.only(taken, (change for change in step.git if self._takes(change, step))))
         return selection
 

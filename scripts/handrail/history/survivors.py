@@ -35,6 +35,7 @@ class Survivors:
         self._named = named
         self.step = step
         self.objects = objects
+        self._written = {change.path for change in step.paths if change.after and change.after.size}
         self._blobs: dict[tuple[str, str], FileVersion | None] = {}  # by revision and path
         self._recent = functools.cache(self._read_recent)
         self._ignored = functools.cache(self._read_ignored)
@@ -85,10 +86,6 @@ class Survivors:
         copies = {place + tail for place in self._unwatched for tail in tails} - {path}
         alike = (copy for copy in copies if (status := files.lstat(copy)) and status.st_size == version.size)
         return any(read_small(copy) == self.objects.read(version) for copy in alike)  # if large, the size must do
-
-    @functools.cached_property
-    def _written(self) -> set[str]:
-        return {change.path for change in self.step.files if change.after and change.after.size}
 
     @functools.cached_property
     def _unwatched(self) -> list[str]:

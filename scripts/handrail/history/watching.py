@@ -34,8 +34,8 @@ def begin(event: Event, config: Config) -> Snapshot | None:
     if not call.folders and not call.first:
         return None
     with recording(store, config) as recorder:
-        known, just_before = recorder.call(call.key), call.step.started - _SLACK_SECONDS
-        if known and known.state == "running" and (event.tool.id or known.step.started > just_before):
+        known = recorder.running(call.key)
+        if known and (event.tool.id or known.step.started > call.step.started - _SLACK_SECONDS):
             return None
         snapshot = recorder.snapshot(Scope(call.folders, call.first))
         calls.save(store, call)
@@ -99,8 +99,7 @@ def _folders_of(event: Event, intent: Intent, zones: Zones) -> list[str]:
 def end(event: Event, config: Config) -> OpenCall | None:
     """Take the snapshot after a call, whether it succeeded or failed."""
     with recording(store_of(event.project), config) as recorder:
-        call = recorder.call(calls.key_of(event))
-        if call is None or call.state != "running":
+        if not (call := recorder.running(calls.key_of(event))):
             return None
         duration, ran_from = event.tool.duration_ms, 0.0
         if calls.was_asked_about(call) and isinstance(duration, (int, float)):
