@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from handrail.history import baseline, coverage, scanner, snapshot
+from handrail.history import coverage, inventory, scanner, snapshot
 from tests.support import posix_only
 from tests.support.sandbox import needs_links, needs_sh
 from tests.support.tracking import Claude, shell
@@ -18,7 +18,7 @@ WORDS = "the user's own thoughts\n"
 @pytest.fixture
 def settled(monkeypatch):
     """Lets git, and not Python, look for changes in files that the test has only just made."""
-    monkeypatch.setattr(baseline, "_SETTLING_SECONDS", -1)
+    monkeypatch.setattr(inventory, "_SETTLING_SECONDS", -1)
 
 
 @pytest.fixture
@@ -235,7 +235,7 @@ def test_files_written_in_the_same_second_as_the_private_index_are_not_read_for_
     written = (box.project / "app.py").stat().st_mtime
     (index,) = box.state.glob("histories/*/baselines/*/index")
     os.utime(index, (written, written))  # git compares the content of each file that is as new as its index
-    monkeypatch.setattr(baseline, "_SETTLING_SECONDS", -1)
+    monkeypatch.setattr(inventory, "_SETTLING_SECONDS", -1)
     claude.run("true")
     assert index.stat().st_mtime > written + 1
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from handrail.core import files
-from handrail.history import baseline
+from handrail.history import inventory
 from tests.support.tracking import Claude, shell
 from tests.support.undo import blob_path, handrail, picture
 
@@ -62,7 +62,7 @@ def test_a_rename_of_the_spelling_alone_is_rewound(box, claude, way, rename):
 @pytest.mark.mac
 @pytest.mark.parametrize("rename", ["mv src/clean.js x && mv x src/Clean.js", "mv src x && mv x Src"])
 def test_so_is_one_that_git_does_not_notice(box, claude, monkeypatch, rename):
-    monkeypatch.setattr(baseline.Baseline, "suspects", lambda self: [])
+    monkeypatch.setattr(inventory.Baseline, "suspects", lambda self: [])
     before = picture(box.project)
     assert claude.run(rename).context == ""
     handrail(box, "rewind", "--yes")

@@ -251,7 +251,8 @@ class _Content(Struct):
             where = top if is_repository(top) else self.objects.store.root  # a removed worktree shared its objects
             data = git.run(where, "cat-file", *how, blob, env=with_mirrors(self.objects.store), filters=True)
         except git.GitError:
-            return self.version(path, {"blob": blob, "mode": mode}) or FileVersion(blob, mode, 0)
+            if not (data := self.blob(blob)):
+                return FileVersion(blob, mode, 0)
         return self.text(data, mode | 0o777 * is_link)
 
     def text(self, data: str | bytes, mode: int = stat.S_IFREG | 0o644) -> FileVersion:

@@ -15,7 +15,7 @@ from handrail.core import diff, files
 from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases
 from handrail.history.attribution import data_folder_of
-from handrail.history.baseline import signature
+from handrail.history.inventory import signature
 from handrail.history.objects import DamagedError, Objects, blob_id
 from handrail.history.plan_git import GitPlan
 from handrail.history.records import FileVersion, PathChange, Step, runs

@@ -12,8 +12,7 @@ from handrail.core import files, git, worktrees
 from handrail.core.annotations import Struct
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
-from handrail.history.baseline import BaselineError
-from handrail.history.inventory import inventories, listed_files
+from handrail.history.inventory import BaselineError, inventories, listed_files
 from handrail.history.mirror import ids_in
 from handrail.history.objects import Objects, on_disk
 from handrail.history.records import Step, taken_back

@@ -15,9 +15,8 @@ from collections.abc import Collection, Iterable, Mapping
 from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
 from handrail.history import coverage, databases
-from handrail.history.baseline import Baseline, Sighting, is_racy, signature
 from handrail.history.coverage import Coverage
-from handrail.history.inventory import AGAIN, ON_PURPOSE, Inventory
+from handrail.history.inventory import AGAIN, ON_PURPOSE, Baseline, Inventory, Sighting, is_racy, signature
 from handrail.history.objects import Objects
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
 from handrail.history.store import DAY, home_folder

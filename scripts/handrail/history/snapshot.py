@@ -12,9 +12,8 @@ from handrail.core import files, git
 from handrail.core.annotations import Struct
 from handrail.core.paths import is_within
 from handrail.history import coverage
-from handrail.history.baseline import BaselineError
 from handrail.history.coverage import ELSEWHERE, Coverage
-from handrail.history.inventory import Inventory
+from handrail.history.inventory import BaselineError, Inventory
 from handrail.history.objects import Objects
 from handrail.history.records import GitChange, HeadPosition, PathChange
 from handrail.history.repositories import TOO_LARGE, Repository
