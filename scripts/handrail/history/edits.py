@@ -62,9 +62,12 @@ def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = Fa
 
 def _told(event: Event, is_wanted: Callable[[str], bool]) -> Earlier:
     for edit in event.tool.edits:
-        path, text = os.path.realpath(os.path.join(event.cwd, edit.path)), None if edit.is_new else edit.previous_text
-        if is_wanted(path) and (edit.is_new or (text is not None and len(text) <= textfile.MAX_BYTES)):
-            yield path, None if text is None else textfile.plain(text.encode("utf-8", "replace")), True
+        if not os.path.isfile(path := os.path.realpath(os.path.join(event.cwd, edit.path))) or not is_wanted(path):
+            continue
+        if edit.is_new:
+            yield path, None, True
+        elif edit.previous_text is not None and len(edit.previous_text) <= textfile.MAX_BYTES:
+            yield path, textfile.plain(edit.previous_text.encode("utf-8", "replace")), True
 
 
 def _seen(event: Event, step: Step, is_wanted: Callable[[str], bool]) -> Earlier:
