@@ -66,9 +66,7 @@ def _expire_project(folder: str) -> None:
     about, audit = files.read_json(os.path.join(folder, "project.json")), os.path.join(folder, "audit")
     logs = [os.path.join(audit, name) for name in audit_store.log_files(audit)]
     if old := [log for log in logs if _days_since(modified(log)) > about.get("audit_days", 1)]:
-        days = load(about.get("path") or _project_in(old[-1], folder)).audit.keep_days
-        for log in (log for log in old if _days_since(modified(log)) > days):
-            files.remove(log)
+        files.expire(old, load(about.get("path") or _project_in(old[-1], folder)).audit.keep_days * DAY)
     lasting = importer.expire(folder) + ([audit] if audit_store.log_files(audit) else [])
     rest = [path for path in paths_in(folder) if path not in lasting and path != audit]
     is_gone = not os.path.exists(about.get("path", folder))

@@ -87,7 +87,7 @@ def _back_up_at_rest(database: str, folder: str) -> str | None:
 
 
 def restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
-    """Replace its content in one transaction, so that the programs that have it open see the change."""
+    """Replace its content in one transaction, if SQLite can. A new file would leave its programs with the old one."""
     from handrail.core import scratch
 
     with scratch.file_of(chunks) as copy:
@@ -109,7 +109,7 @@ def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
 
 
 def _transfer(source: str, mode: str, target: str) -> bool:
-    """False if one of them is corrupt, or they have pages of different sizes."""
+    """False if one of them is corrupt, or their pages differ in size. Raises BlockingIOError if one is locked."""
     try:
         import sqlite3
     except ImportError:

@@ -51,7 +51,7 @@ def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = Fa
         earlier = _patched(event, is_wanted, estimate) if event.tool.patches else ()
     edits, typed = [], None if event.tool.kind == "edit" else Typed(event.tool)
     for path, before, is_written in earlier:
-        if not os.path.lexists(path):
+        if not os.path.isfile(path) and not os.path.islink(path):
             edits.append(Edit(path, before, None))
         elif not os.path.islink(path) and (data := textfile.read(path)) is not None:
             after = textfile.plain(data)

@@ -30,7 +30,7 @@ from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
 from handrail.history import databases
 from handrail.history.mirror import ask, with_mirrors
-from handrail.history.objects import Objects
+from handrail.history.objects import PIECE, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
 from handrail.history.repositories import SYMBOLIC, RepositoryNote, read_index, read_state
 from handrail.history.store import DAY, Store, rebased, store_of, was_moved
@@ -215,12 +215,13 @@ class _Content(Struct):
     folder: str
     objects: Objects
 
-    def blob(self, id: str) -> bytes:
-        """Nothing if it is missing or damaged. No copy then has its id."""
-        try:
-            return zlib.decompress(files.peek(os.path.join(self.folder, "objects", id[:2], id[2:]))).partition(b"\0")[2]
-        except zlib.error:
-            return b""
+    def blob(self, id: str) -> Iterator[bytes]:
+        """One that is missing or damaged comes out short, so that no copy gets its id."""
+        packed = files.chunks(os.path.join(self.folder, "objects", id[:2], id[2:]), PIECE)
+        with contextlib.suppress(FileNotFoundError, zlib.error):
+            chunks = map(zlib.decompressobj().decompress, packed)
+            yield next(chunks, b"").partition(b"\0")[2]
+            yield from chunks
 
     def version(self, path: str, entry: Json | None) -> FileVersion | None:
         if entry is None:
@@ -229,7 +230,7 @@ class _Content(Struct):
             return self.checked_out(entry["repository"], path, entry["mode"], entry["blob"])
         version = FileVersion(entry["blob"] or NOT_COPIED, entry["mode"] or stat.S_IFREG, entry.get("size", 0))
         if version.is_copied and not self.objects.has(version):
-            self.objects.put_bytes(self.blob(version.id))
+            self.objects.put_chunks(version.size, self.blob(version.id))
         return version
 
     def with_journals(self, path: str, database: FileVersion, entries: Json) -> FileVersion:
@@ -237,7 +238,7 @@ class _Content(Struct):
         with scratch.file_of(self.objects.chunks(database)) as copy:
             for journal, target in zip(databases.journals(path), databases.journals(copy)):
                 if entries.get(journal) and not journal.endswith("-shm"):
-                    files.write(target, self.blob(entries[journal]["blob"]))
+                    files.write(target, b"".join(self.blob(entries[journal]["blob"])))
             whole = self.objects.put_file(copy) or database
         return FileVersion(whole.id, database.mode, whole.size)
 
@@ -251,7 +252,7 @@ class _Content(Struct):
             where = top if is_repository(top) else self.objects.store.root  # a removed worktree shared its objects
             data = git.run(where, "cat-file", *how, blob, env=with_mirrors(self.objects.store), filters=True)
         except git.GitError:
-            if not (data := self.blob(blob)):
+            if not git.is_blob(data := b"".join(self.blob(blob)), blob):
                 return FileVersion(blob, mode, 0)
         return self.text(data, mode | 0o777 * is_link)
 
@@ -346,7 +347,7 @@ class _Checkpoint:
 
     def _add_repository(self, record: Json) -> None:
         top, own, common = record["top"], record["git_dir"], record["common_dir"]
-        mirror = self._mirror_of(record)
+        mirror = self._mirror_of(record, common)
         if record["link"] and not os.path.lexists(link := os.path.join(top, ".git")):
             self._add(link, self._content.text(record["link"]))
         if is_pruned := own != common and not os.path.isdir(own):
@@ -364,25 +365,25 @@ class _Checkpoint:
         self._add_tracked(record, then, now, is_at_head=head_returns or head == record["head"])
         for name, text in record["operation"].items():
             if os.path.exists(path := os.path.join(own, name)) == (text is None):
-                self._add(path, text and self._content.text(text))
+                self._add(path, None if text is None else self._content.text(text))
 
-    def _mirror_of(self, record: Json) -> str:
+    def _mirror_of(self, record: Json, common: str) -> str:
         """A new git folder with the checkpoint's packs, its staged blobs, and the index as it was."""
         mirror = self._store.path("mirrors", f"imported-{file_name_for(self._folder + record['top'])}")
         files.remove_tree(mirror)  # what a killed import left
-        common = record["common_dir"]
         algorithm = git.run_in(common, "rev-parse", "--show-object-format").decode().strip()
-        git.run(files.make_folder(mirror), "init", "--bare", "--template=", f"--object-format={algorithm}")
+        git.run(files.make_folder(mirror), "init", "--bare", "--template=", env={"GIT_DEFAULT_HASH": algorithm})
         for packs in paths_in(os.path.join(self._folder, "commits")):
-            shutil.copytree(packs, os.path.join(mirror, "objects"), dirs_exist_ok=True)
+            shutil.copytree(packs, os.path.join(mirror, "objects"), copy_function=shutil.copyfile, dirs_exist_ok=True)
         for blob in record["blobs"].values():
-            git.run_in(mirror, "hash-object", "-w", "--stdin", stdin=self._content.blob(blob))
-        empty = git.run_in(mirror, "hash-object", "-w", "--stdin").decode().strip()
-        entries = ask(common, "ls-tree", "-r", "-z", record["head"] or "", env=with_mirrors(self._store))
+            git.run_in(mirror, "hash-object", "-w", "--stdin", stdin=b"".join(self._content.blob(blob)))
+        empty, entries = git.run_in(mirror, "hash-object", "-w", "--stdin").decode().strip(), bytearray()
+        with contextlib.suppress(git.RefusedError):  # there was no commit, or git has pruned it
+            entries += git.run_in(common, "ls-tree", "-r", "-z", record["head"] or "", env=with_mirrors(self._store))
         for name, lines in record["index"].items():
             staged = [f"100644 {empty} 0"] if lines == ["intent-to-add"] else lines
-            entries += "".join(f"{line}\t{name}\0" for line in (f"0 {empty}", *staged))  # mode 0 removes
-        git.run_in(mirror, "update-index", "-z", "--index-info", stdin=os.fsencode(entries))
+            entries += os.fsencode("".join(f"{line}\t{name}\0" for line in (f"0 {empty}", *staged)))  # mode 0 removes
+        git.run_in(mirror, "update-index", "-z", "--index-info", stdin=bytes(entries))
         return mirror
 
     def _add_refs(self, record: Json, head: str | None) -> set[str]:

@@ -164,10 +164,12 @@ class Baseline:
         for folder in self._offsets:
             yield from ((os.path.join(folder, name), seen) for name, seen in self.files_in(folder).items())
 
-    def check(self) -> None:
-        """A power cut can empty its files, and that should not come out only once one of them is needed."""
-        for folder in self._offsets:
-            self.files_in(folder)
+    def is_intact(self) -> bool:
+        """A power cut can empty its files."""
+        try:
+            return all(map(self.files_in, self._offsets))
+        except BaselineError:
+            return False
 
     def _git(self, *arguments: str) -> bytes:
         monitoring = ("-c", "core.fsmonitor=true") if self.about["has_monitor"] else ()

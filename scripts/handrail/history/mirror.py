@@ -96,7 +96,7 @@ class GitMirror:
 
 
 def ask(folder: str, *arguments: str, stdin: str = "", env: dict[str, str] | None = None) -> str:
-    """The answer of a git folder, or nothing if it gives none."""
+    """The answer of a git folder. A failure looks like an empty one, so ask for evidence, and not for its lack."""
     try:
         return os.fsdecode(git.run_in(folder, *arguments, stdin=os.fsencode(stdin), env=env))
     except git.GitError:

@@ -137,11 +137,14 @@ class Objects:
             self.added += on_disk(len(packed))
         return id
 
-    def paths_of(self, version: FileVersion | None) -> set[str]:
-        """Of the objects that a stored version consists of."""
-        stored = self._unpack(version.id) if version and version.size > PIECE else None
-        pieces = stored[1:].decode().split() if stored and stored.startswith(_PIECES) else []
-        return set(map(self.path, [version.id, *pieces])) if version else set()
+    def is_damaged(self, version: FileVersion) -> bool:
+        """Nothing is flushed to disk, so a power cut can leave a copy empty or full of zeros. git is not asked."""
+        return any(self._unpack(id) is None for id in self.parts(version))
+
+    def parts(self, version: FileVersion) -> list[str]:
+        """The objects that a stored version consists of."""
+        stored = self._unpack(version.id) if version.size > PIECE else None
+        return [version.id, *stored[1:].decode().split()] if stored and stored.startswith(_PIECES) else [version.id]
 
     def _unpack(self, id: str) -> bytes | None:
         try:
@@ -193,7 +196,6 @@ class Objects:
         return any(blobs_in(folder, [version.id]) for folder in self.git_folders())
 
     def is_sound(self, version: FileVersion) -> bool:
-        """Nothing is flushed to disk, so a power cut can leave a copy empty or full of zeros."""
         try:
             return sum(map(len, self.chunks(version))) == version.size
         except DamagedError:

@@ -140,8 +140,9 @@ class GitPlan:
             return False
         has_only_grown = not base or not self._ask(change, "rev-list", "-1", base, "--not", change.after, "--")
         made_since = [] if has_only_grown else [f"--since={int(step.started)} +0000"]
-        added = ["rev-list", *made_since, change.after, "--not", *filter(None, [base])]
-        return self._ask(change, *added, "--") != self._ask(change, *added, "--remotes", "--")
+        count = ["rev-list", "--count", *made_since, change.after, "--not", *filter(None, [base])]
+        added, unpushed = self._ask(change, *count, "--"), self._ask(change, *count, "--remotes", "--")
+        return bool(added and unpushed) and added != unpushed
 
     def _is_checked_out(self, change: GitChange) -> bool:
         folders = [change.folder, *files.paths_in(os.path.join(change.folder, "worktrees"))]
@@ -152,8 +153,8 @@ class GitPlan:
         is_gone = wanted and not wanted.startswith(SYMBOLIC) and not self._ask(change, "cat-file", "-t", wanted)
         return "its commits are gone" if is_gone else ""
 
-    def _ask(self, change: GitChange, *arguments: str) -> set[str]:
-        return set(ask(change.folder, *arguments, env=with_mirrors(self._store)).split())
+    def _ask(self, change: GitChange, *arguments: str) -> str:
+        return ask(change.folder, *arguments, env=with_mirrors(self._store))
 
     def _report(self, change: GitChange, reason: str) -> None:
         name = "a stash" if change.kind == "stash" else ref_name(change.name)

@@ -92,10 +92,10 @@ class Recorder:
 
 @contextlib.contextmanager
 def recording(store: Store, config: Config) -> Iterator[Recorder]:
-    """A new history goes on from where the work tree was before, or from the checkpoints of an earlier version."""
+    """Holds the store's lock, and afterwards keeps the store within its limits."""
     is_new = not follow_move(store)
     with store.lock():
-        if is_new:
+        if is_new:  # its numbers go on from the checkpoints of an earlier version
             from handrail.history import importer
 
             last_id = store.about().get("last_id") or importer.last_number(store)

@@ -28,12 +28,13 @@ Whose = Literal[
 NOT_COPIED = "?"  # begins the id of a version that is known only by its time, size and inode
 
 
-class FileVersion(Struct):
+class FileVersion:
     """A file, link or folder as it once was. `objects` turns the `id` into its content."""
 
-    id: str
-    mode: int
-    size: int
+    def __init__(self, id: str, mode: int, size: int) -> None:  # a Struct is slower to make, and these are many
+        self.id = id
+        self.mode = mode
+        self.size = size
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FileVersion) and (self.id, self.mode) == (other.id, other.mode)
@@ -148,7 +149,7 @@ class Step:
         return part
 
     def heading(self) -> Step:
-        """The same step with none of its lists, as the start of another record of it."""
+        """The start of another record of this step: it repeats neither the changes nor what the guard noted."""
         part = self.only((), ())
         part.heads, part.approved, part.left_out = [], (), []
         return part
@@ -160,7 +161,11 @@ class Step:
 
     def to_record(self) -> Json:
         record = {name: value for name, value in vars(self).items() if value or name == "id"}
-        return record | {name: list(map(_as_list, vars(self)[name])) for name in ("paths", "git", "heads")}
+        record["paths"] = [
+            [each.path, _fields(each.before), _fields(each.after), each.whose, each.time, each.written_at]
+            for each in self.paths
+        ]
+        return record | {"git": list(map(_fields, self.git)), "heads": list(map(_fields, self.heads))}
 
     def add_record(self, record: Json) -> None:
         """Lists grow with each record of a step, and any other field is replaced."""
@@ -177,8 +182,8 @@ class Step:
         vars(self).update(record, paths=self.paths, git=self.git, heads=self.heads)
 
 
-def _as_list(value: object) -> object:
-    return [_as_list(getattr(value, name)) for name in value._fields] if isinstance(value, Struct) else value
+def _fields(record: FileVersion | GitChange | HeadPosition | None) -> list[object] | None:
+    return list(vars(record).values()) if record else None
 
 
 def fold(records: Iterable[Json]) -> list[Step]:

@@ -12,10 +12,10 @@ from handrail.core import files, git, worktrees
 from handrail.core.annotations import Struct
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
-from handrail.history.inventory import BaselineError, inventories, listed_files
+from handrail.history.inventory import inventories, listed_files
 from handrail.history.mirror import ids_in
 from handrail.history.objects import Objects, on_disk
-from handrail.history.records import Step, taken_back
+from handrail.history.records import FileVersion, Step, taken_back
 from handrail.history.repositories import Repository
 from handrail.history.store import MEGABYTE, Store, all_stores
 
@@ -62,9 +62,7 @@ def fit_all_projects(current: Store, room: float) -> None:
 
 def expire(store: Store, before: float) -> None:
     """Under the lock, drop what is older than this time. Its content goes at the next collection."""
-    for call in calls.load_all(store):
-        if call.step.started < before:
-            calls.remove(store, call)
+    files.expire(paths_in(store.path("calls")), time.time() - before)
     steps = store.steps()
     if steps and steps[0].time < before:
         store.rewrite(step for step in steps if step.time >= before)
@@ -73,9 +71,7 @@ def expire(store: Store, before: float) -> None:
 
 def _forget_the_present(store: Store, before: float) -> None:
     """Of the places that no snapshot has looked at since. The next one there starts afresh."""
-    for path in paths_in(store.path("inventories")):
-        if modified(path) < before:
-            files.remove(path)
+    files.expire(paths_in(store.path("inventories")), time.time() - before)
     own = {folder for inventory in inventories(store) for folder in inventory.git_folders.values()}
     in_view = own | set(map(git.common_folder, own))
     for path in paths_in(store.path("repositories")):
@@ -129,7 +125,10 @@ def _remove_litter(store: Store) -> None:
 
 
 def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Iterator[_Claim]:
-    yield _Claim(PRESENT, 0, {path for _, version in listed_files(store) for path in objects.paths_of(version)})
+    def paths_of(*versions: FileVersion | None) -> set[str]:
+        return {objects.path(id) for version in versions if version for id in objects.parts(version)}
+
+    yield _Claim(PRESENT, 0, paths_of(*(version for _, version in listed_files(store))))
     running = {call.step.id for call in calls.load_all(store)}
     undone, turn, started = taken_back(steps), ("", ""), set()
     for step in steps:
@@ -144,8 +143,8 @@ def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Itera
                 rank = LOST_WORK
             else:
                 rank = TURN_START if is_first or (step.actor != "claude" and not change.after) else ROUTINE
-            yield _Claim(min(rank, PRESENT) if step.id in running else rank, step.time, objects.paths_of(change.before))
-            yield _Claim(PRESENT if step.id in running else ROUTINE, step.time, objects.paths_of(change.after))
+            yield _Claim(min(rank, PRESENT) if step.id in running else rank, step.time, paths_of(change.before))
+            yield _Claim(PRESENT if step.id in running else ROUTINE, step.time, paths_of(change.after))
 
 
 def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Iterator[_Claim]:
@@ -174,9 +173,8 @@ def _ids_left_to_git(store: Store, steps: list[Step], objects: Objects) -> set[s
     """The commits, blobs and LFS objects that the steps and the last snapshot name, and that only a git folder has."""
     versions = (version for step in steps for change in step.files for version in (change.before, change.after))
     ids = {each.id for each in versions if each and each.is_copied and not objects.has(each)}
-    for baseline in (each for inventory in inventories(store) for each in inventory.baselines.values()):
-        with contextlib.suppress(BaselineError):
-            ids.update(seen[0] for _, seen in baseline.items())
+    for inventory in inventories(store):
+        ids.update(seen[0] for each in inventory.baselines.values() if each.is_intact() for _, seen in each.items())
     ids = {id.rpartition(":")[2] for id in ids}
     for change in (change for step in steps for change in step.git):
         words = f"{change.name} {change.before} {change.after}".split()

@@ -108,8 +108,9 @@ class Scan:
         self._objects.distrusts = True
         copied_since, inventory.checked = inventory.checked - _FLUSHED_SECONDS, time.time()
         for top, each in list(inventory.baselines.items()):
-            each.check()
-            if each.about["built"] < time.time() - DAY:
+            if not each.is_intact():
+                inventory.drop(top)
+            elif each.about["built"] < time.time() - DAY:
                 self._rebuild(top, at_any_cost=True)
         for folder, (mode, _) in inventory.folders.items():
             if inventory.gaps.get(folder) or (folder in inventory.git_folders and folder not in inventory.baselines):
@@ -118,7 +119,7 @@ class Scan:
             if seen is None:
                 continue
             copied_at = files.modified(self._objects.path(seen[0]))
-            if not copied_at or (copied_at > copied_since and not self._objects.is_sound(FileVersion(*seen[:3]))):
+            if not copied_at or (copied_at > copied_since and self._objects.is_damaged(FileVersion(*seen[:3]))):
                 inventory.files[path] = (*seen[:3], AGAIN)
 
     # Tracked files

@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from handrail.core.advice import cli_command
-from handrail.core.paths import is_within, state_path
+from handrail.core.paths import ancestors, state_path
 from handrail.core.text import listing, printable
 from handrail.history import patches, restore
 from handrail.history.attribution import LOCK_FILES
@@ -84,7 +84,9 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
         agreed = {path for path, outcome in plan.conflicts.items() if _agrees_to(path, outcome, context)}
         plan = Plan(context.store, selection.steps, context.steps, agreed)
     actions = [" ".join(action) for action in _actions(plan, context)]
-    is_preview = arguments.dry_run or context.agreed not in (None, actions)
+    if is_unforeseen := context.agreed is not None and actions != context.agreed:
+        print("Something has changed since the preview. This is how it stands now.")
+    is_preview = arguments.dry_run or is_unforeseen
     preview(selection, plan, context, in_full=is_preview)
     is_whole = not plan.problems and not plan.conflicts
     if not is_preview:
@@ -149,8 +151,9 @@ def _actions(plan: Plan, context: Context) -> Iterator[tuple[str, str]]:
             yield "merge", f"{context.shown(path)} (later changes stay)"
         else:
             yield verb, context.shown(path)
+    implied = {folder for path in plan.files for folder in ancestors(path)}
     for folder, mode in plan.folders.items():
-        if mode and not os.path.isdir(folder) and not any(is_within(path, folder) for path in plan.files):
+        if mode and not os.path.isdir(folder) and folder not in implied:
             yield "restore", f"{context.shown(folder)}/"
     for change in plan.git.changes:
         if change.kind == "index" and not (moved_heads and change.name in plan.files):

@@ -40,8 +40,6 @@ class _TypedContext(Context):
 
     def offer(self, again: list[str], actions: list[str]) -> None:
         files.write_json(self._offer, {"typed": self.argv, "again": again, "actions": actions})
-        if self.agreed is not None:
-            print("Something has changed since the preview. This is how it stands now.")
         print(f"Nothing has changed yet. To go ahead, type {self.command(f'{self.argv[0]} --yes')}")
 
     def confirmed(self, arguments: Namespace, *, says_yes: bool) -> Namespace:

@@ -38,13 +38,13 @@ def about_gaps(gaps: dict[str, str], event: Event) -> Response | None:
 
 
 def _summed_up(gaps: dict[str, str], project: str) -> dict[str, str]:
-    """Below the project, and from the inside out, a folder stands for its gaps if they are many."""
+    """Below the project, and from the inside out, a folder with many gaps stands for them, with one's reason."""
     within = {path: {path: why} for path, why in gaps.items()}
     below_project = {each for path in gaps for each in ancestors(path)} - set(ancestors(project))
     for path in sorted(below_project, key=len, reverse=True):
         own = within.pop(path)
         is_crowded = len(own) > _MOST_GAPS_IN_A_FOLDER
-        within.setdefault(os.path.dirname(path), {}).update({path: max(own.values())} if is_crowded else own)
+        within.setdefault(os.path.dirname(path), {}).update({path: next(iter(own.values()))} if is_crowded else own)
     return {path: why for own in within.values() for path, why in own.items()}
 
 
