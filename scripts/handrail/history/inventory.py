@@ -212,11 +212,9 @@ class Baseline:
 
     def _copy_index(self) -> None:
         source, copy = os.path.join(worktrees.git_folder(self.top), "index"), os.path.join(self.folder, "index")
-        try:
-            status, content = os.stat(source), files.read(source)
-        except OSError:
-            raise git.RefusedError("it has no index") from None
-        files.write(copy, content)
+        if not (status := files.lstat(source)):
+            raise git.RefusedError("it has no index")
+        files.write(copy, files.peek(source))  # git refuses it if it could not be read
         os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))  # by this, git tells which entries not to trust
         try:  # a stale index is paid for here, once
             self._git("update-index", "--no-split-index", "--no-untracked-cache", "-q", "--unmerged", "--refresh")

@@ -17,12 +17,7 @@ HIDDEN = "(not shown here, as it may hold secrets. `handrail diff` shows it in a
 
 
 def unified_diff(
-    changes: Iterable[PathChange],
-    objects: Objects,
-    top: str,
-    is_hidden: Callable[[str], bool],
-    *,
-    keep_crlf: bool = False,
+    changes: Iterable[PathChange], objects: Objects, top: str, is_hidden: Callable[[str], bool], *, keep_crlf: bool
 ) -> Iterator[str]:
     """Paths are given from `top`, as in git's own patches. A patch needs `keep_crlf` in order to apply."""
     joined = [change for own in runs(each for each in changes if not each.is_folder).values() for change in own]

@@ -174,12 +174,10 @@ class Step:
             for path, before, after, *rest in record["paths"]
         ]
         self.git += [GitChange(*fields) for fields in record["git"]]
+        heads = {head.folder: head for head in self.heads}
         for head in (HeadPosition(*fields) for fields in record["heads"]):
-            if earlier := next((each for each in self.heads if each.folder == head.folder), None):
-                earlier.after = head.after
-            else:
-                self.heads.append(head)
-        vars(self).update(record, paths=self.paths, git=self.git, heads=self.heads)
+            heads.setdefault(head.folder, head).after = head.after
+        vars(self).update(record, paths=self.paths, git=self.git, heads=list(heads.values()))
 
 
 def _fields(record: FileVersion | GitChange | HeadPosition | None) -> list[object] | None:

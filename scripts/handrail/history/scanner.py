@@ -86,8 +86,10 @@ class Scan:
 
     def look_at_all(self, roots: Iterable[str]) -> None:
         """`roots` are files and folders."""
-        for top in list(self.inventory.baselines):
-            self._ask_baseline(top)
+        for top, baseline in list(self.inventory.baselines.items()):
+            suspects = baseline.suspects()
+            if len(suspects) <= baseline.about["stale"] + _MOST_STALE or not self._rebuild(top):
+                self._suspects.update(suspects)
         changed = self._changed_folders()
         for root in roots:
             if not _folder_status(root):
@@ -123,12 +125,6 @@ class Scan:
                 inventory.files[path] = (*seen[:3], AGAIN)
 
     # Tracked files
-
-    def _ask_baseline(self, top: str) -> None:
-        current = self.inventory.baselines[top]
-        suspects = current.suspects()
-        if len(suspects) <= current.about["stale"] + _MOST_STALE or not self._rebuild(top):
-            self._suspects.update(suspects)
 
     def _rebuild(self, top: str, *, at_any_cost: bool = False) -> bool:
         """Replace a work tree's baseline. If git cannot, the old one stays unless it must go `at_any_cost`."""

@@ -7,9 +7,8 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Optional
 
+from handrail.core.annotations import Optional, Struct
 from handrail.core.paths import is_within
 from handrail.core.text import count, printable
 from handrail.history import losses, remains
@@ -27,12 +26,11 @@ _LIVE = "its own program writes to it. To take it back too, name it"
 _OUTPUT = ""
 
 
-@dataclass
-class Selection:
+class Selection(Struct):
     title: str
     steps: list[Step]  # oldest first, each with only the changes to take back
-    kept: dict[str, str] = field(default_factory=dict)  # the paths whose change stays on purpose, and why
-    again: list[str] = field(default_factory=list)  # the arguments that mean exactly this, whatever happens next
+    kept: dict[str, str]  # the paths whose change stays on purpose, and why
+    again: Sequence[str] = ()  # the arguments that mean exactly this, whatever happens next
 
 
 def when(moment: float) -> str:
@@ -58,7 +56,7 @@ class Selector:
 
     def whole(self, number: int) -> Selection:
         step = self.find(number)
-        return Selection(_title(step), [self._within_paths(step)])
+        return Selection(_title(step), [self._within_paths(step)], kept={})
 
     def undoing(self, number: int) -> Selection:
         """One step, by anyone."""
@@ -95,7 +93,7 @@ class Selector:
                     gone = [each for each in step.paths if each.path in names or (each.is_folder and not each.after)]
                     part = step.only(gone, [each for each in step.git if each.name in names or each.kind == "index"])
                     again = [str(step.id), *names] if all(map(os.path.isabs, names)) else []
-                    yield Selection(_title(step), [part], again=again), names
+                    yield Selection(_title(step), [part], kept={}, again=again), names
                 else:
                     yield self.undoing(step.id), names
 
@@ -188,7 +186,7 @@ class Selector:
         return None if is_named else _LIVE if whose == "live" else _OUTPUT
 
     def _select(self, title: str, steps: list[Step], policy: Policy, again: list[str]) -> Selection:
-        selection = Selection(title, [], again=again)
+        selection = Selection(title, [], kept={}, again=again)
         changed = {change.path for step in steps for change in step.paths}
         for step in steps:
             reasons = {change: policy(change, step) for change in step.paths}
