@@ -202,6 +202,38 @@ def test_what_a_power_cut_damaged_is_made_again_in_the_next_session(box, claude,
 
 
 @needs_sh
+def test_damaged_copies_are_found_without_git_which_would_use_up_the_time_to_renew_them(box, claude, git_calls):
+    commit_old(box, {"clean": "tracked\n"})
+    box.write("notes", WORDS)
+    claude.run("true")
+    blob_path(box, WORDS.encode()).write_bytes(b"")
+    later = Claude(box, session="next")
+    later.send("SessionStart.startup")
+    git_calls()
+    later.run("true")
+    assert "cat-file" not in git_calls()
+    assert blob_path(box, WORDS.encode()).read_bytes()
+
+
+@pytest.mark.parametrize("lost", ["notes", "inner/notes"])
+def test_a_damaged_baseline_hides_no_loss_invents_no_change_and_leaves_nothing_uncovered(box, claude, lost):
+    shell(box, "git init -q inner && cd inner && mkdir a && echo old > a/tracked && git add . && git commit -qm Start")
+    notes = box.write(lost, WORDS)
+    time.sleep(0.05)
+    claude.run("true")
+    next(box.state.rglob("files.jsonl")).write_text("")
+    notes.unlink()
+    tracked = box.write("inner/a/tracked", "edited\n")
+    later = Claude(box, session="next")
+    later.send("SessionStart.startup")
+    later.run("rm inner/a/tracked")
+    assert [[change.path for change in step.files] for step in steps(box)] == [[str(notes)], [str(tracked)]]
+    undo(box)
+    undo(box)
+    assert (notes.read_text(), tracked.read_text()) == (WORDS, "edited\n")
+
+
+@needs_sh
 @pytest.mark.usefixtures("settled")
 def test_a_writing_call_asks_git_twice_and_an_edit_or_a_reading_call_never(box, claude, git_calls):
     commit_old(box, {"app.py": "one = 1\n", "other.py": "two = 2\n"})

@@ -2,15 +2,18 @@
 
 import json
 import os
+import random
 import shutil
 import sqlite3
 import time
+import zlib
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from handrail.core.paths import project_state_path
+from handrail.history.objects import blob_id
 from handrail.history.store import DAY
 from tests.support.tracking import Claude, shell
 from tests.support.undo import ask_git, collect_garbage, files_in, handrail, picture, steps, undo
@@ -105,6 +108,39 @@ def test_later_work_is_not_taken_for_the_commands(box):
     box.write("private/key", "newer")
     assert "has changed since" in undo(box, 1, "private", status=1)
     assert (box.project / "private/key").read_text() == "newer"
+
+
+def amend(folder, change):
+    """Make the sample's checkpoint one of another command."""
+    path = folder / "checkpoints/1/contents.json"
+    change(saved := json.loads(path.read_text()))
+    path.write_text(json.dumps(saved))
+
+
+def test_an_unfinished_merge_comes_back_with_its_empty_files(box):
+    operation = {"MERGE_MSG": "Merge topic\n", "MERGE_MODE": ""}
+    amend(upgrade(box, "format-2"), lambda saved: saved["repositories"][0].update(operation=operation))
+    undo(box)
+    assert {name: (box.project / ".git" / name).read_text() for name in operation} == operation
+
+
+def test_a_branch_that_has_only_grown_since_stays(box):
+    folder, start = upgrade(box, "format-2"), box.git("rev-parse", "HEAD")
+    amend(folder, lambda saved: saved["repositories"][0]["refs"].update({"refs/heads/main": start}))
+    box.git("commit", "--allow-empty", "-m", "Later")
+    undo(box, 1)
+    assert box.git("rev-parse", "HEAD~") == start
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+@pytest.mark.parametrize("data", [bytes(300_000), random.Random(0).randbytes(300_000)], ids=["zeros", "noise"])
+def test_a_large_file_comes_back_whole_or_not_at_all(box, data, is_whole):
+    folder, blob, path = upgrade(box, "format-2"), blob_id(data), box.project / "large"
+    packed = zlib.compress(b"blob %d\0%b" % (len(data), data))
+    box.write(folder / "content/objects" / blob[:2] / blob[2:], packed if is_whole else packed[:-100])
+    amend(folder, lambda saved: saved["files"].update({str(path): {"blob": blob, "mode": 0o100644, "size": len(data)}}))
+    undo(box, 1, "large", status=0 if is_whole else 1)
+    assert path.read_bytes() == data if is_whole else not path.exists()
 
 
 def test_new_steps_are_numbered_after_the_checkpoints_and_the_import_outlives_a_collection(box):

@@ -147,6 +147,14 @@ def test_a_commit_that_was_pushed_or_built_on_stays_and_it_says_so(box, claude, 
 
 
 @pytest.mark.usefixtures("origin")
+def test_a_broken_remote_branch_does_not_make_a_commit_count_as_pushed(box, claude):
+    old = box.git("rev-parse", "HEAD")
+    claude.call("echo 1 >> app.py; git commit -qam Work")
+    box.write(".git/refs/remotes/origin/broken", "1" * 40 + "\n")
+    assert f"to commit {old[:7]}" in handrail(box, "rewind", "--dry-run")
+
+
+@pytest.mark.usefixtures("origin")
 def test_a_colleagues_pulled_commit_stays(box, claude):
     shell(box, "cd ../theirs; git push -q")
     claude.call("git pull -q")

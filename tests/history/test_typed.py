@@ -77,8 +77,12 @@ def test_a_later_turn_does_not_take_the_place_of_the_previewed_one(box, claude):
 def test_a_preview_that_no_longer_holds_is_shown_anew(box, claude):
     typing(claude, "undo")
     box.write("src/app.py", "three\n")
-    assert "Keeps src/app.py" in typing(claude, "undo --yes").reason
+    preview = typing(claude, "undo --yes").reason
+    assert preview.startswith("Something has changed since the preview")
+    assert "Keeps src/app.py" in preview
     assert not is_back(box)
+    typing(claude, "undo --yes")
+    assert (is_back(box), (box.project / "src/app.py").read_text()) == (True, "three\n")
 
 
 def test_a_later_loss_does_not_take_the_place_of_the_previewed_one(box, claude):

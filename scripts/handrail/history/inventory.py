@@ -27,6 +27,7 @@ from handrail.history.store import Store
 Sighting = tuple[str, int, int, str]
 
 ON_PURPOSE = ""  # the reason for a gap that is not worth telling
+UNREADABLE = "unreadable"
 AGAIN = ""  # in place of a signature: look at it again
 
 _STORED_AS_THEY_ARE = ("place", "files", "folders", "gaps", "git_folders", "roots", "checked")
@@ -95,6 +96,12 @@ class Inventory:
         if not self._stored:
             self.files[self.place] = None
             self.save()
+
+    def lose_baseline(self, top: str) -> None:
+        """What its folders held is no longer known, so they are listed again, and nothing in them counts as new."""
+        del self.baselines[top]
+        for folder in (folder for folder in self.folders if is_within(folder, top)):
+            self.gaps[folder] = self._stored["gaps"][folder] = UNREADABLE
 
     def drop(self, folder: str) -> None:
         """Stop covering a path and all below it."""

@@ -16,7 +16,7 @@ from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
 from handrail.history import coverage, databases
 from handrail.history.coverage import Coverage
-from handrail.history.inventory import AGAIN, ON_PURPOSE, Baseline, Inventory, Sighting, is_racy, signature
+from handrail.history.inventory import AGAIN, ON_PURPOSE, UNREADABLE, Baseline, Inventory, Sighting, is_racy, signature
 from handrail.history.objects import Objects
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
 from handrail.history.store import DAY, home_folder
@@ -24,7 +24,6 @@ from handrail.simulate.zones import is_precious
 
 NO_ROOM = "past checkpoints.max_mb, or the disk is low"
 NO_TIME = "not copied yet"
-UNREADABLE = "unreadable"
 EVICTED = "only in iCloud"
 
 _FLUSHED_SECONDS = 60  # by then, the system has written a copy to disk
@@ -111,7 +110,7 @@ class Scan:
         copied_since, inventory.checked = inventory.checked - _FLUSHED_SECONDS, time.time()
         for top, each in list(inventory.baselines.items()):
             if not each.is_intact():
-                inventory.drop(top)
+                inventory.lose_baseline(top)
             elif each.about["built"] < time.time() - DAY:
                 self._rebuild(top, at_any_cost=True)
         for folder, (mode, _) in inventory.folders.items():
