@@ -124,6 +124,24 @@ def test_an_unfinished_merge_comes_back_with_its_empty_files(box):
     assert {name: (box.project / ".git" / name).read_text() for name in operation} == operation
 
 
+def test_a_journal_whose_database_was_not_saved_is_not_put_beside_another(box):
+    log = box.home / "project/app.db-wal"
+    amend(upgrade(box, "format-2"), lambda saved: saved.update(files={str(log): saved["files"][str(log)[:-4]]}))
+    with closing(sqlite3.connect(box.project / "app.db")) as database:
+        database.execute("create table t(x)")
+    undo(box, 1)
+    assert not log.exists()
+
+
+def test_a_private_file_that_only_git_had_stays_private(box):
+    folder = upgrade(box, "turns")
+    (box.project / "app.py").chmod(0o700)
+    turns = next(path for path in folder.glob("tracking/turns/*/*") if "app.py" in path.read_text())
+    turns.write_text(turns.read_text().replace('"size": 20, "mode": 33188', '"size": 20, "mode": 33216'))
+    handrail(box, "rewind", "--yes")
+    assert files_in(box.project)["app.py"] == ("0o100600", b"committed\n")
+
+
 def test_a_branch_that_has_only_grown_since_stays(box):
     folder, start = upgrade(box, "format-2"), box.git("rev-parse", "HEAD")
     amend(folder, lambda saved: saved["repositories"][0]["refs"].update({"refs/heads/main": start}))

@@ -83,8 +83,9 @@ def test_an_undo_can_be_undone_and_done_again(box, claude):
     assert files_in(box.project) == first
 
 
-def test_what_an_undo_replaces_is_saved_whatever_the_limit(box, claude):
-    box.configure("checkpoints: {max_mb: 0.02}")
+@pytest.mark.parametrize("limit", ["max_mb", "total_mb", "all_projects_mb"])
+def test_what_an_undo_replaces_is_saved_whatever_the_limit(box, claude, limit):
+    box.configure(f"checkpoints: {{{limit}: 0.1}}")
     path = box.write("file", "small")
     claude.run("seq 100000 > file")
     large = path.read_text()

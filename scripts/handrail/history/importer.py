@@ -245,8 +245,9 @@ class _Content(Struct):
     def checked_out(self, top: str, path: str, mode: int, blob: str) -> FileVersion:
         """git knows only whether a file is executable. One that is still there keeps the rest of its mode."""
         status, is_link = files.lstat(path), stat.S_ISLNK(mode)
-        if status and status.st_mode & 0o170100 == (mode | 0o100 * is_link) & 0o170100:
-            mode = status.st_mode
+        if status and stat.S_ISREG(now := status.st_mode) and not is_link:
+            for_readers = (now & 0o444) >> 2 if mode & stat.S_IXUSR else 0
+            mode = now if now & stat.S_IXUSR == mode & stat.S_IXUSR else now & ~0o111 | for_readers
         how = ["blob"] if is_link else ["--filters", f"--path={os.path.relpath(path, top).replace(os.sep, '/')}"]
         try:
             where = top if is_repository(top) else self.objects.store.root  # a removed worktree shared its objects
@@ -332,7 +333,7 @@ class _Checkpoint:
         entries = self._saved["files"]
         known = {*entries, *self._step.left_out}
         journals = {each for path in known if path + databases.WAL in entries for each in databases.journals(path)}
-        journals.update(each for path in known if databases.is_database(path) for each in databases.journals(path))
+        journals.update(filter(databases.owner_of, entries))  # beside another database, one would corrupt it
         for path in sorted(entries.keys() - journals):
             before = self._content.version(path, entries[path])
             has_journals = any(entries.get(each) for each in journals.intersection(databases.journals(path)))
