@@ -3,6 +3,7 @@
 A command is read by its words alone, in any shell's syntax and at any depth of quoting, so doubt hides more.
 """
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -36,16 +37,7 @@ _DATA = (
 
 def without_written_text(command: str, cwd: str, project: str) -> str:
     """A command that writes a hidden file loses its here-documents, strings and values. Any other stays whole."""
-    folded = command.lower().replace("2>&1", "").replace(">/dev/null", "").replace("> /dev/null", "")
-    if not (ways := [pattern for hints, pattern in _TARGETS.items() if any(hint in folded for hint in hints)]):
-        return command
-    given_to_cat = rf"(?s)\b(?:cat|tee)\b[^\n]{{0,300}}?{_HEREDOC}"
-    code = re.sub(given_to_cat, _first_line, command) if "<<" in command else command
-    targets = [found[found.lastindex or 0] for found in re.finditer("(?is)" + "|".join(ways), code)]
-    if any("$" in target for target in targets):
-        targets += re.findall(r"\w ?= ?(\S+)", command)
-    names = [name for target in targets for name in _names_in(target)]
-    if not (hidden := _hidden(_paths(names, command, cwd), project)):
+    if not (names := _written_names(command)) or not (hidden := _hidden(_paths(names, command, cwd), project)):
         return command
 
     def mask(found: re.Match[str]) -> str:
@@ -71,6 +63,19 @@ def names_hidden_file(given: Json, cwd: str, project: str) -> bool:
 def named_paths(command: str, cwd: str) -> list[str]:
     """Every path that a word of a command may stand for."""
     return [os.path.normpath(path) for _, path in _paths(_names_in(command), command, cwd)]
+
+
+@functools.lru_cache(maxsize=1)  # the history and the audit log both ask, and a long command takes a while
+def _written_names(command: str) -> list[str]:
+    folded = command.lower().replace("2>&1", "").replace(">/dev/null", "").replace("> /dev/null", "")
+    if not (ways := [pattern for hints, pattern in _TARGETS.items() if any(hint in folded for hint in hints)]):
+        return []
+    given_to_cat = rf"(?s)\b(?:cat|tee)\b[^\n]{{0,300}}?{_HEREDOC}"
+    code = re.sub(given_to_cat, _first_line, command) if "<<" in command else command
+    targets = [found[found.lastindex or 0] for found in re.finditer("(?is)" + "|".join(ways), code)]
+    if any("$" in target for target in targets):
+        targets += re.findall(r"\w ?= ?(\S+)", command)
+    return [name for target in targets for name in _names_in(target)]
 
 
 def _first_line(found: re.Match[str]) -> str:
