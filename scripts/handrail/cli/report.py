@@ -19,7 +19,7 @@ from handrail.core.text import printable
 from handrail.history.objects import Objects
 from handrail.history.patches import unified_diff
 from handrail.history.private_files import private_files
-from handrail.history.records import Step
+from handrail.history.records import Step, grouped
 from handrail.history.store import store_of
 
 MAX_DIFF_LINES = 2000  # of one turn
@@ -67,9 +67,7 @@ def _diffs(entries: list[Json], project: str, secrets: HiddenValues) -> dict[int
     private = private_files(history, secrets.project_files, objects, project)
     for change in (change for step in history for change in step.files if change.path in private):
         secrets.add_versions(change.path, (objects.read(version) for version in (change.before, change.after)))
-    turns: dict[tuple[str, str], list[Step]] = {}
-    for step in history:
-        turns.setdefault((step.session, step.turn), []).append(step)
+    turns = grouped(((step.session, step.turn), step) for step in history)
     diffs = {}
     for (session, turn), steps in turns.items():
         own = [(place, entry) for place, entry in enumerate(entries) if session and entry.get("session") == session]

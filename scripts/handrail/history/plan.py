@@ -239,6 +239,7 @@ class GitPlan:
         self._wanted: dict[Key, str | None] = {}
         self._staying: set[int] = set()
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
+        self._state = functools.cache(repositories.read_state)
         self._present = functools.cache(self._read_present)
         for step in reversed(steps):
             self._take(step, is_blocked=step.id in staying)
@@ -390,6 +391,6 @@ class GitPlan:
         try:
             if kind == "index":
                 return repositories.read_index(folder, self.tops.get(folder, ""))
-            return repositories.read_state(folder).refs if kind == "ref" else repositories.read_state(folder).stashes
+            return self._state(folder).refs if kind == "ref" else self._state(folder).stashes
         except git.GitError:
             return {}
