@@ -411,19 +411,34 @@ def test_a_submodule_returns(box, claude, script):
     assert (picture(box.project), picture(box.project / "lib")) == before
 
 
-def test_a_held_index_lock_costs_only_the_index_until_it_is_gone(box, claude):
+@pytest.mark.parametrize("command", [["undo", "1"], ["undo"], ["rewind"]])
+def test_a_held_index_lock_costs_only_the_index_until_it_is_gone(box, claude, command):
     commit(box, {"a": "1"})
     path = box.write("a", "mine")
     box.git("add", "a")
     before = picture(box.project)
     claude.run("git reset --hard")
     lock = box.write(".git/index.lock")
-    assert "index.lock" in undo(box, "--dry-run", 1, status=1)
-    undo(box, 1, status=1)
+    assert "index.lock" in handrail(box, *command, "--dry-run", status=1)
+    handrail(box, *command, "--yes", status=1)
     assert path.read_text() == "mine"
     lock.unlink()
-    undo(box, 1)
+    handrail(box, *command, "--yes")
     assert picture(box.project) == before
+
+
+def test_a_branch_that_came_back_does_not_stand_for_its_namesake_in_another_repository(box, claude):
+    commit(box, {".gitignore": "lib\n"})
+    make_topic = "git switch -qc topic; echo work > work; git add work; git commit -qm Work; git switch -q main"
+    shell(box, f"{make_topic}; git init -q -b main lib; cd lib; git commit -qm Start --allow-empty; {make_topic}")
+    before = picture(box.project / "lib")
+    claude.run("git branch -D topic; git -C lib branch -D topic")
+    shell(box, "git -C lib branch topic")
+    assert "that name is taken again" in undo(box, status=1)
+    shell(box, "git -C lib branch -m topic other")
+    undo(box)
+    shell(box, "git -C lib branch -d other")
+    assert picture(box.project / "lib") == before
 
 
 @pytest.mark.usefixtures("new_git")

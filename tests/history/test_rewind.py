@@ -146,6 +146,40 @@ def test_a_commit_that_was_pushed_or_built_on_stays_and_it_says_so(box, claude, 
     assert (box.project / "app.py").read_text() == LINES
 
 
+@pytest.mark.parametrize(("push", "tags"), [("git push -q --follow-tags", "v1"), ("true", "")])
+@pytest.mark.usefixtures("origin")
+def test_the_tag_of_a_release_stays_if_its_commit_was_pushed(box, claude, push, tags):
+    for command in ("echo 1 >> app.py; git commit -qam Release", "git tag -am Notes v1", push):
+        claude.call(command)
+    handrail(box, "rewind", "-y", status=1 if tags else 0)
+    assert box.git("tag") == tags
+
+
+@pytest.mark.usefixtures("origin")
+def test_a_colleagues_fetched_tag_stays_and_claudes_own_on_an_old_commit_goes(box, claude):
+    shell(box, "cd ../theirs; git tag theirs; git push -q --tags origin main")
+    claude.call("git tag backup")
+    claude.call("git fetch -q")
+    claude.write("app.py", "bad edit\n")
+    handrail(box, "rewind", "-y", status=None)
+    assert box.git("tag") == "theirs"
+
+
+@pytest.mark.parametrize(
+    ("there", "back"),
+    [("git stash", "git stash pop"), ("git switch -qc topic", "git switch -q main"), ("git add app.py", "git reset")],
+)
+def test_what_a_turn_did_and_undid_in_git_does_not_bring_it_up_again(box, claude, there, back):
+    claude.call("echo 1 >> old.py")
+    claude.prompt()
+    for command in ("echo 2 >> app.py", there, back):
+        claude.call(command)
+    handrail(box, "rewind", "-y")
+    shell(box, "git switch -qc mine")
+    assert "Claude's turn of" in handrail(box, "rewind", "-y")
+    assert box.git("status", "--short", "-uno") == ""
+
+
 @pytest.mark.usefixtures("origin")
 def test_a_broken_remote_branch_does_not_make_a_commit_count_as_pushed(box, claude):
     old = box.git("rev-parse", "HEAD")

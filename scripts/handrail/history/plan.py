@@ -19,12 +19,10 @@ from handrail.history.attribution import data_folder_of
 from handrail.history.inventory import signature
 from handrail.history.mirror import ask, with_mirrors
 from handrail.history.objects import DamagedError, Objects, blob_id
-from handrail.history.records import FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
+from handrail.history.records import FileVersion, GitChange, GitKey, GitKind, PathChange, Step, runs, taken_back
 from handrail.history.repositories import SYMBOLIC, Repository, ref_name
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
-
-Key = tuple[GitKind, str, str]
 
 CHANGED_SINCE = "it has changed since, in the same place. To take it back anyway, add --force"
 
@@ -235,8 +233,8 @@ class GitPlan:
         self._store = store
         self._history = history
         self._forced = forced
-        self._chosen = {step.id for step in steps}
-        self._wanted: dict[Key, str | None] = {}
+        self._steps = steps
+        self._wanted: dict[GitKey, str | None] = {}
         self._staying: set[int] = set()
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
         self._state = functools.cache(repositories.read_state)
@@ -315,10 +313,10 @@ class GitPlan:
     def _since(self, step: Step) -> list[GitChange]:
         """The later changes that stay. One that was taken back does not count, and neither does its revert."""
         later = {each.id: each for each in self._history if each.time > step.time}
-        others = (later[number] for number in later.keys() - self._chosen)
+        others = (later[number] for number in later.keys() - {each.id for each in self._steps})
         steps = [each for each in others if not each.reverts or each.reverts - later.keys()]
         undone = taken_back(self._history)
-        return [change for each in steps for change in each.git if change.name not in undone.get(each.id, ())]
+        return [change for each in steps for change in each.git if change.key not in undone.get(each.id, ())]
 
     def _why_it_stays(self, change: GitChange, step: Step) -> str:
         if change.kind == "stash":
@@ -337,10 +335,14 @@ class GitPlan:
         return self._lacks(change)
 
     def _was_pushed(self, change: GitChange, step: Step) -> bool:
-        """Whether going back would drop commits that the step only fetched, or that were pushed since it made them."""
-        base = change.before or next((head.before for head in step.heads if head.before), "")
-        if not change.after or not change.name.startswith("refs/heads/"):
+        """Whether going back would drop commits that the step only fetched, or that were pushed since it made them.
+
+        git does not note that a tag was pushed, so a tag goes by the commits that all the steps have brought.
+        """
+        if not change.after or not change.name.startswith(("refs/heads/", "refs/tags/")):
             return False
+        heads = (head for each in (self._steps if "refs/tags/" in change.name else [step]) for head in each.heads)
+        base = change.before or next((head.before for head in heads if is_within(head.folder, change.folder)), "")
         has_only_grown = not base or not self._ask(change, "rev-list", "-1", base, "--not", change.after, "--")
         made_since = [] if has_only_grown else [f"--since={int(step.started)} +0000"]
         count = ["rev-list", "--count", *made_since, change.after, "--not", *filter(None, [base])]
@@ -378,10 +380,10 @@ class GitPlan:
         now = self._value(change.key)
         return bool(now) == bool(value) if change.kind == "stash" else now == value
 
-    def _value(self, key: Key) -> str | None:
+    def _value(self, key: GitKey) -> str | None:
         return self._wanted[key] if key in self._wanted else self._now(key)
 
-    def _now(self, key: Key) -> str | None:
+    def _now(self, key: GitKey) -> str | None:
         kind, folder, name = key
         return self._present(kind, folder).get(name)
 

@@ -13,6 +13,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 Actor = Literal["claude", "user", "handrail"]
 GitKind = Literal["ref", "stash", "index", "repository"]
+GitKey = tuple[GitKind, str, str]
 # No hook can see which process wrote a file, so this goes by evidence.
 Whose = Literal[
     "written",  # Claude gave the text, to an edit tool or in a command
@@ -86,7 +87,7 @@ class GitChange(Struct):
     whose: Whose = "user"
 
     @property
-    def key(self) -> tuple[GitKind, str, str]:
+    def key(self) -> GitKey:
         return self.kind, self.folder, self.name
 
 
@@ -116,6 +117,7 @@ class Step:
     was_refused = False
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
     origin = ""  # of an imported step, what it was made from
+    settled: Sequence[GitKey] = ()  # of a revert, what it has dealt with in git, even if it had nothing to change there
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id
@@ -210,14 +212,18 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
     return {path: own for path, own in sorted(joined.items()) if own}
 
 
-def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
-    """By step, the paths and git names that a revert has dealt with, unless that revert was taken back itself."""
-    done: dict[int, set[str]] = {step.id: set(step.undone) for step in steps if step.undone}
-    for step in reversed(steps):
-        names = set(step.names) if step.reverts else set()
-        for number in step.reverts:
-            done.setdefault(number, set()).update(names - done.get(step.id, set()))
+def taken_back(steps: Sequence[Step]) -> dict[int, set[object]]:
+    """By step, the paths and git keys that a revert has dealt with, unless that revert was taken back itself."""
+    done = {step.id: _keys(step.where(set(step.undone).__contains__)) for step in steps if step.undone}
+    for revert in (step for step in reversed(steps) if step.reverts):
+        standing = _keys(revert) - done.get(revert.id, set())
+        for number in revert.reverts:
+            done.setdefault(number, set()).update(standing)
     return done
+
+
+def _keys(step: Step) -> set[object]:
+    return {*(change.path for change in step.paths), *(change.key for change in step.git), *map(tuple, step.settled)}
 
 
 def is_in_git_folder(path: str) -> bool:

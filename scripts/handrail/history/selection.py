@@ -211,8 +211,9 @@ class Selector:
         return part.only(part.paths, (change for change in part.git if change.kind in kinds))
 
     def _remaining(self, step: Step) -> Step:
-        part, done = self._within_paths(step), self._taken_back.get(step.id)
-        return part.where(lambda name: name not in done) if done else part
+        part, done = self._within_paths(step), self._taken_back.get(step.id, ())
+        paths = (change for change in part.paths if change.path not in done)
+        return part.only(paths, (change for change in part.git if change.key not in done))
 
 
 def _as_foreseen(step: Step) -> Step:
