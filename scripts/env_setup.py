@@ -76,14 +76,14 @@ def _has_work(event: Event, config: Config, record_path: str) -> bool:
 
 def _has_moved(event: Event, record_path: str) -> bool:
     """Whether an agent has come into another checkout, or one whose environments have changed. No event says so."""
-    from handrail.core.worktrees import project_at
+    from handrail.core.worktrees import checkout_of
 
     record = files.read_json(record_path)
     if not record.get("env_files"):
         return False
     if event.kind == "after_tool":
         return True
-    checkout = project_at(os.path.realpath(event.cwd), event.project)
+    checkout = checkout_of(event)
     return checkout != event.project and record.get("checkouts", {}).get(checkout) != signs_in(checkout)
 
 

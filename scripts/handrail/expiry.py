@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import time
 
@@ -78,10 +77,8 @@ def _expire_project(folder: str) -> None:
 
 def _project_in(log: str, folder: str) -> str:
     """Where no session's start has noted a project's path, its log has the folders that calls ran in."""
-    with open(log, "rb") as file, contextlib.suppress(ValueError, KeyError, TypeError, StopIteration):
-        cwd = json.loads(next(line for line in file if b'"cwd":' in line))["cwd"]
-        return next(each for each in ancestors(cwd) if project_state_path(each) == folder)
-    return folder
+    cwd = str(next(files.read_json_lines(log, containing=b'"cwd":'), {}).get("cwd", folder))
+    return next((each for each in ancestors(cwd) if project_state_path(each) == folder), folder)
 
 
 def _days_since(moment: float) -> float:

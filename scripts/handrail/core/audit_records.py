@@ -1,6 +1,5 @@
 """Turns events into audit records, without their secrets."""
 
-import os
 from collections.abc import Iterator
 
 from handrail import host
@@ -10,7 +9,7 @@ from handrail.core import audit_store, hidden_text
 from handrail.core.annotations import Any
 from handrail.core.events import Event, Json, ToolCall
 from handrail.core.redact import new_deadline, redact_nested
-from handrail.core.worktrees import main_checkout, project_at
+from handrail.core.worktrees import checkout_of, main_checkout
 from handrail.host.claude_code import CONTENT_FIELDS
 
 MAX_TEXT = 10_000
@@ -22,7 +21,7 @@ MAX_DEPTH = 12
 
 def write(event: Event, config: Config, *records: Json) -> None:
     """Append records to the project's log, each with its host, session, subagent and linked worktree."""
-    checkout = project_at(os.path.realpath(event.cwd), event.project)
+    checkout = checkout_of(event)
     worktree = "" if checkout == main_checkout(event.project) else checkout
     origin = {"host": host.running, "session": event.session_id, "agent": event.agent_id, "worktree": worktree}
     deadline = new_deadline()

@@ -267,6 +267,20 @@ def read_json(path: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def read_json_lines(path: str, containing: bytes = b"") -> Iterator[dict[str, Any]]:
+    """The objects in a log, if there is one. A line is skipped if its writer was killed."""
+    if not os.path.exists(path):
+        return
+    with open(path, "rb") as log:
+        for line in (line for line in log if containing in line):
+            try:
+                record = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(record, dict):
+                yield record
+
+
 def write_json(path: str, value: dict[str, Any]) -> None:
     write(path, json.dumps(value).encode())
 

@@ -9,6 +9,7 @@ import os
 import unicodedata
 
 from handrail.core import files
+from handrail.core.events import Event
 from handrail.core.paths import as_on_disk, find_repository, ignores_case, is_within, project_state_path
 
 
@@ -27,6 +28,11 @@ def checkouts(project: str) -> list[str]:
 def project_at(path: str, project: str) -> str:
     """The project's folder in the checkout that contains `path`. Anywhere else, that is `project` itself."""
     return next((folder for top, folder in _innermost_first(project) if is_within(path, top)), project)
+
+
+def checkout_of(event: Event) -> str:
+    """The project's folder in the checkout where the agent is working."""
+    return project_at(os.path.realpath(event.cwd), event.project)
 
 
 def shared_state_path(project: str, *parts: str) -> str:

@@ -174,7 +174,7 @@ def new_step(event: Event, actor: Actor) -> Step:
     """One that belongs to the present turn."""
     step = Step(0, actor)
     step.session, (step.turn, step.prompt) = event.session_id, turn_of(event)
-    step.checkout = worktrees.project_at(os.path.realpath(event.cwd), event.project)
+    step.checkout = worktrees.checkout_of(event)
     return step
 
 

@@ -179,14 +179,10 @@ class _Source(Struct):
 
     def _call_ends(self) -> dict[str, Json]:
         """By call, the audit log's record of how it ended."""
-        folder, ends = os.path.join(self.folder, "audit"), {}
-        for name in audit_store.log_files(folder):
-            with open(os.path.join(folder, name), "rb") as log:
-                for line in (line for line in log if b'"type":"call"' in line):
-                    with contextlib.suppress(*_DAMAGE):
-                        record = json.loads(line)
-                        ends[record["call"]] = {"time": record["time"], "outcome": record["outcome"]}
-        return ends
+        folder = os.path.join(self.folder, "audit")
+        logs = (os.path.join(folder, name) for name in audit_store.log_files(folder))
+        ends = (record for log in logs for record in files.read_json_lines(log, containing=b'"type":"call"'))
+        return {str(end.get("call")): {"time": end.get("time"), "outcome": end.get("outcome")} for end in ends}
 
 
 def _call(record: Json, origin: str, content: _Content) -> Step:

@@ -204,10 +204,10 @@ class Objects:
     def same(self, one: FileVersion | None, other: FileVersion | None) -> bool:
         """Whether two versions are alike, though git may know the content of one by another kind of id."""
         if one and other and one != other and (one.mode, one.size) == (other.mode, other.size):
-            return self._own_id(one) == self._own_id(other)
+            return self.own_id(one) == self.own_id(other)
         return one == other
 
-    def _own_id(self, version: FileVersion) -> str:
+    def own_id(self, version: FileVersion) -> str:
         dry = Objects(self.store, is_dry=True)
         try:
             return version.id if len(version.id) == 40 else dry.put_chunks(version.size, self.chunks(version))

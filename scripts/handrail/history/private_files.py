@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from handrail.core import git
 from handrail.core.hidden_text import named_paths
 from handrail.core.paths import find_repository, is_within
-from handrail.history.objects import Objects, blob_id, read_small
-from handrail.history.records import FileVersion, PathChange, Step, grouped, is_in_git_folder
+from handrail.history.objects import LARGEST_READ, Objects, blob_id, read_small
+from handrail.history.records import PathChange, Step, grouped, is_in_git_folder
 from handrail.host.hidden_files import HiddenFiles
 
 
@@ -39,12 +39,9 @@ def private_files(
 
 def _holders(changes: list[PathChange], on_disk: Iterable[str], objects: Objects) -> dict[str, set[str]]:
     """By the id of each version in these changes, the files that have the same bytes or once had them."""
-
-    def blob_of(version: FileVersion) -> str:  # git may know a content by another kind of id
-        return version.id if len(version.id) == 40 else blob_id(objects.read(version) or version.id.encode())
-
     held = [(version, change.path) for change in changes for version in (change.before, change.after) if version]
-    blobs, sizes = {version.id: blob_of(version) for version, _ in held}, {version.size for version, _ in held}
+    blobs = {each.id: objects.own_id(each) if each.size <= LARGEST_READ else each.id for each, _ in held}
+    sizes = {version.size for version, _ in held}
     alike = ((blob_id(data), path) for path in on_disk if os.path.getsize(path) in sizes and (data := read_small(path)))
     by_blob = grouped([*((blobs[version.id], path) for version, path in held), *alike])
     return {id: set(by_blob[blob]) for id, blob in blobs.items()}

@@ -69,16 +69,7 @@ class Store:
         files.write(self.log, b"".join(map(_line, steps)))
 
     def records(self) -> Iterator[Json]:
-        if not os.path.exists(self.log):
-            return
-        with open(self.log, "rb") as log:
-            for line in log:
-                try:
-                    record = json.loads(line)
-                except ValueError:
-                    continue  # its writer was killed
-                if isinstance(record, dict):
-                    yield record
+        return files.read_json_lines(self.log)
 
     def steps(self) -> list[Step]:
         """Oldest first."""

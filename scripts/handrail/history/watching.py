@@ -80,12 +80,11 @@ def _new_call(event: Event, lost: Collection[str] = (), also: Collection[str] = 
 
 def _folders_of(event: Event, intent: Intent, zones: Zones) -> list[str]:
     """The checkout that a call runs in, and the folders and worktrees that it enters or names."""
-    cwd, command = os.path.realpath(event.cwd), event.tool.command
-    project = worktrees.project_at(cwd, event.project)
+    project, command = worktrees.checkout_of(event), event.tool.command
     beyond = sorted(path for path in intent.named if UNKNOWN not in path and not is_within(path, project))
     entered = [
         folder
-        for folder in (cwd, *intent.folders, *beyond)
+        for folder in (os.path.realpath(event.cwd), *intent.folders, *beyond)
         if os.path.isdir(folder) and not zones.is_disposable(folder) and coverage.may_be_walked(folder)
     ]
     named = [
@@ -150,7 +149,7 @@ def catch_up(event: Event, config: Config) -> list[OpenCall]:
         due = calls.due_at(event, recorder.calls)
         folders = [folder for call in due for folder in call.folders]
         if event.kind == "prompt":
-            folders.append(worktrees.project_at(os.path.realpath(event.cwd), event.project))
+            folders.append(worktrees.checkout_of(event))
         if due or folders:
             recorder.snapshot(Scope(folders, [path for call in due for path in call.first]))
         due += [call for call in recorder.calls if call.is_overdue and call.step.id and call not in due]

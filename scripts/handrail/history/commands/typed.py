@@ -32,7 +32,7 @@ class _TypedContext(Context):
     """Paths start from the project's folder, wherever Claude's shell has gone."""
 
     def __init__(self, argv: Sequence[str], event: Event) -> None:
-        super().__init__(argv, worktrees.project_at(os.path.realpath(event.cwd), event.project))
+        super().__init__(argv, worktrees.checkout_of(event))
         self._offer = Session(event.session_id).path("offer")
 
     def command(self, arguments: str) -> str:
