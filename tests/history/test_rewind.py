@@ -34,6 +34,16 @@ def test_each_rewind_goes_one_turn_further_back_and_an_undone_one_counts_no_more
     assert "nothing to rewind" in handrail(box, "rewind", "-y", status=1)
 
 
+def test_a_file_that_the_user_had_put_back_does_not_hold_up_the_next_rewind(box, claude):
+    claude.call("echo 1 >> notes.md")
+    claude.prompt()
+    claude.call("echo 2 >> app.py; rm old.py")
+    shell(box, "git checkout app.py")
+    for _ in range(2):
+        handrail(box, "rewind", "-y")
+    assert (box.project / "notes.md").read_text() == "notes\n"
+
+
 def test_an_empty_folder_that_was_there_before_stays(box, claude):
     (box.project / "uploads").mkdir()
     time.sleep(0.05)

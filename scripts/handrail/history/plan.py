@@ -61,6 +61,10 @@ class Plan:
         return bool(self.files or self.git.changes or any(map(_is_worth_doing, self.folders.items())))
 
     @property
+    def is_whole(self) -> bool:
+        return not self.problems and not self.conflicts
+
+    @property
     def is_harmless(self) -> bool:
         """Whether it replaces nothing that could be missed."""
         replaced = (outcome.now for outcome in self.files.values() if outcome.now and outcome.now.size)

@@ -117,7 +117,7 @@ class Step:
     was_refused = False
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
     origin = ""  # of an imported step, what it was made from
-    settled: Sequence[GitKey] = ()  # of a revert, what it has dealt with in git, even if it had nothing to change there
+    settled: Sequence[str | GitKey] = ()  # of a revert that left nothing to do, the keys of all that it was about
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id
@@ -138,6 +138,11 @@ class Step:
     def names(self) -> list[str]:
         """The paths and git names of its changes."""
         return [change.path for change in self.paths] + [change.name for change in self.git]
+
+    @property
+    def keys(self) -> set[str | GitKey]:
+        """Unlike names, they tell a file from its index entry, and a branch from that of another repository."""
+        return {*(change.path for change in self.paths), *(change.key for change in self.git)}
 
     def whose(self, change: PathChange | GitChange) -> Whose:
         """A call that was not seen to end may never have run, or have been over long before."""
@@ -212,18 +217,15 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
     return {path: own for path, own in sorted(joined.items()) if own}
 
 
-def taken_back(steps: Sequence[Step]) -> dict[int, set[object]]:
-    """By step, the paths and git keys that a revert has dealt with, unless that revert was taken back itself."""
-    done = {step.id: _keys(step.where(set(step.undone).__contains__)) for step in steps if step.undone}
+def taken_back(steps: Sequence[Step]) -> dict[int, set[str | GitKey]]:
+    """By step, the keys that a revert has dealt with, unless that revert was taken back itself."""
+    done = {step.id: step.where(set(step.undone).__contains__).keys for step in steps if step.undone}
     for revert in (step for step in reversed(steps) if step.reverts):
-        standing = _keys(revert) - done.get(revert.id, set())
+        settled = [key if isinstance(key, str) else (key[0], key[1], key[2]) for key in revert.settled]  # from JSON
+        standing = revert.keys - done[revert.id] if done.get(revert.id) else revert.keys.union(settled)
         for number in revert.reverts:
             done.setdefault(number, set()).update(standing)
     return done
-
-
-def _keys(step: Step) -> set[object]:
-    return {*(change.path for change in step.paths), *(change.key for change in step.git), *map(tuple, step.settled)}
 
 
 def is_in_git_folder(path: str) -> bool:

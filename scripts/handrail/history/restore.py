@@ -41,8 +41,8 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
         step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
         try:
             failures = apply(plan, store, command)
-            if not failures and not plan.git.problems:
-                step.settled = list({change.key for each in plan.steps for change in each.git})
+            if plan.is_whole and not failures:
+                step.settled = list({key for each in plan.steps for key in each.keys})
         finally:
             with contextlib.suppress(OSError):  # the next snapshot then finds the same changes
                 recorder.record_own(step, Scope(folders, written, replaced=plan.git.replaced), plan.files)

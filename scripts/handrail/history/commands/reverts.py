@@ -88,22 +88,20 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
         print("Something has changed since the preview. This is how it stands now.")
     is_preview = arguments.dry_run or is_unforeseen
     preview(selection, plan, context, in_full=is_preview)
-    is_whole = not plan.problems and not plan.conflicts
     if not is_preview:
         restore.keep_old_commits(plan, context.store)
     if not plan:
         further = f" To go further back, add --turns {arguments.turns + 1}." if "turns" in arguments else ""
-        print(f"Nothing to restore{': it is all as it was' if is_whole and not selection.kept else ''}.{further}")
+        print(f"Nothing to restore{': it is all as it was' if plan.is_whole and not selection.kept else ''}.{further}")
     elif is_preview:
         context.offer([context.argv[0], "--yes", *["--force"] * arguments.force, *selection.again], actions)
-    elif may_ask and not ask("Go ahead?"):
+    elif (may_ask and not ask("Go ahead?")) or not _carry_out(plan, context):
         return 1
-    else:
-        is_whole &= _carry_out(plan, context, is_whole=is_whole)
-    return 0 if is_whole else 1
+    return 0 if plan.is_whole else 1
 
 
-def _carry_out(plan: Plan, context: Context, *, is_whole: bool) -> bool:
+def _carry_out(plan: Plan, context: Context) -> bool:
+    """Whether nothing failed."""
     command = f"handrail {context.argv[0]} {listing([str(step.id) for step in plan.steps], 6)}"
     try:
         number, failures = restore.carry_out(plan, context.store, context.config, command)
@@ -117,7 +115,7 @@ def _carry_out(plan: Plan, context: Context, *, is_whole: bool) -> bool:
         number, failures = 0, restore.apply(plan, context.store, command)
     _print_reasons("Cannot restore", failures, context)
     way_back = f"To take this back: {context.command(f'undo {number}')}" if number else "No step records this."
-    print(f"{'Restored' if is_whole and not failures else 'Partly restored'}. {way_back}")
+    print(f"{'Restored' if plan.is_whole and not failures else 'Partly restored'}. {way_back}")
     return not failures
 
 
