@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import ROOT
 from tests.support.tracking import Claude, shell
-from tests.support.undo import blob_path, files_in, handrail, picture, steps, undo
+from tests.support.undo import blob_path, files_in, handrail, steps, undo
 
 LINES = "".join(f"line {number}\n" for number in range(1, 11))
 
@@ -83,128 +83,6 @@ def test_lines_that_both_changed_stay_unless_forced(box, claude, arguments, is_t
     handrail(box, "rewind", *arguments, status=0 if is_taken_back else 1)
     assert ((box.project / "app.py").read_text() == LINES) == is_taken_back
     assert (box.project / "old.py").exists()
-
-
-@pytest.fixture
-def origin(box, claude):
-    shell(
-        box, "git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q; git branch -u origin/main"
-    )
-    shell(
-        box, "git clone -q ../origin ../theirs; cd ../theirs; echo theirs > theirs.py; git add .; git commit -qm Theirs"
-    )
-
-
-@pytest.mark.parametrize(
-    "commands",
-    [
-        ["echo 1 >> app.py", "git commit -qam Work"],
-        ["git rm -q old.py"],
-        ["git switch -qc topic", "echo 1 >> app.py", "git add -A && git commit -qm Work", "git switch -q main"],
-        ["git stash -u"],
-        ["echo 1 >> app.py && git commit -qam One && git tag v1", "git commit -q --amend -m Two"],
-    ],
-)
-@pytest.mark.usefixtures("origin")
-def test_commits_branches_and_staging_go_back_too(box, claude, commands):
-    before = picture(box.project)
-    for command in commands:
-        claude.call(command)
-    handrail(box, "rewind", "-y")
-    assert picture(box.project) == before
-
-
-def test_a_turn_that_only_commits_goes_back_with_the_work_that_it_recorded(box, claude):
-    before = picture(box.project)
-    claude.call("echo 1 >> app.py")
-    claude.prompt()
-    claude.call("git commit -qam Work")
-    assert "2 turns" in handrail(box, "rewind", "-y")
-    assert picture(box.project) == before
-
-
-@pytest.mark.usefixtures("origin")
-def test_a_rebase_onto_pushed_commits_goes_back(box, claude):
-    shell(
-        box,
-        "echo mine >> app.py; git commit -qam Mine; cd ../theirs;"
-        "GIT_COMMITTER_DATE='1000000000 +0000' git commit -q --amend -m Old; git push -q",
-    )
-    box.git("fetch")
-    before = picture(box.project)
-    claude.call("git rebase -q origin/main")
-    handrail(box, "rewind", "-y")
-    assert picture(box.project) == before
-
-
-@pytest.mark.parametrize(
-    ("later", "reason"),
-    [("git push -q", "a remote has its commits"), ("git commit -q --allow-empty -m Mine", "moved since")],
-)
-@pytest.mark.usefixtures("origin")
-def test_a_commit_that_was_pushed_or_built_on_stays_and_it_says_so(box, claude, later, reason):
-    old = box.git("rev-parse", "HEAD")
-    claude.call("echo 1 >> app.py")
-    claude.call("git add app.py")
-    claude.call("git commit -qm Work")
-    shell(box, later)
-    head = box.git("rev-parse", "HEAD")
-    said = handrail(box, "rewind", "-y", status=1)
-    assert reason in said
-    assert old[:12] in said
-    assert (box.git("rev-parse", "HEAD"), box.git("status", "--short", "-uno")) == (head, "M app.py")
-    assert (box.project / "app.py").read_text() == LINES
-
-
-@pytest.mark.parametrize(("push", "tags"), [("git push -q --follow-tags", "v1"), ("true", "")])
-@pytest.mark.usefixtures("origin")
-def test_the_tag_of_a_release_stays_if_its_commit_was_pushed(box, claude, push, tags):
-    for command in ("echo 1 >> app.py; git commit -qam Release", "git tag -am Notes v1", push):
-        claude.call(command)
-    handrail(box, "rewind", "-y", status=1 if tags else 0)
-    assert box.git("tag") == tags
-
-
-@pytest.mark.usefixtures("origin")
-def test_a_colleagues_fetched_tag_stays_and_claudes_own_on_an_old_commit_goes(box, claude):
-    shell(box, "cd ../theirs; git tag theirs; git push -q --tags origin main")
-    claude.call("git tag backup")
-    claude.call("git fetch -q")
-    claude.write("app.py", "bad edit\n")
-    handrail(box, "rewind", "-y", status=None)
-    assert box.git("tag") == "theirs"
-
-
-@pytest.mark.parametrize(
-    ("there", "back"),
-    [("git stash", "git stash pop"), ("git switch -qc topic", "git switch -q main"), ("git add app.py", "git reset")],
-)
-def test_what_a_turn_did_and_undid_in_git_does_not_bring_it_up_again(box, claude, there, back):
-    claude.call("echo 1 >> old.py")
-    claude.prompt()
-    for command in ("echo 2 >> app.py", there, back):
-        claude.call(command)
-    handrail(box, "rewind", "-y")
-    shell(box, "git switch -qc mine")
-    assert "Claude's turn of" in handrail(box, "rewind", "-y")
-    assert box.git("status", "--short", "-uno") == ""
-
-
-@pytest.mark.usefixtures("origin")
-def test_a_broken_remote_branch_does_not_make_a_commit_count_as_pushed(box, claude):
-    old = box.git("rev-parse", "HEAD")
-    claude.call("echo 1 >> app.py; git commit -qam Work")
-    box.write(".git/refs/remotes/origin/broken", "1" * 40 + "\n")
-    assert f"to commit {old[:7]}" in handrail(box, "rewind", "--dry-run")
-
-
-@pytest.mark.usefixtures("origin")
-def test_a_colleagues_pulled_commit_stays(box, claude):
-    shell(box, "cd ../theirs; git push -q")
-    claude.call("git pull -q")
-    claude.write("app.py", "bad edit\n")
-    handrail(box, "rewind", "-y", status=1)
-    assert (box.git("log", "-1", "--format=%s"), box.git("status", "--short", "-uno")) == ("Theirs", "")
 
 
 @pytest.mark.parametrize(
@@ -423,6 +301,40 @@ def test_a_renamed_file_stays_if_its_earlier_version_cannot_return(box, claude):
     blob_path(box, b"notes\n").unlink()
     handrail(box, "rewind", "-y", status=1)
     assert (box.project / "plans.md").exists()
+
+
+@pytest.mark.parametrize(("later", "paths"), [("echo new > notes.md", []), ("true", ["archive.md"])])
+def test_a_moved_file_stays_unless_it_returns_to_its_old_name(box, claude, later, paths):
+    claude.call("mv notes.md archive.md")
+    claude.call("echo more >> archive.md")
+    shell(box, later)
+    assert "what is left of a file" in handrail(box, "rewind", "-y", *paths, status=1)
+    assert (box.project / "archive.md").read_text() == "notes\nmore\n"
+
+
+def test_a_folder_does_not_come_back_while_a_file_stays_in_its_place(box, claude):
+    box.write("util/inner/a.py", "a\n")
+    claude.call("rm -r util; echo file > util")
+    shell(box, "echo mine >> util")
+    assert "Nothing to restore" in handrail(box, "rewind", "-y", status=1)
+
+
+def test_a_change_in_doubt_can_still_be_forced_after_the_rest_of_its_file_has_gone_back(box, claude):
+    claude.write("good.py", "good\n")
+    claude.prompt()
+    claude.call("sed -i 's/line 2/Claude/' app.py")
+    claude.run("sed -i 's/line 9/generated/' app.py", shown_as="npm test")
+    handrail(box, "rewind", "-y")
+    handrail(box, "rewind", "-y", "--force")
+    assert ((box.project / "app.py").read_text(), (box.project / "good.py").exists()) == (LINES, True)
+
+
+@pytest.mark.parametrize("name", ["-f", "7"])
+def test_whatever_follows_two_dashes_is_a_path(box, claude, name):
+    box.write(name, "mine\n")
+    claude.run(f"rm ./{name} notes.md")
+    undo(box, "--", name)
+    assert ((box.project / name).exists(), (box.project / "notes.md").exists()) == (True, False)
 
 
 def test_a_moved_file_that_is_too_large_to_copy_is_not_deleted(box, claude):

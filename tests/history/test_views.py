@@ -102,7 +102,7 @@ def test_times_as_people_write_them(text, expected):
     assert str(parse_time(text, datetime(2026, 3, 2, 14, 30))) == expected
 
 
-@pytest.mark.parametrize("text", ["", "soon", "25:00", "2026-13-01", "-1", "2 fortnights"])
+@pytest.mark.parametrize("text", ["", "soon", "25:00", "2026-13-01", "-1", "2 fortnights", "0001-01-01"])
 def test_any_other_time_is_refused(text):
     with pytest.raises(HistoryError, match="nor a time"):
         parse_time(text, datetime.now())

@@ -11,7 +11,7 @@ from handrail.core.paths import ancestors, is_within
 from handrail.history import databases, repositories
 from handrail.history.calls import OpenCall
 from handrail.history.intent import Intent
-from handrail.history.records import GitChange, PathChange, Whose, is_in_git_folder
+from handrail.history.records import GitChange, PathChange, Whose
 from handrail.history.snapshot import Snapshot
 
 LOCK_FILES = ("-lock.json", "-lock.yaml", ".lock", ".lockb", "go.sum", "npm-shrinkwrap.json", "packages.lock.json")
@@ -70,8 +70,7 @@ class Attribution:
         if is_server_data or path.endswith(_LIVE_ENDINGS) or databases.is_database(path):
             is_mentioned = running and not is_server_data and os.path.basename(path) in running.step.command
             return running, "named" if is_mentioned and whose == "program" else "live"
-        is_operation = is_in_git_folder(path) and any(name in repositories.OPERATIONS for name in path.split(os.sep))
-        if whose == "program" and (path in self._moved_with_head or is_operation):
+        if whose == "program" and (path in self._moved_with_head or repositories.is_of_an_operation(path)):
             return running, "git"
         return running, "output" if path in self._output else whose
 

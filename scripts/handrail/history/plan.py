@@ -18,12 +18,14 @@ from handrail.history import databases, repositories
 from handrail.history.attribution import data_folder_of
 from handrail.history.inventory import signature
 from handrail.history.mirror import ask, with_mirrors
-from handrail.history.objects import DamagedError, Objects, blob_id
-from handrail.history.records import FileVersion, GitChange, GitKey, GitKind, PathChange, Step, runs, taken_back
+from handrail.history.objects import CRLF, DamagedError, Objects, blob_id
+from handrail.history.records import FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
 from handrail.history.repositories import SYMBOLIC, Repository, ref_name
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
+from handrail.history.survivors import Survivors
 
+Key = tuple[GitKind, str, str]
 CHANGED_SINCE = "it has changed since, in the same place. To take it back anyway, add --force"
 
 
@@ -76,10 +78,8 @@ class Plan:
         self.problems: dict[str, str] = {}  # what cannot be taken back, and why
         changes = [change for step in self.steps for change in step.paths if self.git.allows(step, change)]
         changes = list(self._with_whole_data_folders(changes))
-        self.folders = {
-            path: own[0].before.mode if own[0].before else None
-            for path, own in runs(change for change in changes if change.is_folder).items()
-        }
+        folders = runs(change for change in changes if change.is_folder)
+        self.folders = {path: own[0].before.mode if own[0].before else None for path, own in folders.items()}
         for path, own in runs(change for change in changes if not change.is_folder).items():
             outcome = self._outcome(path, own)
             if isinstance(outcome, str):
@@ -89,6 +89,8 @@ class Plan:
             elif not self.objects.same(outcome.now, outcome.wanted):
                 self.files[path] = outcome
         self._check()
+        taken = {folder for folder in self.folders if file_status(folder) and folder not in self.files}
+        self.folders = {path: mode for path, mode in self.folders.items() if taken.isdisjoint(ancestors(path))}
 
     def _with_whole_data_folders(self, changes: list[PathChange]) -> Iterator[PathChange]:
         """A server's files only make sense together, and not while it runs."""
@@ -118,7 +120,7 @@ class Plan:
         outcome = Outcome(now, now, stamp_of(path))
         if self.objects.same(now, earliest):
             return outcome
-        for change in reversed(own):
+        for change in reversed([*self.git.brought(path, earliest, last), *own]):
             is_unknown = change.after is not None and not change.after.is_copied
             if self._is_as(outcome, change.after, path) or (outcome.wanted is None and is_unknown):
                 outcome.wanted, outcome.merged = change.before, None
@@ -168,10 +170,19 @@ class Plan:
             if any(is_within(path, folder) for path in (*self.problems, *self.conflicts)):
                 self.problems.update({path: "" for path in self.files if is_within(path, folder)})
                 self.problems.setdefault(folder, "a server's data comes back whole or not at all")
-        if any(self.files[path].now is None for path in self.problems if path in self.files):
-            new = (path for path, outcome in self.files.items() if outcome.wanted is None)
-            self.problems.update(dict.fromkeys(new, "it may be what is left of a file that cannot come back"))
+        remnants = (path for path in self._remnants() if path in self.files and self.files[path].wanted is None)
+        self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that cannot come back"))
         self.files = {path: outcome for path, outcome in self.files.items() if path not in self.problems}
+
+    def _remnants(self) -> list[str]:
+        """The files into which one that stays away may have been moved or packed."""
+        if any(self.files[path].now is None for path in self.problems if path in self.files):
+            return list(self.files)
+        chosen = {step.id for step in self.steps}
+        whole = runs(change for step in self._history if step.id in chosen for change in step.files)
+        away = (path for path in whole if path in self.conflicts or not (path in self.files or os.path.lexists(path)))
+        gone = {old.id for path in away if (old := whole[path][0].before) and old.size and not whole[path][-1].after}
+        return [each.path for step in self.steps for each in step.files if each.after and each.after.id in gone]
 
     def _obstacle(self, path: str) -> str:
         namesake = as_on_disk(path)
@@ -238,11 +249,16 @@ class GitPlan:
         self._history = history
         self._forced = forced
         self._steps = steps
-        self._wanted: dict[GitKey, str | None] = {}
+        self._wanted: dict[Key, str | None] = {}
+        self._reasons: dict[str, str] = {}  # why a ref stays. The latest step's is the real one
         self._staying: set[int] = set()
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
         self._state = functools.cache(repositories.read_state)
         self._present = functools.cache(self._read_present)
+        self._survivors = functools.cache(lambda step: Survivors(step, Objects(store)))
+        self._arrivals = functools.cache(repositories.arrivals)
+        self._under_old_head: dict[str, Step] = {}  # by file, its first step whose HEAD does not come back
+        self.postponed: set[str] = set()  # the paths of the index entries that wait for their HEAD
         for step in reversed(steps):
             self._take(step, is_blocked=step.id in staying)
         self.replaced = [name for kind, _, name in self._wanted if kind == "repository"]
@@ -258,7 +274,30 @@ class GitPlan:
         trees = () if change.before else self._staying_trees.get(step.id, ())
         if any(is_within(change.path, folder) for folder in (*self.replaced, *trees)):
             return False
+        if self._staying and change.path.endswith(os.path.join(os.sep, ".git", "config")):
+            self.problems[change.path] = "it has the settings of branches that stay"
+            return False
         return change.whose != "git" or step.id not in self._staying or change.path in step.losses
+
+    def brought(self, path: str, earliest: FileVersion | None, last: FileVersion | None) -> Iterator[PathChange]:
+        """What a file got from others' commits that stay, the latest first. Taking these back puts that in again."""
+        step, like = self._under_old_head.get(path), earliest or last
+        if not (step and like and (head := (survivors := self._survivors(step)).head_at(path))):
+            return
+
+        def checked_out(commit: str) -> FileVersion | None:
+            if not (blob := survivors.committed(path, commit)):
+                return None
+            blob = FileVersion(blob.id, like.mode, blob.size)
+            text = survivors.objects.read(blob) or b""
+            if b"\r\n" in survivors.objects.start_of(like) and b"\r" not in text:
+                return FileVersion(CRLF + blob.id, like.mode, blob.size + text.count(b"\n"))
+            return next((each for each in (earliest, last) if each and survivors.is_blob(each, blob)), blob)
+
+        final = "" if head.folder in self.replaced else self._commit_of(head.folder)
+        for old, new in self._arrivals(head.folder, head.before, final) if final and head.before else ():
+            if survivors.committed(path, old) != survivors.committed(path, new):
+                yield PathChange(path, checked_out(new), checked_out(old))
 
     def _take(self, step: Step, *, is_blocked: bool) -> None:
         # A repository that comes back whole has its refs as they were then.
@@ -285,21 +324,29 @@ class GitPlan:
             reasons.append("some of its files cannot go back")
         if reason := next(filter(None, reasons), ""):
             self._staying.add(step.id)
-            for change in moves:
-                self._report(change, reason)
-        is_head_as_after = not reason and all(self._commit_of(head.folder) == head.after for head in step.heads)
-        for change in changes:
-            is_as_after = self._is_as(change, change.after)
-            if change.kind == "index":
-                if is_as_after and not locked and (is_head_as_after or change.name in step.losses):
-                    self._wanted[change.key] = change.before
-            elif change.after is not None:
-                if not reason:
-                    self._wanted[change.key] = change.before
-            elif problem := self._lacks(change) if is_as_after else "that name is taken again":
+        for change in (change for change in changes if change.kind != "index"):
+            if problem := reason if change in moves else self._why_it_stays_away(change):
                 self._report(change, problem)
             else:
                 self._wanted[change.key] = change.before
+        # Under another HEAD, an old index entry or file would reverse the commits between the two.
+        is_head_back = all(self._commit_of(head.folder) == head.before for head in step.heads)
+        for entry in (each for each in changes if each.kind == "index" and self._is_as(each, each.after)):
+            if not locked and ((is_head_back and not reason) or self._is_lost_work(entry, step)):
+                self._wanted[entry.key] = entry.before
+            else:
+                self.postponed.add(entry.path)
+        was_git_at_work = step.git or any(head.before != head.after for head in step.heads)
+        if was_git_at_work and not is_head_back and all(map(os.path.isabs, step.losses)):  # lost commits' files return
+            self._under_old_head.update((change.path, step) for change in step.files)
+
+    def _why_it_stays_away(self, deletion: GitChange) -> str:
+        return self._lacks(deletion) if self._is_as(deletion, None) else "that name is taken again"
+
+    def _is_lost_work(self, entry: GitChange, step: Step) -> bool:
+        if entry.name not in step.losses or not entry.before:
+            return False
+        return not (committed := self._survivors(step).committed(entry.name)) or committed.id not in entry.before
 
     def _take_repository(self, change: GitChange, step: Step) -> None:
         if self._value(change.key) == change.before or change.name in self.problems:
@@ -320,7 +367,7 @@ class GitPlan:
         others = (later[number] for number in later.keys() - {each.id for each in self._steps})
         steps = [each for each in others if not each.reverts or each.reverts - later.keys()]
         undone = taken_back(self._history)
-        return [change for each in steps for change in each.git if change.key not in undone.get(each.id, ())]
+        return [change for each in steps for change in each.git if change.path not in undone.get(each.id, ())]
 
     def _why_it_stays(self, change: GitChange, step: Step) -> str:
         if change.kind == "stash":
@@ -334,7 +381,7 @@ class GitPlan:
         has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
         if not moved and not has_switched and self._is_checked_out(change):
             return "it has been checked out since"
-        if change.name != "HEAD" and change.name not in self._forced and self._was_pushed(change, step):
+        if not step.reverts and change.name not in self._forced and self._was_pushed(change, step):
             return "a remote has its commits"
         return self._lacks(change)
 
@@ -345,10 +392,12 @@ class GitPlan:
         """
         if not change.after or not change.name.startswith(("refs/heads/", "refs/tags/")):
             return False
-        heads = (head for each in (self._steps if "refs/tags/" in change.name else [step]) for head in each.heads)
+        is_tag = change.name.startswith("refs/tags/")
+        heads = (head for each in (self._steps if is_tag else [step]) for head in each.heads)
         base = change.before or next((head.before for head in heads if is_within(head.folder, change.folder)), "")
-        has_only_grown = not base or not self._ask(change, "rev-list", "-1", base, "--not", change.after, "--")
-        made_since = [] if has_only_grown else [f"--since={int(step.started)} +0000"]
+        is_new_branch = not change.before and not is_tag  # as when a switch makes one for a remote's
+        is_diverged = base and (is_new_branch or self._ask(change, "rev-list", "-1", base, "--not", change.after, "--"))
+        made_since = [f"--since={int(step.started)} +0000"] if is_diverged else []
         count = ["rev-list", "--count", *made_since, change.after, "--not", *filter(None, [base])]
         added, unpushed = self._ask(change, *count, "--"), self._ask(change, *count, "--remotes", "--")
         return bool(added and unpushed) and added != unpushed
@@ -367,7 +416,7 @@ class GitPlan:
 
     def _report(self, change: GitChange, reason: str) -> None:
         name = "a stash" if change.kind == "stash" else ref_name(change.name)
-        old = change.before if change.kind == "ref" else None
+        reason, old = self._reasons.setdefault(change.path, reason), change.before if change.kind == "ref" else None
         if old and not old.startswith(SYMBOLIC) and not self._lacks(change):
             reason += f". It was at {old[:12]}: `git branch old {old[:12]}` gets you that commit"
             self.left_behind.append((change.folder, old))
@@ -384,10 +433,10 @@ class GitPlan:
         now = self._value(change.key)
         return bool(now) == bool(value) if change.kind == "stash" else now == value
 
-    def _value(self, key: GitKey) -> str | None:
+    def _value(self, key: Key) -> str | None:
         return self._wanted[key] if key in self._wanted else self._now(key)
 
-    def _now(self, key: GitKey) -> str | None:
+    def _now(self, key: Key) -> str | None:
         kind, folder, name = key
         return self._present(kind, folder).get(name)
 

@@ -13,7 +13,6 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 Actor = Literal["claude", "user", "handrail"]
 GitKind = Literal["ref", "stash", "index", "repository"]
-GitKey = tuple[GitKind, str, str]
 # No hook can see which process wrote a file, so this goes by evidence.
 Whose = Literal[
     "written",  # Claude gave the text, to an edit tool or in a command
@@ -87,8 +86,13 @@ class GitChange(Struct):
     whose: Whose = "user"
 
     @property
-    def key(self) -> GitKey:
+    def key(self) -> tuple[GitKind, str, str]:
         return self.kind, self.folder, self.name
+
+    @property
+    def path(self) -> str:
+        """Its place among a step's paths. No file has it, and no namesake in another repository."""
+        return f"{os.path.join(self.folder, self.name)}\0{self.kind}"
 
 
 class HeadPosition(Struct):
@@ -112,12 +116,12 @@ class Step:
     command = ""
     checkout = ""  # the project's folder, in the worktree where it happened
     is_edit = False  # whether the call was one of an edit tool
-    is_finished = False  # whether the call's end was reported
+    is_finished = False  # whether the call's end was reported, or the revert left nothing to do
     is_checkpoint = False  # whether the guard foresaw a loss
     was_refused = False
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
     origin = ""  # of an imported step, what it was made from
-    settled: Sequence[str | GitKey] = ()  # of a revert that left nothing to do, the keys of all that it was about
+    settled: Sequence[tuple[int, list[str]]] = ()  # of a revert: by step, the paths of the changes that it was about
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id
@@ -140,9 +144,8 @@ class Step:
         return [change.path for change in self.paths] + [change.name for change in self.git]
 
     @property
-    def keys(self) -> set[str | GitKey]:
-        """Unlike names, they tell a file from its index entry, and a branch from that of another repository."""
-        return {*(change.path for change in self.paths), *(change.key for change in self.git)}
+    def touched(self) -> set[str]:
+        return {change.path for change in self.paths} | {change.path for change in self.git}
 
     def whose(self, change: PathChange | GitChange) -> Whose:
         """A call that was not seen to end may never have run, or have been over long before."""
@@ -217,14 +220,14 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
     return {path: own for path, own in sorted(joined.items()) if own}
 
 
-def taken_back(steps: Sequence[Step]) -> dict[int, set[str | GitKey]]:
-    """By step, the keys that a revert has dealt with, unless that revert was taken back itself."""
-    done = {step.id: step.where(set(step.undone).__contains__).keys for step in steps if step.undone}
-    for revert in (step for step in reversed(steps) if step.reverts):
-        settled = [key if isinstance(key, str) else (key[0], key[1], key[2]) for key in revert.settled]  # from JSON
-        standing = revert.keys - done[revert.id] if done.get(revert.id) else revert.keys.union(settled)
-        for number in revert.reverts:
-            done.setdefault(number, set()).update(standing)
+def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
+    """By step, the paths of the changes that a revert has dealt with, unless that revert was taken back itself."""
+    done = {step.id: step.where(set(step.undone).__contains__).touched for step in steps if step.undone}
+    for revert in (step for step in reversed(steps) if step.settled):
+        undone = done.get(revert.id, set())
+        is_whole, standing = revert.is_finished and not undone, revert.touched - undone
+        for number, paths in revert.settled:  # a whole revert also settles those that needed no change
+            done.setdefault(number, set()).update(paths if is_whole else standing.intersection(paths))
     return done
 
 

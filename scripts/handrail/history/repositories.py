@@ -13,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from handrail.core import files, git
 from handrail.core.annotations import Struct
 from handrail.core.paths import file_name_for
-from handrail.history.mirror import GitMirror, ids_in, is_object, stamp_of_folder
+from handrail.history.mirror import GitMirror, ask, ids_in, is_object, stamp_of_folder
 from handrail.history.objects import Objects
-from handrail.history.records import GitChange, GitKind, HeadPosition, PathChange, grouped
+from handrail.history.records import GitChange, GitKind, HeadPosition, PathChange, grouped, is_in_git_folder
 from handrail.history.store import Store
 
 STASH = "refs/stash"
@@ -24,7 +24,7 @@ TOO_LARGE = "its pushed history is too large to copy to another disk"
 
 # What users write by hand, and the state of an unfinished merge or rebase.
 SETTINGS = ("config", "config.worktree", "hooks", "info/exclude", "info/attributes", "info/sparse-checkout")
-OPERATIONS = (
+_OPERATIONS = (
     *("MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"),
     *("rebase-merge", "rebase-apply", "sequencer"),
 )
@@ -34,6 +34,10 @@ _CHECK_SECONDS = 2
 def ref_name(name: str) -> str:
     """As people say it."""
     return re.sub("^refs/tags/", "tag ", re.sub("^refs/heads/", "branch ", name.removeprefix(SYMBOLIC)))
+
+
+def is_of_an_operation(path: str) -> bool:
+    return is_in_git_folder(path) and not set(path.split(os.sep)).isdisjoint(_OPERATIONS)
 
 
 class RepositoryNote(Struct):
@@ -124,7 +128,7 @@ class Repository:
                 self._note_changes("index", *(_index_entries(self.now.top, each, differing) for each in (old, new)))
             except git.RefusedError:
                 pass  # the mirror's copy was damaged, and is now made again
-        plain_files = tuple(f"{each}/" for each in (*SETTINGS, *OPERATIONS))
+        plain_files = tuple(f"{each}/" for each in (*SETTINGS, *_OPERATIONS))
         for name in (name for name in touched if f"{name}/".startswith(plain_files)):
             before, after = (objects.put_file(os.path.join(each, name)) for each in (found.path, self.folder))
             if before != after:
@@ -167,6 +171,15 @@ def read_state(folder: str) -> RepositoryNote:
         stashes = {each: f"{next(fields).partition('{')[2][:-1]}\n{next(fields)}" for each in fields}
     own = {name: id for name, id in refs.items() if name != STASH and not name.startswith("refs/remotes/")}
     return RepositoryNote({"HEAD": head, **({} if is_shared else own)}, stashes, commit)
+
+
+def arrivals(folder: str, first: str, last: str) -> list[tuple[str, str]]:
+    """How HEAD got between two commits, the latest move first: by pulls, merges and switches, but not by committing."""
+    log = ask(folder, "log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--")
+    between = re.search(rf"(?ms)^{last} .*?^{first} ", log)
+    own = re.findall(r"(?m)^(\w+) commit(?::| \(amend\)).*\n(?=(\w+))", between[0] if between else "")
+    bounds = [last, *(commit for pair in own for commit in pair), first]
+    return [(old, new) for new, old in zip(bounds[::2], bounds[1::2]) if old != new]
 
 
 def _index_records(folder: str, holder: str) -> set[bytes]:

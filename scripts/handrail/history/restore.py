@@ -39,10 +39,10 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
             raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
         step = Step(0, "handrail")
         step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
+        step.settled = [(each.id, list(each.touched - plan.git.postponed)) for each in plan.steps]
         try:
             failures = apply(plan, store, command)
-            if plan.is_whole and not failures:
-                step.settled = list({key for each in plan.steps for key in each.keys})
+            step.is_finished = plan.is_whole and not failures
         finally:
             with contextlib.suppress(OSError):  # the next snapshot then finds the same changes
                 recorder.record_own(step, Scope(folders, written, replaced=plan.git.replaced), plan.files)
@@ -109,6 +109,9 @@ def keep_old_commits(plan: Plan, store: Store) -> None:
 def _remove(path: str) -> None:
     for each in [*databases.journals(path), path] if databases.is_database(path) else [path]:
         files.remove(each)
+    if repositories.is_of_an_operation(path):
+        with contextlib.suppress(OSError):  # git takes even an empty folder for a rebase that is under way
+            os.removedirs(os.path.dirname(path))
 
 
 def _make_folder(folder: str) -> None:

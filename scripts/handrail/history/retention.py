@@ -161,7 +161,7 @@ def _claims_of_mirrors(store: Store, steps: list[Step], objects: Objects) -> Ite
     for step in steps:
         for change in step.git:
             if change.kind == "repository" and change.before:
-                is_lost, mirror = change.key not in undone.get(step.id, ()), store.path("mirrors", change.before)
+                is_lost, mirror = change.path not in undone.get(step.id, ()), store.path("mirrors", change.before)
                 unclaimed.discard(mirror)
                 is_own = is_lost and change.folder in (own, os.path.join(store.root, ".git"))
                 yield _Claim(LOST_WORK if is_lost else ROUTINE, step.time, {mirror}, always_stays=is_own)

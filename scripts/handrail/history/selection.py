@@ -91,7 +91,7 @@ class Selector:
                     continue
                 if step.actor == "user":  # their other changes of that time have nothing to do with it
                     gone = [each for each in step.paths if each.path in names or (each.is_folder and not each.after)]
-                    part = step.only(gone, [each for each in step.git if each.name in names or each.kind == "index"])
+                    part = step.only(gone, [each for each in step.git if each.name in names])
                     again = [str(step.id), *names] if all(map(os.path.isabs, names)) else []
                     yield Selection(_title(step), [part], kept={}, again=again), names
                 else:
@@ -148,11 +148,10 @@ class Selector:
         counted = 0
         for steps in sorted(by_turn.values(), key=lambda steps: -steps[-1].time):
             turn = self._select("", steps, self._in_rewind, [])
-            # A turn that only commits or branches does not count. It goes back with the work that it recorded.
             has_files = bool(runs(change for step in turn.steps for change in step.files))
             if has_files or any(step.git for step in turn.steps):
                 chosen.append(steps)
-                counted += has_files or any(step.losses for step in turn.steps)
+                counted += has_files or any(step.losses for step in turn.steps) or not self._only_records(steps)
                 if counted == turns:
                     break
             else:
@@ -168,6 +167,14 @@ class Selector:
         selection.kept.update(passed_over)
         return selection
 
+    def _only_records(self, turn: list[Step]) -> bool:
+        """Whether a turn only branches, or commits what Claude did earlier. It then goes back with that work."""
+        staged = {change.name for step in turn for change in step.git if change.kind == "index"}
+        earlier = (step for step in self._steps if staged and step.time <= turn[-1].time)
+        makers = {change.path: step for step in earlier for change in step.files if change.path in staged}
+        claudes = (step for step in makers.values() if step.session)
+        return not staged or any(step.turn != turn[0].turn or self._taken_back.get(step.id) for step in claudes)
+
     def _span_of(self, steps: list[Step]) -> list[str]:
         earlier = [0, *(step.id for step in self._steps if step.time < steps[0].time)]
         sessions = {step.session for step in steps}
@@ -182,8 +189,11 @@ class Selector:
             return None if self._destroyed(change, step) and not has_new_text else _IN_DOUBT
         if whose not in ("live", "output") or change.path in step.losses:
             return None
-        is_named = change.path in self._paths or data_folder_of(change.path, ()) in self._paths  # `.` names neither
-        return None if is_named else _LIVE if whose == "live" else _OUTPUT
+        data_folder, after = data_folder_of(change.path, ()), change.after
+        is_named = change.path in self._paths or data_folder in self._paths  # `.` names neither
+        # What a stash or a switch took away must come back, as the stash or the branch may go.
+        is_put_away = step.git and (not after or self._survivors(step).is_committed(change.path, after))
+        return None if is_named or (is_put_away and not data_folder) else _LIVE if whose == "live" else _OUTPUT
 
     def _select(self, title: str, steps: list[Step], policy: Policy, again: list[str]) -> Selection:
         selection = Selection(title, [], kept={}, again=again)
@@ -207,13 +217,12 @@ class Selector:
         if not self._paths:
             return step
         part = step.where(lambda path: any(is_within(path, each) for each in self._paths))
-        kinds = ("repository",) if any(head.before != head.after for head in step.heads) else ("repository", "index")
-        return part.only(part.paths, (change for change in part.git if change.kind in kinds))
+        return part.only(part.paths, (change for change in part.git if change.kind in ("repository", "index")))
 
     def _remaining(self, step: Step) -> Step:
         part, done = self._within_paths(step), self._taken_back.get(step.id, ())
         paths = (change for change in part.paths if change.path not in done)
-        return part.only(paths, (change for change in part.git if change.key not in done))
+        return part.only(paths, (change for change in part.git if change.path not in done))
 
 
 def _as_foreseen(step: Step) -> Step:

@@ -120,10 +120,10 @@ class Survivors:
         top = find_repository(os.path.dirname(path))
         return HeadPosition(top, worktrees.git_folder(top), "HEAD", "HEAD") if top else None
 
-    def committed(self, path: str) -> FileVersion | None:
-        """The version that HEAD had before the step."""
+    def committed(self, path: str, commit: str = "") -> FileVersion | None:
+        """The version in a commit, by default that which HEAD had before the step."""
         head = self.head_at(path)
-        return self._look_up(head, head.before, path) if head and head.before else None
+        return self._look_up(head, commit or head.before, path) if head and head.before else None
 
     def is_staged(self, path: str, version: FileVersion) -> bool:
         head = self.head_at(path)

@@ -65,7 +65,9 @@ def main(argv: Sequence[str]) -> int:
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    return subcommands()[argv[0]].parse_intermixed_args(argv[1:])
+    end = argv.index("--") if "--" in argv else len(argv)  # argparse loses it among intermixed arguments
+    paths = [f"./{word}" if word.startswith("-") or word.isdecimal() else word for word in argv[end + 1 :]]
+    return subcommands()[argv[0]].parse_intermixed_args([*argv[1:end], *paths])
 
 
 def run(arguments: argparse.Namespace, context: Context) -> int:

@@ -124,8 +124,9 @@ def parse_time(text: str, now: datetime) -> datetime:
     words = text.strip().lower()
     if ago := re.fullmatch(_AGO, words):
         return now - timedelta(seconds=min(float(ago[1]) * _UNITS[ago[2][0]], now.timestamp() / 2))
-    with contextlib.suppress(ValueError):
-        return datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
+    if re.match(r"(19[7-9]|2\d\d)\d", words):  # not every system has a timestamp for other years
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
     day, clock = re.fullmatch(r"(today|yesterday|)(?: at)? ?(.*)", words, re.DOTALL).groups()  # type: ignore[union-attr]
     clock = {"noon": "12:00", "midnight": "0:00", "": "0:00" if day else ""}.get(clock, clock.replace(" ", ""))
     for form in _CLOCK_FORMATS:
