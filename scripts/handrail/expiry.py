@@ -44,7 +44,7 @@ def _expire_history(store: Store, total_mb: float | None) -> None:
     """By its own projects' settings: as they were at the last session, or as they are now, whichever is longer."""
     about = store.about()
     noted: dict[str, float] = about.get("keep_days") or {store.root: 0}
-    first_step = next(store.records(), {}).get("time", time.time())
+    first_step = next(files.read_json_lines(store.log), {}).get("time", time.time())
     oldest = min([first_step, *map(modified, paths_in(store.path("inventories")))])
     days = max(noted.values())
     if _days_since(oldest) > days:
@@ -55,7 +55,7 @@ def _expire_history(store: Store, total_mb: float | None) -> None:
         with store.lock(wait=False):
             retention.expire(store, before=time.time() - days * DAY)
             retention.collect(store, total_mb * MEGABYTE if total_mb else float("inf"))
-    is_empty = not any(store.records()) and not paths_in(store.path("inventories"))
+    is_empty = not any(files.read_json_lines(store.log)) and not paths_in(store.path("inventories"))
     if is_empty and not os.path.exists(store.root):
         files.discard(store.folder)
 

@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 
@@ -14,13 +12,18 @@ _ABANDONED_SECONDS = 86400
 
 
 def create() -> str:
-    _sweep()
+    """It also removes those that killed sessions left behind."""
+    import tempfile
+
+    for path in (each for each in files.paths_in(tempfile.gettempdir()) if os.path.basename(each).startswith(_PREFIX)):
+        if files.is_mine(path) and files.modified(path) < time.time() - _ABANDONED_SECONDS:
+            remove(path)
     return os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
 
 
 def remove(folder: str) -> None:
     if os.path.basename(folder).startswith(_PREFIX):
-        shutil.rmtree(folder, ignore_errors=True)
+        files.remove_tree(folder)
 
 
 @contextlib.contextmanager
@@ -38,10 +41,3 @@ def file_of(chunks: Iterable[bytes]) -> Iterator[str]:
         with open(path := os.path.join(parent, "copy"), "wb") as file:
             file.writelines(chunks)
         yield path
-
-
-def _sweep() -> None:
-    """Remove what killed sessions left behind."""
-    for path in (each for each in files.paths_in(tempfile.gettempdir()) if os.path.basename(each).startswith(_PREFIX)):
-        if files.is_mine(path) and files.modified(path) < time.time() - _ABANDONED_SECONDS:
-            remove(path)

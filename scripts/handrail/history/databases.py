@@ -1,16 +1,19 @@
-"""SQLite databases, which are saved and restored as one unit with their journals.
+"""Databases, whose files only make sense together: a SQLite file with its journals, or a server's data folder.
 
 Some of a database's commits may be only in its journal, and beside another database's journal it is corrupt.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from handrail.core import files
+from handrail.core import files, scratch
+from handrail.core.paths import ancestors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +26,8 @@ _ROLLBACK = "-journal"
 _JOURNAL_SUFFIXES = (WAL, _LOG_INDEX, _ROLLBACK)
 _BUSY_SECONDS = 1
 _FROZEN = "ro&immutable=1"  # a way to open one that makes no journal
+# A file by which a server's data folder is known: PostgreSQL, MySQL, MongoDB, LevelDB and RocksDB, Redis.
+_DATA_MARKS = ("postgresql.auto.conf", "ibdata1", "WiredTiger", "CURRENT", "appendonly.aof.manifest")
 
 
 def is_database(path: str) -> bool:
@@ -57,8 +62,6 @@ def sound_copy(database: str) -> Iterator[str]:
 
     One that SQLite cannot read is its own copy: its bytes are all that there is to save.
     """
-    from handrail.core import scratch
-
     with scratch.folder() as folder:
         yield _back_up(database, folder) or _back_up_at_rest(database, folder) or database
 
@@ -88,8 +91,6 @@ def _back_up_at_rest(database: str, folder: str) -> str | None:
 
 def restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
     """Replace its content in one transaction, if SQLite can. A new file would leave its programs with the old one."""
-    from handrail.core import scratch
-
     with scratch.file_of(chunks) as copy:
         return is_database(copy) and _transfer(copy, "rw", database)
 
@@ -97,8 +98,6 @@ def restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
 def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
     """Whether a database differs from this content only as opening and closing it makes it differ."""
     import sqlite3
-
-    from handrail.core import scratch
 
     with scratch.file_of(chunks) as earlier, sound_copy(database) as copy:
         try:
@@ -130,3 +129,34 @@ def _connect(path: str, mode: str) -> sqlite3.Connection:
     from pathlib import Path
 
     return sqlite3.connect(f"{Path(path).as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)
+
+
+def data_folder_of(path: str, changed: Container[str]) -> str:
+    """The server's data folder that a path lies in, if any. Its mark may be among the `changed` files, and gone."""
+    for folder in ancestors(os.path.dirname(path)):
+        if has_data_mark(folder) or any(os.path.join(folder, mark) in changed for mark in _DATA_MARKS[:3]):
+            return folder
+    return ""
+
+
+@functools.lru_cache(maxsize=1024)
+def has_data_mark(folder: str) -> bool:
+    marks = [mark for mark in _DATA_MARKS if os.path.isfile(os.path.join(folder, mark))]
+    return bool(marks) and (marks != ["CURRENT"] or any(name.startswith("MANIFEST-") for name in os.listdir(folder)))
+
+
+def has_a_server(folder: str) -> bool:
+    """A server has its process id in a file until it stops, or holds a lock. It may run in a container."""
+    paths = {name: os.path.join(folder, name) for name in files.names_in(folder)}
+    if any(name.endswith((".pid", "mongod.lock")) and os.path.getsize(path) for name, path in paths.items()):
+        return True
+    if "LOCK" not in paths or sys.platform == "win32":  # there, open files cannot be replaced anyway
+        return False
+    import fcntl
+
+    try:
+        with open(paths["LOCK"], "rb") as file:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        return True
+    return False

@@ -29,10 +29,9 @@ from handrail.core.events import Json
 from handrail.core.files import modified, paths_in
 from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
 from handrail.history import databases
-from handrail.history.mirror import ask, with_mirrors
 from handrail.history.objects import PIECE, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
-from handrail.history.repositories import SYMBOLIC, RepositoryNote, read_index, read_state
+from handrail.history.repositories import SYMBOLIC, RepositoryNote, ask, read_index, read_state, with_mirrors
 from handrail.history.store import DAY, Store, rebased, store_of, was_moved
 
 _PARTS = ("checkpoints", "content", "tracking")

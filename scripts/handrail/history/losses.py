@@ -15,14 +15,13 @@ from handrail.core import files, git
 from handrail.core.events import Event
 from handrail.core.paths import ancestors, is_within
 from handrail.history import remains
-from handrail.history.attribution import data_folder_of
 from handrail.history.calls import OpenCall
+from handrail.history.databases import data_folder_of
 from handrail.history.intent import Intent
-from handrail.history.mirror import ask
 from handrail.history.objects import Objects, blob_id
 from handrail.history.ownership import Ownership
 from handrail.history.records import FileVersion, GitChange, PathChange, Step, is_in_git_folder, runs
-from handrail.history.repositories import SYMBOLIC, read_state
+from handrail.history.repositories import SYMBOLIC, ask, read_state
 from handrail.history.store import store_of
 from handrail.history.survivors import ALL_BUT_STASHES, Survivors, changes_in, versions
 from handrail.simulate import zones

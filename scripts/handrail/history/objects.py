@@ -8,6 +8,7 @@ is not stored again, but read from git. Such an id may be a SHA-256, or begin wi
 from __future__ import annotations
 
 import io
+import itertools
 import os
 import stat
 import sys
@@ -17,7 +18,7 @@ from collections.abc import Iterable, Iterator
 
 from handrail.core import files, git
 from handrail.history import databases
-from handrail.history.records import FileVersion
+from handrail.history.records import FileVersion, grouped
 from handrail.history.store import Store
 
 TYPE_CHECKING = False
@@ -192,9 +193,6 @@ class Objects:
         """Whether the store has a copy of its own, as opposed to relying on git."""
         return os.path.exists(self.path(version.id))
 
-    def is_in_git(self, version: FileVersion) -> bool:
-        return any(blobs_in(folder, [version.id]) for folder in self.git_folders())
-
     def is_sound(self, version: FileVersion) -> bool:
         try:
             return sum(map(len, self.chunks(version))) == version.size
@@ -216,16 +214,11 @@ class Objects:
 
     def prefetching(self, versions: list[FileVersion]) -> Iterator[FileVersion]:
         """The same versions, with those that git has fetched ahead in batches."""
-        batch: list[FileVersion] = []
-        size = 0
-        for place, version in enumerate(versions, 1):
-            batch.append(version)
-            size += version.size
-            if size > _MOST_BYTES_FETCHED or place == len(versions):
-                self._from_git.clear()
-                self.fetch(batch)
-                yield from batch
-                batch, size = [], 0
+        totals = itertools.accumulate(version.size for version in versions)
+        for batch in grouped((total // _MOST_BYTES_FETCHED, each) for total, each in zip(totals, versions)).values():
+            self._from_git.clear()
+            self.fetch(batch)
+            yield from batch
 
     def fetch(self, versions: Iterable[FileVersion | None]) -> None:
         """Get many versions from git at once, ahead of reading them."""

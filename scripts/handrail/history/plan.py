@@ -8,19 +8,16 @@ from __future__ import annotations
 import functools
 import os
 import stat
-import sys
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from handrail.core import diff, files, git
 from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases, repositories
-from handrail.history.attribution import data_folder_of
 from handrail.history.inventory import signature
-from handrail.history.mirror import ask, with_mirrors
-from handrail.history.objects import CRLF, DamagedError, Objects, blob_id
+from handrail.history.objects import CRLF, DamagedError, Objects, blob_id, blobs_in
 from handrail.history.records import FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
-from handrail.history.repositories import SYMBOLIC, Repository, ref_name
+from handrail.history.repositories import SYMBOLIC, Repository, ask, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
 from handrail.history.survivors import Survivors
@@ -69,8 +66,9 @@ class Plan:
     @property
     def is_harmless(self) -> bool:
         """Whether it replaces nothing that could be missed."""
-        replaced = (outcome.now for outcome in self.files.values() if outcome.now and outcome.now.size)
-        return all(map(self.objects.is_in_git, replaced)) and not any(change.before for change in self.git.changes)
+        replaced = {outcome.now.id for outcome in self.files.values() if outcome.now and outcome.now.size}
+        in_git = (blobs_in(folder, replaced) for folder in self.objects.git_folders())
+        return not replaced.difference(*in_git) and not any(change.before for change in self.git.changes)
 
     def _plan_paths(self) -> None:
         self.files: dict[str, Outcome] = {}
@@ -97,12 +95,12 @@ class Plan:
         changed = {change.path for change in changes}
         since: dict[str, float] = {}
         for change in changes:
-            if folder := data_folder_of(change.path, changed):
+            if folder := databases.data_folder_of(change.path, changed):
                 since[folder] = min(change.time, since.get(folder, change.time))
             else:
                 yield change
         for folder, time in since.items():
-            if _has_a_server(folder):
+            if databases.has_a_server(folder):
                 self.problems[folder] = "a server is using this folder. Stop it first"
             else:
                 later = (change for step in self._history for change in step.paths if change.time >= time)
@@ -213,23 +211,6 @@ def _is_worth_doing(folder: tuple[str, int | None]) -> bool:
     path, mode = folder
     status = files.lstat(path)
     return (status is None or status.st_mode != mode) if mode else bool(status) and not files.names_in(path)
-
-
-def _has_a_server(folder: str) -> bool:
-    """A server has its process id in a file until it stops, or holds a lock. It may run in a container."""
-    paths = {name: os.path.join(folder, name) for name in files.names_in(folder)}
-    if any(name.endswith((".pid", "mongod.lock")) and os.path.getsize(path) for name, path in paths.items()):
-        return True
-    if "LOCK" not in paths or sys.platform == "win32":  # there, open files cannot be replaced anyway
-        return False
-    import fcntl
-
-    try:
-        with open(paths["LOCK"], "rb") as file:
-            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError:
-        return True
-    return False
 
 
 class GitPlan:

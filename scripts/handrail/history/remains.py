@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
+from handrail.core import scratch
 from handrail.core.annotations import Struct
 from handrail.core.text import listing
 from handrail.history.objects import DamagedError
@@ -143,8 +144,6 @@ def _fate_of_table(before: _Table, after: _Table | None) -> str:
 def _tables_of(database: Iterable[bytes]) -> dict[str, _Table] | None:
     """None if it cannot be read."""
     import sqlite3
-
-    from handrail.core import scratch
 
     try:
         with scratch.file_of(database) as copy, closing(sqlite3.connect(copy)) as connection:

@@ -14,12 +14,11 @@ from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
-from handrail.history.mirror import SUBMODULES, ids_in, with_mirrors
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
 from handrail.history.recording import recording
 from handrail.history.records import GitChange, Step, grouped
-from handrail.history.repositories import STASH, SYMBOLIC
+from handrail.history.repositories import STASH, SUBMODULES, SYMBOLIC, ids_in, with_mirrors
 from handrail.history.snapshot import Scope
 from handrail.history.store import DAY, HistoryError, Store
 

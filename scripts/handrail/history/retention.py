@@ -13,10 +13,9 @@ from handrail.core.annotations import Struct
 from handrail.core.files import discard, modified, paths_in
 from handrail.history import calls
 from handrail.history.inventory import inventories, listed_files
-from handrail.history.mirror import ids_in
 from handrail.history.objects import Objects, on_disk
 from handrail.history.records import FileVersion, Step, taken_back
-from handrail.history.repositories import Repository
+from handrail.history.repositories import Repository, ids_in
 from handrail.history.store import MEGABYTE, Store, all_stores
 
 # Who gets room first. The present is what the next snapshot compares with, and what running calls have changed.

@@ -12,10 +12,10 @@ from handrail.core.annotations import Optional, Struct
 from handrail.core.paths import is_within
 from handrail.core.text import count, printable
 from handrail.history import losses, remains
-from handrail.history.attribution import data_folder_of
-from handrail.history.mirror import ask
+from handrail.history.databases import data_folder_of
 from handrail.history.objects import Objects
 from handrail.history.records import FileVersion, GitChange, PathChange, Step, grouped, runs, taken_back
+from handrail.history.repositories import ask
 from handrail.history.store import HistoryError
 from handrail.history.survivors import Survivors
 
@@ -53,10 +53,6 @@ class Selector:
             if step.id == number:
                 return step
         raise HistoryError(f"there is no step {number}. It may have expired: `history` lists the rest.")
-
-    def whole(self, number: int) -> Selection:
-        step = self.find(number)
-        return Selection(_title(step), [self._within_paths(step)], kept={})
 
     def undoing(self, number: int) -> Selection:
         """One step, by anyone."""

@@ -6,7 +6,7 @@ leaves at worst some unused content, or a change that is recorded twice. Readers
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from handrail.core import files, worktrees
 from handrail.core.events import Json
@@ -55,7 +55,7 @@ class Store:
 
     def new_id(self) -> int:
         """No number is given twice, even after its step has expired."""
-        last: int = self.about().get("last_id") or max((record["id"] for record in self.records()), default=0)
+        last: int = self.about().get("last_id") or max((step.id for step in self.steps()), default=0)
         self.note(last_id=last + 1)
         return last + 1
 
@@ -68,13 +68,10 @@ class Store:
     def rewrite(self, steps: Iterable[Step]) -> None:
         files.write(self.log, b"".join(map(_line, steps)))
 
-    def records(self) -> Iterator[Json]:
-        return files.read_json_lines(self.log)
-
     def steps(self) -> list[Step]:
         """Oldest first."""
         self.about()  # it refuses a later format
-        return fold(self.records())
+        return fold(files.read_json_lines(self.log))
 
 
 def _line(step: Step) -> bytes:

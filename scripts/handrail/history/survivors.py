@@ -13,9 +13,9 @@ from handrail.core import files, git, worktrees
 from handrail.core.paths import ancestors, find_repository, is_within
 from handrail.history import remains, repositories
 from handrail.history.inventory import listed_files
-from handrail.history.mirror import ask
 from handrail.history.objects import CRLF, LFS, Objects, blobs_in, read_small
 from handrail.history.records import FileVersion, HeadPosition, Step, grouped, runs
+from handrail.history.repositories import ask
 
 ALL_BUT_STASHES = (f"--exclude={repositories.STASH}", "--all")
 

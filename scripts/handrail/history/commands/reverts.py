@@ -13,8 +13,8 @@ from handrail.core.advice import cli_command
 from handrail.core.paths import ancestors, state_path
 from handrail.core.text import listing, printable
 from handrail.history import patches, restore
-from handrail.history.attribution import LOCK_FILES
 from handrail.history.commands.context import Context, ask, coloured, print_diff
+from handrail.history.coverage import LOCK_FILES
 from handrail.history.objects import read_small
 from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
 from handrail.history.records import GitChange, grouped
