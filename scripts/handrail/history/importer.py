@@ -1,6 +1,6 @@
 """Reads what versions before 0.3 saved into the history. No other module knows their formats.
 
-They lie in a project's state folder, and stay there until they expire, as old copies of the hooks may use them:
+They lie in a project's state folder, and stay there until they expire:
 
     checkpoints/ID/about.json      when and why it was made. `undone` beside it marks one that was restored
     checkpoints/ID/contents.json   the `files`, `folders` and `repositories` before a command. null means absent
@@ -78,8 +78,7 @@ def expire(folder: str) -> list[str]:
         expires = files.read_json(os.path.join(path, "about.json")).get("expires")
         if time.time() > (expires if isinstance(expires, (int, float)) else modified(path) + days * DAY):
             files.discard(path)
-    is_in_use = modified(os.path.join(folder, "content", "pins")) > time.time() - days * DAY
-    if is_in_use or _checkpoints_in(folder) or _turns_in(folder):
+    if _checkpoints_in(folder) or _turns_in(folder):
         return parts
     for path in parts:
         files.discard(path)

@@ -7,6 +7,7 @@ real modes. It is never changed: the inventory has what changed since, and when 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import json
@@ -195,10 +196,8 @@ class Baseline:
     def suspects(self) -> list[str]:
         """The files that may have changed. git finds them several times faster than Python, if it can."""
         if self.about["is_settled"]:
-            try:
+            with contextlib.suppress(git.GitError):  # the repository is gone or damaged
                 return [worktrees.work_tree_path(self.top, name) for name in self._stale_names()]
-            except git.GitError:
-                pass  # the repository is gone or damaged
         self._settle(time.time())
         statuses = ((path, seen, files.lstat(path)) for path, seen in self.items())
         return [path for path, seen, status in statuses if status is None or signature(status) != seen[3]]

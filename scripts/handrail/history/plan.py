@@ -306,7 +306,7 @@ class GitPlan:
         if reason := next(filter(None, reasons), ""):
             self._staying.add(step.id)
         for change in (change for change in changes if change.kind != "index"):
-            if problem := reason if change in moves else self._why_it_stays_away(change):
+            if problem := reason if change.after is not None else self._why_it_stays(change, step):
                 self._report(change, problem)
             else:
                 self._wanted[change.key] = change.before
@@ -320,9 +320,6 @@ class GitPlan:
         was_git_at_work = step.git or any(head.before != head.after for head in step.heads)
         if was_git_at_work and not is_head_back and all(map(os.path.isabs, step.losses)):  # lost commits' files return
             self._under_old_head.update((change.path, step) for change in step.files)
-
-    def _why_it_stays_away(self, deletion: GitChange) -> str:
-        return self._lacks(deletion) if self._is_as(deletion, None) else "that name is taken again"
 
     def _is_lost_work(self, entry: GitChange, step: Step) -> bool:
         if entry.name not in step.losses or not entry.before:
@@ -351,6 +348,8 @@ class GitPlan:
         return [change for each in steps for change in each.git if change.path not in undone.get(each.id, ())]
 
     def _why_it_stays(self, change: GitChange, step: Step) -> str:
+        if change.after is None:
+            return self._lacks(change) if self._is_as(change, None) else "that name is taken again"
         if change.kind == "stash":
             return ""
         if not self._is_as(change, change.after):

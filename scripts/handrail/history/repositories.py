@@ -6,6 +6,7 @@ that is deleted, replaced or damaged is one change, from its mirror to a new one
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
@@ -127,12 +128,10 @@ class Repository:
     def _compare_files(self, found: GitMirror, objects: Objects) -> None:
         touched = [*found.due, *found.gone]
         if "index" in touched and self.now.top and not self.now.is_broken:
-            try:
+            with contextlib.suppress(git.RefusedError):  # the mirror's copy was damaged, and is now made again
                 old, new = _index_records(self.folder, found.path), _index_records(self.folder, self.folder)
                 differing = {record.partition(b"\t")[2] for record in old ^ new}
                 self._note_changes("index", *(_index_entries(self.now.top, each, differing) for each in (old, new)))
-            except git.RefusedError:
-                pass  # the mirror's copy was damaged, and is now made again
         plain_files = tuple(f"{each}/" for each in (*SETTINGS, *_OPERATIONS))
         for name in (name for name in touched if f"{name}/".startswith(plain_files)):
             before, after = (objects.put_file(os.path.join(each, name)) for each in (found.path, self.folder))
@@ -253,14 +252,12 @@ class GitMirror:
         """For a repository on another disk that is too large to copy."""
         unpushed = ("--all", "--reflog", "--indexed-objects", "--not", "--remotes")
         pack = os.path.join(self.path, "objects", "pack", "pack-unpushed")
-        try:
+        with contextlib.suppress(git.GitError):  # the gap has been told
             if int(git.run_in(self.source, "rev-list", "--objects", "--disk-usage", *unpushed, timeout=2)) <= budget:
                 listed = git.run_in(self.source, "rev-list", "--objects", *unpushed, timeout=2)
                 files.write(f"{pack}.pack", git.run_in(self.source, "pack-objects", "--stdout", stdin=listed))
                 files.remove(f"{pack}.idx")
                 git.run_in(self.path, "index-pack", f"{pack}.pack")
-        except git.GitError:
-            pass  # the gap has been told
 
     def compact(self, wanted: set[str]) -> None:
         """Of the objects that the repository has pruned or repacked, keep only these and all that they lead to."""

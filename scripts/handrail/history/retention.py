@@ -101,12 +101,10 @@ def collect(store: Store, room: float, *, spares_lost_work: bool = False) -> Non
     for claim in claims:
         cost = sum(sizes.get(path, 0) for path in claim.paths - kept)
         is_spared = claim.rank == LOST_WORK and (spares_lost_work or claim.time == newest_loss)
-        if claim.always_stays or claim.rank == PRESENT or is_spared:
+        fits = not cost or used + cost <= (room if claim.rank == LOST_WORK else room * _ROUTINE_SHARE)
+        if fits or claim.always_stays or claim.rank == PRESENT or is_spared:
             kept |= claim.paths
             used += cost if cost <= room or claim.rank == PRESENT else 0  # or one large loss would evict all others
-        elif not cost or used + cost <= (room if claim.rank == LOST_WORK else room * _ROUTINE_SHARE):
-            kept |= claim.paths
-            used += cost
     for path in sizes.keys() - kept:
         discard(path)
     measured = records + sum(sizes.get(path, 0) for path in kept)

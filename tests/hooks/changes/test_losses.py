@@ -429,7 +429,7 @@ def test_an_ordinary_change_is_judged_without_the_log_or_git(claude, monkeypatch
     def mark_without_either(*arguments):
         with monkeypatch.context() as patch:
             patch.delattr(git, "run")
-            patch.delattr(Store, "records")
+            patch.delattr(Store, "steps")
             return mark(*arguments)
 
     monkeypatch.setattr(losses, "mark", mark_without_either)

@@ -168,11 +168,9 @@ def _git_action(change: GitChange, context: Context) -> tuple[str, str]:
         message = (change.after or change.before or "").split("\n")[1]
         return "restore" if change.after else "drop", f'the stash "{printable(message, 100)}"'
     name = printable(ref_name(change.name))
-    if change.after is None:
-        return "delete", f"{name} at {value(change.before)}"
-    if change.before is None:
-        return "restore", f"{name} at {value(change.after)}"
-    return "move", f"{name} from {value(change.before)} to {value(change.after)}"
+    if change.before and change.after:
+        return "move", f"{name} from {value(change.before)} to {value(change.after)}"
+    return "restore" if change.after else "delete", f"{name} at {value(change.after or change.before)}"
 
 
 def print_outcome(path: str, outcome: Outcome, context: Context) -> None:
