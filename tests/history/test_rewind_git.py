@@ -4,11 +4,13 @@ import random
 
 import pytest
 
+from tests.support import require
 from tests.support.tracking import Claude, shell
 from tests.support.undo import handrail, picture, undo
 
 LINES = "".join(f"line {number}\n" for number in range(1, 11))
 THEIRS = LINES.replace("line 2", "theirs")
+MINE, CLAUDES = "sed -i 's/line 2/mine/' app.py", "sed -i 's/line 9/Claude/' app.py"
 LONG_AGO = "GIT_COMMITTER_DATE='1000000000 +0000'"
 
 
@@ -154,18 +156,108 @@ def test_a_colleagues_pulled_commit_stays(box, claude):
 def test_of_a_pull_and_an_edit_in_one_call_only_the_edit_goes(box, claude, converts, ending):
     shell(box, f"git config core.autocrlf {converts}; rm app.py; git checkout app.py")
     colleague(box)
-    claude.call(f"git pull -q && sed -i 's/line 9/Claude/' app.py{ending}")
+    claude.call(f"git pull -q && {CLAUDES}{ending}")
     handrail(box, "rewind", "-y", status=1)
     assert (box.project / "app.py").read_bytes().decode() == THEIRS.replace(
         "\n", "\r\n" if converts == "true" else "\n"
     )
 
 
-@pytest.mark.parametrize("paths", [[], ["app.py"]])
 @pytest.mark.usefixtures("origin")
-def test_an_edit_that_a_reset_to_upstream_destroyed_returns_beside_the_colleagues(box, claude, paths):
+def test_a_pulled_line_that_the_user_has_edited_since_is_no_conflict(box, claude):
     colleague(box)
-    shell(box, "echo mine >> app.py")
+    claude.call(CLAUDES)
+    claude.call("git pull -q --rebase --autostash")
+    shell(box, "sed -i 's/theirs/mine/' app.py")
+    handrail(box, "rewind", "-y", status=1)
+    assert (box.project / "app.py").read_text() == LINES.replace("line 2", "mine")
+
+
+@pytest.mark.usefixtures("origin")
+def test_a_file_in_lfs_that_was_pulled_and_edited_stays(box, claude):
+    require("git-lfs")
+    shell(box, "git lfs install --local; git lfs track '*.bin'; seq 999 > a.bin")
+    shell(box, "git add .gitattributes a.bin; git commit -qm Add; git push -q")
+    colleague(box, "git lfs install --local; git lfs pull; seq 2000 > a.bin")
+    claude.call("git pull -q && echo Claude >> a.bin")
+    assert "Keeps a.bin" in handrail(box, "rewind", "-y", status=1)
+    assert (box.project / "a.bin").read_text().endswith("2000\nClaude\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "later"),
+    [
+        (f"{CLAUDES} && git commit -qam Work", "git reset -q HEAD~2"),
+        (f"{CLAUDES} && git reset -q --soft HEAD~1 && git commit -qam Squashed", "git push -q"),
+        (f"{CLAUDES} && git commit -qa --amend -m Amended", "git push -q"),
+    ],
+)
+@pytest.mark.usefixtures("origin")
+def test_the_users_lines_stay_when_their_commit_is_squashed_or_undone(box, claude, command, later):
+    shell(box, f"{MINE}; git commit -qam Mine")
+    claude.call(command)
+    shell(box, later)
+    handrail(box, "rewind", "-y", status=1)
+    assert (box.project / "app.py").read_text() == LINES.replace("line 2", "mine")
+
+
+@pytest.mark.usefixtures("origin")
+def test_claudes_own_commit_is_not_taken_for_a_colleagues_after_a_rewind_has_returned_to_it(box, claude):
+    claude.call("sed -i '9s/.*/one/' app.py && git commit -qam One && git push -q")
+    claude.prompt()
+    claude.call("sed -i '9s/.*/two/' app.py && git commit -qam Two")
+    handrail(box, "rewind", "-y")
+    handrail(box, "rewind", "-y", status=1)
+    assert (box.project / "app.py").read_text() == LINES
+
+
+@pytest.mark.parametrize("command", ["git revert --no-edit HEAD", "git reset --hard HEAD~1", "git merge -q other"])
+def test_a_named_file_goes_back_without_its_commit(box, claude, command):
+    shell(box, f"{MINE}; git commit -qam Mine; git switch -qc other; {CLAUDES}; git commit -qam Other; git switch -q -")
+    claude.call(command)
+    handrail(box, "rewind", "-y", "app.py")
+    assert (box.project / "app.py").read_text() == LINES.replace("line 2", "mine")
+
+
+@pytest.mark.parametrize("theirs", ["git rm -q app.py", "sed -i 's/line 2/theirs/' app.py"])
+@pytest.mark.usefixtures("origin")
+def test_lost_work_returns_as_it_was_if_it_does_not_fit_the_colleagues(box, claude, theirs):
+    colleague(box, theirs)
+    shell(box, MINE)
+    claude.call("git fetch -q && git reset --hard origin/main")
+    undo(box, status=1)
+    assert (box.project / "app.py").read_text() == LINES.replace("line 2", "mine")
+
+
+@pytest.mark.parametrize(
+    ("command", "later"),
+    [
+        ("git add app.py", "git commit -q --allow-empty -m Mine old.py"),
+        ("git commit -qam Work", "cd tree; git commit -qm Mine --allow-empty"),
+    ],
+)
+def test_a_commit_of_other_files_leaves_nothing_of_claudes_staged(box, claude, command, later):
+    shell(box, "git worktree add -q tree")
+    claude.call(f"{CLAUDES} && {command}")
+    shell(box, later)
+    handrail(box, "rewind", "-y")
+    assert changed(box) == ""
+
+
+def test_what_was_staged_returns_from_a_stash_after_a_commit_of_other_files(box, claude):
+    shell(box, f"{MINE}; git add app.py; sed -i 's/mine/later/' app.py")
+    claude.call("git stash")
+    shell(box, "echo 1 >> old.py; git commit -qam Mine")
+    handrail(box, "rewind", "-y")
+    assert ("mine" in box.git("show", ":app.py"), "later" in (box.project / "app.py").read_text()) == (True, True)
+
+
+@pytest.mark.parametrize("paths", [[], ["app.py"]])
+@pytest.mark.parametrize("staging", ["true", "git add app.py"])
+@pytest.mark.usefixtures("origin")
+def test_an_edit_that_a_reset_to_upstream_destroyed_returns_beside_the_colleagues(box, claude, staging, paths):
+    colleague(box)
+    shell(box, f"echo mine >> app.py; {staging}")
     claude.call("git fetch -q && git reset --hard origin/main")
     undo(box, *paths, status=0 if paths else 1)
     assert ((box.project / "app.py").read_text(), changed(box)) == (f"{THEIRS}mine\n", "M app.py")
@@ -276,9 +368,12 @@ def test_a_pushed_commit_does_not_hold_up_the_next_rewind(box, claude):
 
 
 @pytest.mark.parametrize("commands", [["git commit -qam Work"], ["git add -u", "git commit -qm Work"]])
-def test_one_file_and_then_the_rest_leave_nothing_staged(box, claude, commands):
+@pytest.mark.parametrize("edit", ["echo 1 >> app.py", "echo 1 >> app.py; echo 1 >> old.py"])
+def test_one_file_and_then_the_rest_make_up_one_turn(box, claude, edit, commands):
+    claude.write("feature.py", "good\n")
     before = picture(box.project)
-    for command in ("echo 1 >> app.py; echo 1 >> old.py", *commands):
+    claude.prompt()
+    for command in (edit, *commands):
         claude.call(command)
     handrail(box, "rewind", "-y", "app.py")
     handrail(box, "rewind", "-y")
@@ -286,11 +381,12 @@ def test_one_file_and_then_the_rest_leave_nothing_staged(box, claude, commands):
 
 
 @pytest.mark.usefixtures("origin")
-def test_a_pushed_branch_keeps_its_upstream(box, claude):
+def test_a_pushed_branch_keeps_its_upstream_and_other_settings_go_back(box, claude):
     for command in ("git switch -qc topic", "echo 1 >> app.py", "git commit -qam Work", "git push -qu origin topic"):
         claude.call(command)
+    claude.call("git remote set-url origin ../wrong")
     assert "a remote has its commits" in handrail(box, "rewind", "-y", status=1)
-    assert box.git("config", "branch.topic.remote") == "origin"
+    assert (box.git("config", "branch.topic.remote"), box.git("config", "remote.origin.url")) == ("origin", "../origin")
 
 
 @pytest.mark.usefixtures("origin")

@@ -74,6 +74,7 @@ class Objects:
         self.store = store
         self._is_dry = is_dry
         self._from_git: dict[str, bytes] = {}
+        self.merged: dict[str, bytes] = {}  # what a plan has worked out, and no store has
         self.distrusts = False  # whether an object that is there already is checked, and written again if damaged
         self.added = 0  # bytes on disk
         self.deadline = float("inf")  # a `time.monotonic()` after which no more files are read
@@ -172,7 +173,9 @@ class Objects:
         id = version.id
         if not version.is_copied:
             raise DamagedError
-        if id.startswith(LFS):
+        if id in self.merged:
+            yield self.merged[id]
+        elif id.startswith(LFS):
             yield from self._lfs_chunks(id.removeprefix(LFS))
         elif (stored := self._unpack(id)) is None:
             self.fetch([version])

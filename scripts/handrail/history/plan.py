@@ -15,8 +15,8 @@ from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases, repositories
 from handrail.history.inventory import signature
-from handrail.history.objects import CRLF, DamagedError, Objects, blob_id, blobs_in
-from handrail.history.records import FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
+from handrail.history.objects import DamagedError, Objects, blob_id, blobs_in
+from handrail.history.records import NOT_COPIED, FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
 from handrail.history.repositories import SYMBOLIC, Repository, ask, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
@@ -27,12 +27,11 @@ CHANGED_SINCE = "it has changed since, in the same place. To take it back anyway
 
 
 class Outcome(Struct):
-    """What one file becomes. If that is a merge, its content is `merged` and not in the store."""
+    """What one file becomes."""
 
     now: FileVersion | None
     wanted: FileVersion | None
     stamp: str  # of the file, when the plan was made
-    merged: bytes | None = None
     is_forced: bool = False  # later work goes with it
 
 
@@ -74,8 +73,8 @@ class Plan:
         self.files: dict[str, Outcome] = {}
         self.conflicts: dict[str, Outcome] = {}  # with what forcing them would do
         self.problems: dict[str, str] = {}  # what cannot be taken back, and why
-        changes = [change for step in self.steps for change in step.paths if self.git.allows(step, change)]
-        changes = list(self._with_whole_data_folders(changes))
+        allowed = ((step, change) for step in self.steps for change in step.paths if self.git.allows(step, change))
+        changes = list(self._with_whole_data_folders([self._rebased(step, change) for step, change in allowed]))
         folders = runs(change for change in changes if change.is_folder)
         self.folders = {path: own[0].before.mode if own[0].before else None for path, own in folders.items()}
         for path, own in runs(change for change in changes if not change.is_folder).items():
@@ -118,10 +117,10 @@ class Plan:
         outcome = Outcome(now, now, stamp_of(path))
         if self.objects.same(now, earliest):
             return outcome
-        for change in reversed([*self.git.brought(path, earliest, last), *own]):
+        for change in reversed(own):
             is_unknown = change.after is not None and not change.after.is_copied
             if self._is_as(outcome, change.after, path) or (outcome.wanted is None and is_unknown):
-                outcome.wanted, outcome.merged = change.before, None
+                outcome.wanted = change.before
             elif not self._is_as(outcome, change.before, path) and not self._merge(outcome, change):
                 return Outcome(now, earliest, outcome.stamp, is_forced=True)
         return outcome
@@ -143,21 +142,39 @@ class Plan:
         if after.id in (later.id, before.id):  # one of the two changed only the mode
             content = before if after.id == later.id else later
             outcome.wanted = FileVersion(content.id, mode, content.size)
-            outcome.merged = outcome.merged if content is later else None
             return True
         is_on_disk = later is outcome.now and later.size <= 2 * max(before.size, after.size) + 1_000_000
-        text = files.read(change.path) if is_on_disk else outcome.merged or self.objects.read(later)
-        old, base = self.objects.read(before), self.objects.read(after)
-        if text is None or old is None or base is None or b"\0" in text + old + base:
-            return False
-        if (merged := diff.merge(base, text, old)) is None:
-            return False
-        outcome.wanted, outcome.merged = FileVersion(blob_id(merged), mode, len(merged)), merged
-        return True
+        text = files.read(change.path) if is_on_disk else self.objects.merged.get(later.id, self.objects.read(later))
+        outcome.wanted = self._merged(self.objects.read(after), text, self.objects.read(before), mode)
+        return outcome.wanted is not None
+
+    def _merged(self, base: bytes | None, one: bytes | None, other: bytes | None, mode: int) -> FileVersion | None:
+        if base is None or one is None or other is None or b"\0" in base + one + other:
+            return None
+        if (text := diff.merge(base, one, other)) is None:
+            return None
+        self.objects.merged[id := blob_id(text)] = text
+        return FileVersion(id, mode, len(text))
+
+    def _rebased(self, step: Step, change: PathChange) -> PathChange:
+        """A change without what it owes to others' commits that stay. With its file named, all of it is meant."""
+        is_lost, before, after = change.path in step.losses, change.before, change.after
+        if (step.is_narrowed and not is_lost) or not (commits := self.git.brought(step, change.path)):
+            return change
+        survivors = self.git.survivors(step)
+        if all(survivors.is_blob(each, blob) if each else not blob for each, blob in zip((before, after), commits)):
+            return PathChange(change.path, after, after, change.whose, change.time)
+        text, base, theirs = map(self.objects.read, (before, *commits))
+        if text and base and theirs and b"\r\n" in text and b"\r" not in base:  # as a checkout converts them
+            base, theirs = base.replace(b"\n", b"\r\n"), theirs.replace(b"\n", b"\r\n")
+        if before and (merged := self._merged(base, text, theirs, (after or before).mode)):
+            return PathChange(change.path, merged, after, change.whose, change.time)
+        # Lost work returns as it was. Anything else is a conflict, which it is if nothing is known of the result.
+        return change if is_lost else PathChange(change.path, before, FileVersion(NOT_COPIED, 0, 0), time=change.time)
 
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
-        needed = {path: each.wanted for path, each in self.files.items() if each.wanted and each.merged is None}
+        needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
         for path, version in zip(needed, self.objects.prefetching(list(needed.values()))):
             if not self.objects.is_sound(version):
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
@@ -236,9 +253,9 @@ class GitPlan:
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
         self._state = functools.cache(repositories.read_state)
         self._present = functools.cache(self._read_present)
-        self._survivors = functools.cache(lambda step: Survivors(step, Objects(store)))
-        self._arrivals = functools.cache(repositories.arrivals)
-        self._under_old_head: dict[str, Step] = {}  # by file, its first step whose HEAD does not come back
+        self.survivors = functools.cache(lambda step: Survivors(step, Objects(store)))
+        self._brought = functools.cache(repositories.brought)
+        self._under_another_head: set[int] = set()  # the steps whose HEAD does not come back
         self.postponed: set[str] = set()  # the paths of the index entries that wait for their HEAD
         for step in reversed(steps):
             self._take(step, is_blocked=step.id in staying)
@@ -256,29 +273,19 @@ class GitPlan:
         if any(is_within(change.path, folder) for folder in (*self.replaced, *trees)):
             return False
         if self._staying and change.path.endswith(os.path.join(os.sep, ".git", "config")):
-            self.problems[change.path] = "it has the settings of branches that stay"
-            return False
+            old, new = (self.survivors(step).objects.read(each) or b"" for each in (change.before, change.after))
+            return new.count(b"[branch ") <= old.count(b"[branch ")  # a branch that stays keeps its upstream
         return change.whose != "git" or step.id not in self._staying or change.path in step.losses
 
-    def brought(self, path: str, earliest: FileVersion | None, last: FileVersion | None) -> Iterator[PathChange]:
-        """What a file got from others' commits that stay, the latest first. Taking these back puts that in again."""
-        step, like = self._under_old_head.get(path), earliest or last
-        if not (step and like and (head := (survivors := self._survivors(step)).head_at(path))):
-            return
-
-        def checked_out(commit: str) -> FileVersion | None:
-            if not (blob := survivors.committed(path, commit)):
-                return None
-            blob = FileVersion(blob.id, like.mode, blob.size)
-            text = survivors.objects.read(blob) or b""
-            if b"\r\n" in survivors.objects.start_of(like) and b"\r" not in text:
-                return FileVersion(CRLF + blob.id, like.mode, blob.size + text.count(b"\n"))
-            return next((each for each in (earliest, last) if each and survivors.is_blob(each, blob)), blob)
-
-        final = "" if head.folder in self.replaced else self._commit_of(head.folder)
-        for old, new in self._arrivals(head.folder, head.before, final) if final and head.before else ():
-            if survivors.committed(path, old) != survivors.committed(path, new):
-                yield PathChange(path, checked_out(new), checked_out(old))
+    def brought(self, step: Step, path: str) -> list[FileVersion | None]:
+        """A file in the commits before and after those that a step brought and that stay. Nothing if it is alike."""
+        if not (step.id in self._under_another_head and (head := self.survivors(step).head_at(path)) and head.before):
+            return []
+        begins_operation = any(repositories.is_of_an_operation(each.path) and each.after for each in step.files)
+        last = self._commit_of(head.folder) if begins_operation else head.after  # a merge may take several calls
+        commits = self._brought(head.folder, head.before, last) if last and last != head.before else ()
+        versions = [self.survivors(step).committed(path, commit) for commit in commits]
+        return versions if versions and versions[0] != versions[1] else []
 
     def _take(self, step: Step, *, is_blocked: bool) -> None:
         # A repository that comes back whole has its refs as they were then.
@@ -310,21 +317,25 @@ class GitPlan:
                 self._report(change, problem)
             else:
                 self._wanted[change.key] = change.before
-        # Under another HEAD, an old index entry or file would reverse the commits between the two.
-        is_head_back = all(self._commit_of(head.folder) == head.before for head in step.heads)
+        if any(self._commit_of(head.folder) != head.before for head in step.heads):
+            self._under_another_head.add(step.id)
         for entry in (each for each in changes if each.kind == "index" and self._is_as(each, each.after)):
-            if not locked and ((is_head_back and not reason) or self._is_lost_work(entry, step)):
-                self._wanted[entry.key] = entry.before
-            else:
+            if locked or (step.id in self._under_another_head and self._reverses_a_commit(entry, step)):
                 self.postponed.add(entry.path)
-        was_git_at_work = step.git or any(head.before != head.after for head in step.heads)
-        if was_git_at_work and not is_head_back and all(map(os.path.isabs, step.losses)):  # lost commits' files return
-            self._under_old_head.update((change.path, step) for change in step.files)
+            else:
+                self._wanted[entry.key] = entry.before
 
-    def _is_lost_work(self, entry: GitChange, step: Step) -> bool:
-        if entry.name not in step.losses or not entry.before:
+    def _reverses_a_commit(self, entry: GitChange, step: Step) -> bool:
+        """Whether HEAD has another version than it had then. Lost work that only the index had returns anyway."""
+        then, now = (self.survivors(step).committed(entry.name, each) for each in ("", self._commit_of(entry.folder)))
+        elsewhere = (then, *(change.before for change in step.files if change.path == entry.name))
+        if (
+            entry.name in step.losses
+            and entry.before
+            and not any(each and each.id in entry.before for each in elsewhere)
+        ):
             return False
-        return not (committed := self._survivors(step).committed(entry.name)) or committed.id not in entry.before
+        return then != now or f" {git.SUBMODULE_MODE} " in f"{entry.before} {entry.after}"
 
     def _take_repository(self, change: GitChange, step: Step) -> None:
         if self._value(change.key) == change.before or change.name in self.problems:

@@ -177,13 +177,13 @@ def read_state(folder: str) -> RepositoryNote:
     return RepositoryNote({"HEAD": head, **({} if is_shared else own)}, stashes, commit)
 
 
-def arrivals(folder: str, first: str, last: str) -> list[tuple[str, str]]:
-    """How HEAD got between two commits, the latest move first: by pulls, merges and switches, but not by committing."""
-    log = ask(folder, "log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--")
-    between = re.search(rf"(?ms)^{last} .*?^{first} ", log)
-    own = re.findall(r"(?m)^(\w+) commit(?::| \(amend\)).*\n(?=(\w+))", between[0] if between else "")
-    bounds = [last, *(commit for pair in own for commit in pair), first]
-    return [(old, new) for new, old in zip(bounds[::2], bounds[1::2]) if old != new]
+def brought(folder: str, first: str, last: str) -> tuple[str, str]:
+    """The two commits that span what HEAD gained on its way, as by a pull or a switch, and not by committing."""
+    way = re.search(rf"(?ms)^{last} .*?^{first} ", ask(folder, "log", "--walk-reflogs", "--format=%H %gs"))
+    own = re.findall(r"(?m)^(\w+) (?:commit:|commit \(amend|revert:)", way[0] if way else "")
+    line = ask(folder, "rev-list", "--first-parent", f"--max-count={len(own) + 1}", last, "--").split()
+    tip = next((commit for commit in line if commit not in own), first)
+    return ask(folder, "merge-base", first, tip).strip() or first, tip
 
 
 def _index_records(folder: str, holder: str) -> set[bytes]:

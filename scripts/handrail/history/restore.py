@@ -130,8 +130,7 @@ def _give_owner(path: str, like: str) -> None:
 
 def _write(path: str, outcome: Outcome, plan: Plan) -> None:
     assert outcome.wanted
-    chunks = plan.objects.chunks(outcome.wanted) if outcome.merged is None else [outcome.merged]
-    folder = os.path.dirname(path)
+    chunks, folder = plan.objects.chunks(outcome.wanted), os.path.dirname(path)
     if os.path.realpath(folder) != folder:
         raise OSError("a folder on its way is now a link")
     _make_folder(folder)

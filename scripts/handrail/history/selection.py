@@ -164,12 +164,15 @@ class Selector:
         return selection
 
     def _only_records(self, turn: list[Step]) -> bool:
-        """Whether a turn only branches, or commits what Claude did earlier. It then goes back with that work."""
+        """Whether a turn has no commit of its own to take back. It then goes back with the work that it recorded."""
+        refs = {(step.id, change.path) for step in turn for change in step.git if change.kind == "ref"}
+        tried = ((number, path) for step in self._steps for number, paths in step.settled for path in paths)
         staged = {change.name for step in turn for change in step.git if change.kind == "index"}
-        earlier = (step for step in self._steps if staged and step.time <= turn[-1].time)
+        if not (refs and staged and refs.isdisjoint(tried)):
+            return True
+        earlier = (step for step in self._steps if step.time <= turn[-1].time)
         makers = {change.path: step for step in earlier for change in step.files if change.path in staged}
-        claudes = (step for step in makers.values() if step.session)
-        return not staged or any(step.turn != turn[0].turn or self._taken_back.get(step.id) for step in claudes)
+        return any(step.session and step.turn != turn[0].turn for step in makers.values())
 
     def _span_of(self, steps: list[Step]) -> list[str]:
         earlier = [0, *(step.id for step in self._steps if step.time < steps[0].time)]
@@ -213,7 +216,8 @@ class Selector:
         if not self._paths:
             return step
         part = step.where(lambda path: any(is_within(path, each) for each in self._paths))
-        return part.only(part.paths, (change for change in part.git if change.kind in ("repository", "index")))
+        part.git, part.is_narrowed = [change for change in part.git if change.kind in ("repository", "index")], True
+        return part
 
     def _remaining(self, step: Step) -> Step:
         part, done = self._within_paths(step), self._taken_back.get(step.id, ())

@@ -123,7 +123,7 @@ class Survivors:
     def committed(self, path: str, commit: str = "") -> FileVersion | None:
         """The version in a commit, by default that which HEAD had before the step."""
         head = self.head_at(path)
-        return self._look_up(head, commit or head.before, path) if head and head.before else None
+        return self._look_up(head, commit or head.before, path) if head and (commit or head.before) else None
 
     def is_staged(self, path: str, version: FileVersion) -> bool:
         head = self.head_at(path)

@@ -81,7 +81,7 @@ def _revert(selection: Selection, context: Context, arguments: Namespace) -> int
     plan = Plan(context.store, selection.steps, context.steps, forced)
     may_ask = not arguments.yes and not arguments.dry_run
     if may_ask and sys.stdin.isatty() and plan.conflicts:
-        agreed = {path for path, outcome in plan.conflicts.items() if _agrees_to(path, outcome, context)}
+        agreed = {path for path in plan.conflicts if _agrees_to(path, plan, context)}
         plan = Plan(context.store, selection.steps, context.steps, agreed)
     actions = [" ".join(action) for action in _actions(plan, context)]
     if is_unforeseen := context.agreed is not None and actions != context.agreed:
@@ -145,7 +145,7 @@ def _actions(plan: Plan, context: Context) -> Iterator[tuple[str, str]]:
         verb = "remove" if not outcome.wanted else "restore" if not outcome.now else "overwrite"
         if outcome.is_forced:
             yield verb, f"{context.shown(path)} (and the later work in it, which is saved first)"
-        elif outcome.merged is not None:
+        elif outcome.wanted and outcome.wanted.id in plan.objects.merged:
             yield "merge", f"{context.shown(path)} (later changes stay)"
         else:
             yield verb, context.shown(path)
@@ -173,18 +173,17 @@ def _git_action(change: GitChange, context: Context) -> tuple[str, str]:
     return "restore" if change.after else "delete", f"{name} at {value(change.after or change.before)}"
 
 
-def print_outcome(path: str, outcome: Outcome, context: Context) -> None:
+def print_outcome(path: str, outcome: Outcome, plan: Plan, context: Context) -> None:
     """A diff from a file as it is to what it would become."""
     print_diff([f"--- {context.shown(path)} (now)", f"+++ {context.shown(path)} (restored)"])
     if context.is_hidden(path):
         print(patches.HIDDEN)
         return
     now = b"" if outcome.now is None else os.fsencode(os.readlink(path)) if outcome.now.is_link else read_small(path)
-    wanted = outcome.merged if outcome.merged is not None else context.objects.read(outcome.wanted)
-    print_diff(patches.hunks(now, wanted if outcome.wanted else b""))
+    print_diff(patches.hunks(now, plan.objects.read(outcome.wanted) if outcome.wanted else b""))
 
 
-def _agrees_to(path: str, outcome: Outcome, context: Context) -> bool:
+def _agrees_to(path: str, plan: Plan, context: Context) -> bool:
     print(coloured(f"{context.shown(path)} has changed since. Taking it back would do this:", "yellow"))
-    print_outcome(path, outcome, context)
+    print_outcome(path, plan.conflicts[path], plan, context)
     return ask(f"Take back {context.shown(path)}?")

@@ -139,7 +139,7 @@ def checkpoints(context: Context, arguments: Namespace) -> int:
         plan = Plan(context.store, selection.steps, context.steps)
         reverts.preview(selection, plan, context, in_full=True)
         for path, outcome in {**plan.files, **plan.conflicts}.items():
-            reverts.print_outcome(path, outcome, context)
+            reverts.print_outcome(path, outcome, plan, context)
         return 0
     listed = [step for step in context.steps if step.is_checkpoint or step.losses or step.reverts]
     if not listed and number is None:
