@@ -17,7 +17,7 @@ from handrail.history import databases, repositories
 from handrail.history.inventory import signature
 from handrail.history.objects import DamagedError, Objects, blob_id, blobs_in
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
-from handrail.history.repositories import SYMBOLIC, Repository, ask, ref_name, with_mirrors
+from handrail.history.repositories import SYMBOLIC, Repository, ask, is_of_an_operation, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
 from handrail.history.survivors import Survivors
@@ -74,7 +74,8 @@ class Plan:
         self.conflicts: dict[str, Outcome] = {}  # with what forcing them would do
         self.problems: dict[str, str] = {}  # what cannot be taken back, and why
         allowed = ((step, change) for step in self.steps for change in step.paths if self.git.allows(step, change))
-        changes = list(self._with_whole_data_folders([self._rebased(step, change) for step, change in allowed]))
+        changes = [change if change.is_folder else self._rebased(step, change) for step, change in allowed]
+        changes = list(self._with_whole_data_folders(changes))
         folders = runs(change for change in changes if change.is_folder)
         self.folders = {path: own[0].before.mode if own[0].before else None for path, own in folders.items()}
         for path, own in runs(change for change in changes if not change.is_folder).items():
@@ -158,19 +159,19 @@ class Plan:
 
     def _rebased(self, step: Step, change: PathChange) -> PathChange:
         """A change without what it owes to others' commits that stay. With its file named, all of it is meant."""
-        is_lost, before, after = change.path in step.losses, change.before, change.after
-        if (step.is_narrowed and not is_lost) or not (commits := self.git.brought(step, change.path)):
+        path, before, after = change.path, change.before, change.after
+        if (step.is_narrowed and path not in step.losses) or not (commits := self.git.brought(step, path)):
             return change
-        survivors = self.git.survivors(step)
-        if all(survivors.is_blob(each, blob) if each else not blob for each, blob in zip((before, after), commits)):
-            return PathChange(change.path, after, after, change.whose, change.time)
+        is_blob = self.git.survivors(step).is_blob
+        if all(is_blob(each, blob) if each else not blob for each, blob in zip((before, after), commits)):
+            return PathChange(path, after, after, change.whose, change.time)
         text, base, theirs = map(self.objects.read, (before, *commits))
         if text and base and theirs and b"\r\n" in text and b"\r" not in base:  # as a checkout converts them
             base, theirs = base.replace(b"\n", b"\r\n"), theirs.replace(b"\n", b"\r\n")
         if before and (merged := self._merged(base, text, theirs, (after or before).mode)):
-            return PathChange(change.path, merged, after, change.whose, change.time)
-        # Lost work returns as it was. Anything else is a conflict, which it is if nothing is known of the result.
-        return change if is_lost else PathChange(change.path, before, FileVersion(NOT_COPIED, 0, 0), time=change.time)
+            return PathChange(path, merged, after, change.whose, change.time)
+        unknown = FileVersion(NOT_COPIED, 0, 0)  # which makes it a conflict. But lost work returns as it was
+        return change if path in step.losses else PathChange(path, before, unknown, change.whose, change.time)
 
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
@@ -255,7 +256,8 @@ class GitPlan:
         self._present = functools.cache(self._read_present)
         self.survivors = functools.cache(lambda step: Survivors(step, Objects(store)))
         self._brought = functools.cache(repositories.brought)
-        self._under_another_head: set[int] = set()  # the steps whose HEAD does not come back
+        # The steps whose HEAD does not come back, and whether each began a merge or the like that later calls ended.
+        self._under_another_head: dict[int, bool] = {}
         self.postponed: set[str] = set()  # the paths of the index entries that wait for their HEAD
         for step in reversed(steps):
             self._take(step, is_blocked=step.id in staying)
@@ -281,8 +283,7 @@ class GitPlan:
         """A file in the commits before and after those that a step brought and that stay. Nothing if it is alike."""
         if not (step.id in self._under_another_head and (head := self.survivors(step).head_at(path)) and head.before):
             return []
-        begins_operation = any(repositories.is_of_an_operation(each.path) and each.after for each in step.files)
-        last = self._commit_of(head.folder) if begins_operation else head.after  # a merge may take several calls
+        last = self._commit_of(head.folder) if self._under_another_head[step.id] else head.after
         commits = self._brought(head.folder, head.before, last) if last and last != head.before else ()
         versions = [self.survivors(step).committed(path, commit) for commit in commits]
         return versions if versions and versions[0] != versions[1] else []
@@ -318,7 +319,7 @@ class GitPlan:
             else:
                 self._wanted[change.key] = change.before
         if any(self._commit_of(head.folder) != head.before for head in step.heads):
-            self._under_another_head.add(step.id)
+            self._under_another_head[step.id] = any(each.after and is_of_an_operation(each.path) for each in step.paths)
         for entry in (each for each in changes if each.kind == "index" and self._is_as(each, each.after)):
             if locked or (step.id in self._under_another_head and self._reverses_a_commit(entry, step)):
                 self.postponed.add(entry.path)
@@ -328,13 +329,10 @@ class GitPlan:
     def _reverses_a_commit(self, entry: GitChange, step: Step) -> bool:
         """Whether HEAD has another version than it had then. Lost work that only the index had returns anyway."""
         then, now = (self.survivors(step).committed(entry.name, each) for each in ("", self._commit_of(entry.folder)))
-        elsewhere = (then, *(change.before for change in step.files if change.path == entry.name))
-        if (
-            entry.name in step.losses
-            and entry.before
-            and not any(each and each.id in entry.before for each in elsewhere)
-        ):
-            return False
+        if entry.name in step.losses and entry.before:
+            elsewhere = (then, *(change.before for change in step.paths if change.path == entry.name))
+            if not any(each and each.id in entry.before for each in elsewhere):
+                return False
         return then != now or f" {git.SUBMODULE_MODE} " in f"{entry.before} {entry.after}"
 
     def _take_repository(self, change: GitChange, step: Step) -> None:
