@@ -11,7 +11,6 @@ import io
 import itertools
 import os
 import stat
-import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -32,7 +31,6 @@ PIECE = 1 << 16  # a larger file is stored in pieces, so that a changed page of 
 DISK_BLOCK = 4096
 
 _WHOLE, _PIECES = b"w", b"p"  # the first byte of an object. The second kind lists the ids of its pieces
-_OPENSSL_FROM = 1 << 18  # below this, importing hashlib takes longer than it saves
 _MOST_BYTES_FETCHED = 16_000_000
 
 
@@ -54,17 +52,9 @@ def blob_id(data: bytes) -> str:
 
 
 def _digest(size: int) -> hashlib._Hash:
-    header = b"blob %d\0" % size
-    if size < _OPENSSL_FROM and "hashlib" not in sys.modules:
-        try:
-            from _sha1 import sha1  # type: ignore[import-not-found]
+    import hashlib  # a snapshot that finds no change does without it
 
-            return sha1(header)  # type: ignore[no-any-return]
-        except ImportError:
-            pass  # this Python was built with OpenSSL's alone
-    import hashlib
-
-    return hashlib.sha1(header, usedforsecurity=False)
+    return hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
 
 
 class Objects:
