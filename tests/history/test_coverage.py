@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from handrail.history import coverage, inventory, scanner, snapshot
+from handrail.history import coverage, inventory, recording, scanner
 from tests.support import posix_only
 from tests.support.sandbox import needs_links, needs_sh
 from tests.support.tracking import Claude, shell
@@ -106,7 +106,7 @@ def test_a_low_disk_shrinks_the_budget(box, claude, monkeypatch):
 def test_copying_that_runs_out_of_time_goes_on_at_the_next_snapshot(box, claude, monkeypatch):
     notes = box.write("notes", WORDS)
     with monkeypatch.context() as hurried:
-        hurried.setattr(snapshot, "STORING_SECONDS", -1)
+        hurried.setattr(recording, "STORING_SECONDS", -1)
         claude.run("true")
     claude.run("rm notes")
     assert [step.actor for step in steps(box)] == ["claude"]

@@ -167,3 +167,14 @@ def test_a_changed_row_costs_a_few_pieces(box, claude):
     assert sum(path.stat().st_size for path in box.stored()) < 1.6 * first
     handrail(box, "rewind", "-y", "app.db")
     assert len(rows(box)) == 2
+
+
+@pytest.mark.parametrize("script", [DELETE, "echo more >> app.db"])
+def test_a_python_that_was_built_without_sqlite_still_saves_and_restores_one(box, claude, monkeypatch, script):
+    with connect(box, table("mine", mode="delete")):
+        pass
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "sqlite3", None)
+        claude.run(script)
+        undo(box, 1)
+    assert rows(box) == ["mine"]

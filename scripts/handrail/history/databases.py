@@ -25,9 +25,12 @@ _LOG_INDEX = "-shm"
 _ROLLBACK = "-journal"
 _JOURNAL_SUFFIXES = (WAL, _LOG_INDEX, _ROLLBACK)
 _BUSY_SECONDS = 1
-_FROZEN = "ro&immutable=1"  # a way to open one that makes no journal
 # A file by which a server's data folder is known: PostgreSQL, MySQL, MongoDB, LevelDB and RocksDB, Redis.
 _DATA_MARKS = ("postgresql.auto.conf", "ibdata1", "WiredTiger", "CURRENT", "appendonly.aof.manifest")
+
+
+class SQLiteError(Exception):
+    """SQLite has refused, or this Python was built without it."""
 
 
 def is_database(path: str) -> bool:
@@ -97,38 +100,39 @@ def restore_in_place(database: str, chunks: Iterable[bytes]) -> bool:
 
 def has_same_rows(database: str, chunks: Iterable[bytes]) -> bool:
     """Whether a database differs from this content only as opening and closing it makes it differ."""
-    import sqlite3
-
     with scratch.file_of(chunks) as earlier, sound_copy(database) as copy:
-        try:
-            with closing(_connect(earlier, _FROZEN)) as one, closing(_connect(copy, _FROZEN)) as other:
-                return all(old == new for old, new in itertools.zip_longest(one.iterdump(), other.iterdump()))
-        except sqlite3.Error:
-            return False
+        with suppress(SQLiteError), opened(earlier) as one, opened(copy) as other:
+            return all(old == new for old, new in itertools.zip_longest(one.iterdump(), other.iterdump()))
+        return False
 
 
 def _transfer(source: str, mode: str, target: str) -> bool:
     """False if one of them is corrupt, or their pages differ in size. Raises BlockingIOError if one is locked."""
-    try:
-        import sqlite3
-    except ImportError:
-        return False  # this Python was built without it
 
     def give_up_if_busy(status: int, remaining: int, total: int) -> None:
         if status in (5, 6):  # SQLITE_BUSY and SQLITE_LOCKED, which Python would retry for ever
             raise BlockingIOError("another program has it locked")
 
-    with suppress(sqlite3.Error), closing(_connect(source, mode)) as reader, closing(_connect(target, "rwc")) as writer:
+    with suppress(SQLiteError), opened(source, mode) as reader, opened(target, "rwc") as writer:
         reader.backup(writer, progress=give_up_if_busy)  # in one step, as each write would restart it
         return True
     return False
 
 
-def _connect(path: str, mode: str) -> sqlite3.Connection:
-    import sqlite3
+@contextmanager
+def opened(path: str, mode: str = "ro&immutable=1") -> Iterator[sqlite3.Connection]:
+    """By default, in a way that makes no journal."""
     from pathlib import Path
 
-    return sqlite3.connect(f"{Path(path).as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)
+    try:
+        import sqlite3
+
+        with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)) as link:
+            yield link
+    except ImportError:
+        raise SQLiteError from None
+    except sqlite3.Error:
+        raise SQLiteError from None
 
 
 def data_folder_of(path: str, changed: Container[str]) -> str:

@@ -6,11 +6,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 
 from handrail.core import scratch
 from handrail.core.annotations import Struct
 from handrail.core.text import listing
+from handrail.history import databases
 from handrail.history.objects import DamagedError
 
 MANY_LINES = 10  # to take out fewer is an ordinary edit
@@ -143,10 +143,8 @@ def _fate_of_table(before: _Table, after: _Table | None) -> str:
 
 def _tables_of(database: Iterable[bytes]) -> dict[str, _Table] | None:
     """None if it cannot be read."""
-    import sqlite3
-
     try:
-        with scratch.file_of(database) as copy, closing(sqlite3.connect(copy)) as connection:
+        with scratch.file_of(database) as copy, databases.opened(copy) as connection:
             connection.text_factory = lambda text: text.decode(errors="replace")
             tables = {}
             for (name,) in connection.execute(_LIST_TABLES).fetchall():
@@ -156,5 +154,5 @@ def _tables_of(database: Iterable[bytes]) -> dict[str, _Table] | None:
                 values = {hash(cell) for row in rows for cell in row if cell and not isinstance(cell, int)}
                 tables[name] = _Table(count, {column[0] for column in rows.description}, list(values))
             return tables
-    except (sqlite3.Error, DamagedError):
+    except (databases.SQLiteError, DamagedError):
         return None

@@ -16,10 +16,9 @@ from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
 from handrail.history.objects import DamagedError, blob_id
 from handrail.history.plan import Outcome, Plan, stamp_of
-from handrail.history.recording import recording
+from handrail.history.recording import Scope, recording
 from handrail.history.records import GitChange, Step, grouped
 from handrail.history.repositories import STASH, SUBMODULES, SYMBOLIC, ids_in, with_mirrors
-from handrail.history.snapshot import Scope
 from handrail.history.store import DAY, HistoryError, Store
 
 _EMPTY_BLOBS = (blob_id(b""), "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813")

@@ -15,9 +15,8 @@ from handrail.history import calls, coverage
 from handrail.history.calls import OpenCall
 from handrail.history.intent import Intent, intent_of, leaves_a_job
 from handrail.history.inventory import Inventory
-from handrail.history.recording import recording
+from handrail.history.recording import Scope, Snapshot, recording
 from handrail.history.records import Step, is_in_git_folder
-from handrail.history.snapshot import Scope, Snapshot
 from handrail.history.store import store_of
 from handrail.host.environment import is_agent_notes
 from handrail.shell import UNKNOWN

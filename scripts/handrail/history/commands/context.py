@@ -21,10 +21,9 @@ from handrail.history.coverage import home_files
 from handrail.history.inventory import listed_files
 from handrail.history.objects import Objects
 from handrail.history.private_files import private_files
-from handrail.history.recording import recording
+from handrail.history.recording import Scope, recording
 from handrail.history.records import Step, is_in_git_folder
 from handrail.history.selection import Selector
-from handrail.history.snapshot import Scope
 from handrail.history.store import HistoryError, Store, follow_move, home_folder, is_too_wide, store_of, work_tree
 from handrail.host.environment import find_project, output_reaches_a_model
 from handrail.host.hidden_files import is_hidden
