@@ -408,6 +408,88 @@ def test_a_rewind_that_brought_pushed_commits_back_can_be_undone(box, claude):
     assert picture(box.project) == after
 
 
+@pytest.mark.parametrize("command", ["git merge topic", "git merge --squash topic"])
+@pytest.mark.usefixtures("origin")
+def test_a_stopped_merge_that_stays_with_a_pull_stays_whole(box, claude, command):
+    shell(box, f"git switch -qc topic; {MINE}; echo new > new.py; git add new.py; git commit -qam Topic; git switch -")
+    colleague(box)
+    claude.call(f"git pull -q && {command} || true")
+    stopped = picture(box.project)
+    handrail(box, "rewind", "-y", status=1)
+    assert picture(box.project) == stopped
+
+
+def test_a_branch_does_not_move_under_a_merge_that_the_user_has_begun(box, claude):
+    shell(box, "git switch -qc topic; echo 1 >> old.py; git commit -qam Topic; git switch -")
+    claude.call(f"{CLAUDES} && git commit -qam Work")
+    shell(box, "git merge --no-commit topic")
+    assert "a merge has begun since" in handrail(box, "rewind", "-y", status=1)
+    assert box.git("log", "-1", "--format=%s") == "Work"
+
+
+@pytest.mark.parametrize("command", [f"{CLAUDES} && git add app.py", "git mv app.py main.py", "git rm -q app.py"])
+@pytest.mark.usefixtures("origin")
+def test_what_was_staged_on_top_of_a_pull_is_unstaged(box, claude, command):
+    colleague(box)
+    claude.call(f"git pull -q && {command}")
+    handrail(box, "rewind", "-y", status=1)
+    assert box.git("status", "--short") == "?? notes.md"
+
+
+@pytest.mark.usefixtures("origin")
+def test_a_switch_that_stays_brings_no_line_of_the_old_branch_along(box, claude):
+    shell(box, "git switch -qc topic; sed -i 's/line 5/topic/' app.py; git commit -qam Topic")
+    colleague(box)
+    claude.call(f"git switch -q main && git pull -q && {CLAUDES}")
+    handrail(box, "rewind", "-y", status=1)
+    assert changed(box) == ""
+
+
+@pytest.mark.usefixtures("origin")
+def test_a_folder_does_not_name_the_files_that_a_pull_brought(box, claude):
+    colleague(box)
+    claude.call("git pull -q")
+    claude.call(CLAUDES)
+    handrail(box, "rewind", "-y", ".")
+    assert changed(box) == ""
+
+
+@pytest.mark.parametrize(
+    "commands", [["git commit -qam Release && git tag v1"], ["git commit -qam Release", "git tag v1"]]
+)
+@pytest.mark.usefixtures("origin")
+def test_an_unpushed_release_on_top_of_a_pull_goes(box, claude, commands):
+    colleague(box)
+    for command in ("git pull -q", CLAUDES, *commands):
+        claude.call(command)
+    handrail(box, "rewind", "-y", status=1)
+    assert (box.git("tag"), box.git("log", "-1", "--format=%s")) == ("", "More")
+
+
+@pytest.mark.parametrize(
+    ("name", "commands"),
+    [("app.log", ["git stash -u", "git stash pop"]), ("dist/a.js", ["rm -r dist && git commit -qam Work"])],
+)
+def test_a_log_or_output_that_is_written_again_holds_up_nothing(box, claude, name, commands):
+    box.commit({".gitignore": "dist\n"})
+    box.write(name, "old\n")
+    before = picture(box.project)
+    for command in (CLAUDES, *commands):
+        claude.call(command)
+    box.write(name, "new\n")
+    handrail(box, "rewind", "-y")
+    box.write(name, "old\n")
+    assert picture(box.project) == before
+
+
+def test_the_diff_passes_over_a_turn_that_only_commits(box, claude):
+    claude.call(CLAUDES)
+    shell(box, MINE)
+    claude.prompt()
+    claude.call("git commit -qam Work")
+    assert "+Claude" in handrail(box, "diff")
+
+
 GIT_WORK = (
     *("git add -u", "git commit -qam Work", "git commit -qam Work", "git pull -q --no-rebase --no-edit"),
     *("git pull -q --rebase --autostash", "git push -q", "git stash -q", "git stash pop -q"),

@@ -15,9 +15,19 @@ from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases, repositories
 from handrail.history.inventory import signature
-from handrail.history.objects import DamagedError, Objects, blob_id, blobs_in
-from handrail.history.records import NOT_COPIED, FileVersion, GitChange, GitKind, PathChange, Step, runs, taken_back
-from handrail.history.repositories import SYMBOLIC, Repository, ask, is_of_an_operation, ref_name, with_mirrors
+from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in
+from handrail.history.records import (
+    NOT_COPIED,
+    FileVersion,
+    GitChange,
+    GitKind,
+    HeadPosition,
+    PathChange,
+    Step,
+    runs,
+    taken_back,
+)
+from handrail.history.repositories import SYMBOLIC, Repository, ask, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
 from handrail.history.survivors import Survivors
@@ -38,7 +48,7 @@ class Outcome(Struct):
 class Plan:
     """Takes back `steps`, out of the whole `history`. The `forced` paths go back even over later work."""
 
-    def __init__(self, store: Store, steps: list[Step], history: Sequence[Step], forced: Container[str] = ()) -> None:
+    def __init__(self, store: Store, steps: list[Step], history: list[Step], forced: Container[str] = ()) -> None:
         self.steps = steps
         self.objects = Objects(store, is_dry=True)
         self._history = history
@@ -46,7 +56,7 @@ class Plan:
         # A step's commits and its files go back together or not at all, so each that stays calls for another round.
         staying: set[int] = set()
         while True:
-            self.git = GitPlan(store, steps, history, staying, forced)
+            self.git = GitPlan(self.objects, steps, history, staying, forced)
             self._plan_paths()
             left = self.conflicts.keys() | self.problems.keys()
             blocked = {step.id for step in steps if step.git and any(each.path in left for each in step.files)}
@@ -73,7 +83,10 @@ class Plan:
         self.files: dict[str, Outcome] = {}
         self.conflicts: dict[str, Outcome] = {}  # with what forcing them would do
         self.problems: dict[str, str] = {}  # what cannot be taken back, and why
-        allowed = ((step, change) for step in self.steps for change in step.paths if self.git.allows(step, change))
+        allowed = [(step, change) for step in self.steps for change in step.paths if self.git.allows(step, change)]
+        edits = ((step, change) for step, change in allowed if change.before and change.after)
+        texts = (each for step, change in edits for each in (change.before, *self.git.brought(step, change.path)))
+        self.objects.fetch(each for each in texts if each and each.size <= PIECE)  # at one go, for the merges
         changes = [change if change.is_folder else self._rebased(step, change) for step, change in allowed]
         changes = list(self._with_whole_data_folders(changes))
         folders = runs(change for change in changes if change.is_folder)
@@ -160,7 +173,7 @@ class Plan:
     def _rebased(self, step: Step, change: PathChange) -> PathChange:
         """A change without what it owes to others' commits that stay. With its file named, all of it is meant."""
         path, before, after = change.path, change.before, change.after
-        if (step.is_narrowed and path not in step.losses) or not (commits := self.git.brought(step, path)):
+        if (path in step.named and path not in step.losses) or not (commits := self.git.brought(step, path)):
             return change
         is_blob = self.git.survivors(step).is_blob
         if all(is_blob(each, blob) if each else not blob for each, blob in zip((before, after), commits)):
@@ -239,12 +252,12 @@ class GitPlan:
     """
 
     def __init__(
-        self, store: Store, steps: list[Step], history: Sequence[Step], staying: Container[int], forced: Container[str]
+        self, objects: Objects, steps: list[Step], history: list[Step], staying: Container[int], forced: Container[str]
     ) -> None:
         self.problems: dict[str, str] = {}
         self.left_behind: list[tuple[str, str]] = []  # by git folder, the old commits that a problem's text names
         self.tops = {head.folder: head.top for step in steps for head in step.heads}  # by git folder
-        self._store = store
+        self._store = objects.store
         self._history = history
         self._forced = forced
         self._steps = steps
@@ -254,10 +267,9 @@ class GitPlan:
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
         self._state = functools.cache(repositories.read_state)
         self._present = functools.cache(self._read_present)
-        self.survivors = functools.cache(lambda step: Survivors(step, Objects(store)))
-        self._brought = functools.cache(repositories.brought)
-        # The steps whose HEAD does not come back, and whether each began a merge or the like that later calls ended.
-        self._under_another_head: dict[int, bool] = {}
+        self.survivors = functools.cache(lambda step: Survivors(step, objects))
+        self._span = functools.cache(self._find_span)
+        self._held: set[int] = set()  # the steps whose HEAD does not come back
         self.postponed: set[str] = set()  # the paths of the index entries that wait for their HEAD
         for step in reversed(steps):
             self._take(step, is_blocked=step.id in staying)
@@ -280,13 +292,20 @@ class GitPlan:
         return change.whose != "git" or step.id not in self._staying or change.path in step.losses
 
     def brought(self, step: Step, path: str) -> list[FileVersion | None]:
-        """A file in the commits before and after those that a step brought and that stay. Nothing if it is alike."""
-        if not (step.id in self._under_another_head and (head := self.survivors(step).head_at(path)) and head.before):
-            return []
-        last = self._commit_of(head.folder) if self._under_another_head[step.id] else head.after
-        commits = self._brought(head.folder, head.before, last) if last and last != head.before else ()
-        versions = [self.survivors(step).committed(path, commit) for commit in commits]
+        """A file before and after the commits that a step brought and that stay. Nothing if it is alike."""
+        head = self.survivors(step).head_at(path) if step.id in self._held else None
+        versions = [self.survivors(step).committed(path, each) for each in self._span(step, head)] if head else []
         return versions if versions and versions[0] != versions[1] else []
+
+    def _find_span(self, step: Step, head: HeadPosition) -> Sequence[str]:
+        is_unfinished = any(each.after and repositories.is_of_an_operation(each.path) for each in step.paths)
+        last = self._commit_of(head.folder) if is_unfinished else head.after  # a merge may take several calls
+        if not last or head.before in ("", last):
+            return ()
+        tip = repositories.before_own_commits(head.folder, head.before, last)
+        # What an amend, a reset or a rebase leaves behind is still the user's work. Another branch's is not.
+        is_switch = any(each.key == ("ref", head.folder, "HEAD") for each in step.git)
+        return "" if is_switch else ask(head.folder, "merge-base", head.before, tip).strip(), tip
 
     def _take(self, step: Step, *, is_blocked: bool) -> None:
         # A repository that comes back whole has its refs as they were then.
@@ -319,21 +338,25 @@ class GitPlan:
             else:
                 self._wanted[change.key] = change.before
         if any(self._commit_of(head.folder) != head.before for head in step.heads):
-            self._under_another_head[step.id] = any(each.after and is_of_an_operation(each.path) for each in step.paths)
+            self._held.add(step.id)
+        staying = {change.path for change in step.paths if reason and change.whose == "git"} - step.losses.keys()
         for entry in (each for each in changes if each.kind == "index" and self._is_as(each, each.after)):
-            if locked or (step.id in self._under_another_head and self._reverses_a_commit(entry, step)):
+            if not locked and entry.name not in staying:
+                self._wanted[entry.key] = self._staged(entry, step) if step.id in self._held else entry.before
+            if self._value(entry.key) != entry.before:
                 self.postponed.add(entry.path)
-            else:
-                self._wanted[entry.key] = entry.before
 
-    def _reverses_a_commit(self, entry: GitChange, step: Step) -> bool:
-        """Whether HEAD has another version than it had then. Lost work that only the index had returns anyway."""
+    def _staged(self, entry: GitChange, step: Step) -> str | None:
+        """An index entry under another HEAD, where the old one may stage the reversal of a commit."""
         then, now = (self.survivors(step).committed(entry.name, each) for each in ("", self._commit_of(entry.folder)))
-        if entry.name in step.losses and entry.before:
-            elsewhere = (then, *(change.before for change in step.paths if change.path == entry.name))
-            if not any(each and each.id in entry.before for each in elsewhere):
-                return False
-        return then != now or f" {git.SUBMODULE_MODE} " in f"{entry.before} {entry.after}"
+        flag, mode, *_ = (entry.after or entry.before or "").split()
+        if then == now or mode == git.SUBMODULE_MODE:
+            return entry.after if mode == git.SUBMODULE_MODE else entry.before
+        if (then and then.id) == (entry.before and entry.before.split()[2]):  # nothing was staged, so nothing is
+            return f"{flag} {mode} {now.id} 0" if now else None
+        in_file = (each.before.id for each in step.paths if each.path == entry.name and each.before)
+        is_only_copy = entry.name in step.losses and not any(id in (entry.before or "") for id in in_file)
+        return entry.before if is_only_copy else entry.after
 
     def _take_repository(self, change: GitChange, step: Step) -> None:
         if self._value(change.key) == change.before or change.name in self.problems:
@@ -367,6 +390,9 @@ class GitPlan:
         present = [head for head in moved if not self._wanted.get(("repository", head.folder, head.folder))]
         if any(self._commit_of(head.folder) != head.after for head in present):
             return "HEAD has moved since"
+        merges = filter(os.path.exists, (os.path.join(head.folder, "MERGE_HEAD") for head in present))
+        if any(all(path not in each.touched for each in self._steps) for path in merges):
+            return "a merge has begun since"
         has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
         if not moved and not has_switched and self._is_checked_out(change):
             return "it has been checked out since"
@@ -375,21 +401,21 @@ class GitPlan:
         return self._lacks(change)
 
     def _was_pushed(self, change: GitChange, step: Step) -> bool:
-        """Whether going back would drop commits that the step only fetched, or that were pushed since it made them.
+        """Whether going back would drop commits that the step only fetched, or that were pushed since it made them."""
 
-        git does not note that a tag was pushed, so a tag goes by the commits that all the steps have brought.
-        """
-        if not change.after or not change.name.startswith(("refs/heads/", "refs/tags/")):
-            return False
-        is_tag = change.name.startswith("refs/tags/")
-        heads = (head for each in (self._steps if is_tag else [step]) for head in each.heads)
-        base = change.before or next((head.before for head in heads if is_within(head.folder, change.folder)), "")
-        is_new_branch = not change.before and not is_tag  # as when a switch makes one for a remote's
-        is_diverged = base and (is_new_branch or self._ask(change, "rev-list", "-1", base, "--not", change.after, "--"))
-        made_since = [f"--since={int(step.started)} +0000"] if is_diverged else []
-        count = ["rev-list", "--count", *made_since, change.after, "--not", *filter(None, [base])]
-        added, unpushed = self._ask(change, *count, "--"), self._ask(change, *count, "--remotes", "--")
-        return bool(added and unpushed) and added != unpushed
+        def has_any(since: Step, *, only_made: bool) -> bool:
+            base = change.before or next((each.before for each in since.heads if is_within(each.folder, folder)), "")
+            only_made = bool(base and (only_made or self._ask(change, "rev-list", "-1", base, "--not", tip, "--")))
+            made_since = [f"--since={int(since.started)} +0000"] if only_made else []
+            count = ["rev-list", "--count", *made_since, tip, "--not", *filter(None, [base])]
+            added, unpushed = self._ask(change, *count, "--"), self._ask(change, *count, "--remotes", "--")
+            return bool(added and unpushed) and added != unpushed
+
+        folder, tip = change.folder, change.after or ""
+        if change.name.startswith("refs/tags/"):  # git does not note that one was pushed, so it goes by its commit
+            first = next(each for each in self._steps if each.git)
+            return has_any(step, only_made=False) or has_any(first, only_made=True)
+        return change.name.startswith("refs/heads/") and has_any(step, only_made=not change.before)
 
     def _is_checked_out(self, change: GitChange) -> bool:
         folders = [change.folder, *files.paths_in(os.path.join(change.folder, "worktrees"))]

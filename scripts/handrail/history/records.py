@@ -119,7 +119,7 @@ class Step:
     is_finished = False  # whether the call's end was reported, or the revert left nothing to do
     is_checkpoint = False  # whether the guard foresaw a loss
     was_refused = False
-    is_narrowed = False  # whether this is only the part at some paths that the user has named
+    named: Sequence[str] = ()  # of a part that is to be taken back, the paths by which the user has chosen it
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
     origin = ""  # of an imported step, what it was made from
     settled: Sequence[tuple[int, list[str]]] = ()  # of a revert: by step, the paths of the changes that it was about

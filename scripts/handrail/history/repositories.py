@@ -177,13 +177,12 @@ def read_state(folder: str) -> RepositoryNote:
     return RepositoryNote({"HEAD": head, **({} if is_shared else own)}, stashes, commit)
 
 
-def brought(folder: str, first: str, last: str) -> tuple[str, str]:
-    """The two commits that span what HEAD gained on its way, as by a pull or a switch, and not by committing."""
+def before_own_commits(folder: str, first: str, last: str) -> str:
+    """Where a pull, a switch or the like took HEAD on its way between two commits, as its reflog tells."""
     way = re.search(rf"(?ms)^{last} .*?^{first} ", ask(folder, "log", "--walk-reflogs", "--format=%H %gs"))
     own = re.findall(r"(?m)^(\w+) (?:commit:|commit \(amend|revert:)", way[0] if way else "")
     line = ask(folder, "rev-list", "--first-parent", f"--max-count={len(own) + 1}", last, "--").split()
-    tip = next((commit for commit in line if commit not in own), first)
-    return ask(folder, "merge-base", first, tip).strip() or first, tip
+    return next((commit for commit in line if commit not in own), first)
 
 
 def _index_records(folder: str, holder: str) -> set[bytes]:

@@ -188,11 +188,12 @@ class Selector:
             return None if self._destroyed(change, step) and not has_new_text else _IN_DOUBT
         if whose not in ("live", "output") or change.path in step.losses:
             return None
-        data_folder, after = data_folder_of(change.path, ()), change.after
-        is_named = change.path in self._paths or data_folder in self._paths  # `.` names neither
+        path, after, data_folder = change.path, change.after, data_folder_of(change.path, ())
+        is_named = path in self._paths or data_folder in self._paths  # `.` names neither
         # What a stash or a switch took away must come back, as the stash or the branch may go.
-        is_put_away = step.git and (not after or self._survivors(step).is_committed(change.path, after))
-        return None if is_named or (is_put_away and not data_folder) else _LIVE if whose == "live" else _OUTPUT
+        is_put_away = step.git and not data_folder and (not after or self._survivors(step).is_committed(path, after))
+        is_meant = is_named or (is_put_away and self._objects.put_file(path) == after)
+        return None if is_meant else _LIVE if whose == "live" else _OUTPUT
 
     def _select(self, title: str, steps: list[Step], policy: Policy, again: list[str]) -> Selection:
         selection = Selection(title, [], kept={}, again=again)
@@ -216,7 +217,7 @@ class Selector:
         if not self._paths:
             return step
         part = step.where(lambda path: any(is_within(path, each) for each in self._paths))
-        part.git, part.is_narrowed = [change for change in part.git if change.kind in ("repository", "index")], True
+        part.git, part.named = [change for change in part.git if change.kind in ("repository", "index")], self._paths
         return part
 
     def _remaining(self, step: Step) -> Step:

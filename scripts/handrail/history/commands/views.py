@@ -115,7 +115,7 @@ def show(context: Context, arguments: Namespace) -> int:
 def diff(context: Context, arguments: Namespace) -> int:
     """Show what a step did, or Claude's last turn that changed files, as a unified diff."""
     number, paths = context.number_and_paths(arguments.paths)
-    selector = Selector(context.steps, context.objects, paths, force=True)
+    selector = Selector([step.only(step.paths, ()) for step in context.steps], context.objects, paths, force=True)
     selection = reverts.turns_of(selector, context, arguments) if number is None else selector.undoing(number)
     if not selection.steps:
         print(f"No turn has changed files {'there' if paths else 'here'}.", file=sys.stderr, flush=True)
