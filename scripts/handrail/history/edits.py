@@ -32,7 +32,7 @@ _FILES_FROM_ELSEWHERE = rf"\bxargs\b[^\n|]*{_STREAM_EDITOR}|{_STREAM_EDITOR}[^\n
 
 
 def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = False) -> list[Edit]:
-    """The call's edits to the wanted files. One whose new text Claude did not write has `before == after`.
+    """The wanted edits of a call that `reports_edits`. One whose new text Claude did not write has `before == after`.
 
     They are what track-changes saw. Without that hook, they are what the host reports. Where that lacks a file's
     earlier text, the file is left out, unless git's index may serve as an `estimate`.
@@ -41,8 +41,6 @@ def reported(event: Event, wanted: Callable[[str], bool], *, estimate: bool = Fa
     def is_wanted(path: str) -> bool:
         return bool(is_within(path, event.project) or find_repository(path)) and wanted(path)
 
-    if any(edit.cell is not None for edit in event.tool.edits):
-        return []
     if any(edit.is_new or edit.previous_text is not None for edit in event.tool.edits):
         earlier = _told(event, is_wanted)
     elif step := calls.step_of(event):

@@ -36,7 +36,7 @@ def _file_diff(
     before: FileVersion | None, after: FileVersion | None, name: str, objects: Objects | None, keep_crlf: bool
 ) -> Iterator[str]:
     old_name, new_name = (_quoted(f"{side}/{name.lstrip('/')}") for side in "ab")
-    old_mode, new_mode = _git_mode(before), _git_mode(after)
+    old_mode, new_mode = (_git_mode(version) if version else "" for version in (before, after))
     if before and after and (before.id, old_mode) == (after.id, new_mode):  # git has no form for this
         yield f"# {printable(name)} now has mode {stat.S_IMODE(after.mode):o}."
         return
@@ -80,7 +80,5 @@ def _quoted(name: str) -> str:
     return '"' + "".join(plain.get(byte, f"\\{byte:03o}") for byte in os.fsencode(name)) + '"'
 
 
-def _git_mode(version: FileVersion | None) -> str:
-    if version is None:
-        return ""
+def _git_mode(version: FileVersion) -> str:
     return "120000" if version.is_link else "100755" if version.mode & stat.S_IXUSR else "100644"

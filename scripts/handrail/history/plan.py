@@ -27,7 +27,7 @@ from handrail.history.records import (
     runs,
     taken_back,
 )
-from handrail.history.repositories import SYMBOLIC, Repository, ask, ref_name, with_mirrors
+from handrail.history.repositories import SYMBOLIC, Repository, ask, read_state, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
 from handrail.history.survivors import Survivors
@@ -265,7 +265,6 @@ class GitPlan:
         self._reasons: dict[str, str] = {}  # why a ref stays. The latest step's is the real one
         self._staying: set[int] = set()
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
-        self._state = functools.cache(repositories.read_state)
         self._present = functools.cache(self._read_present)
         self.survivors = functools.cache(lambda step: Survivors(step, objects))
         self._span = functools.cache(self._find_span)
@@ -305,7 +304,7 @@ class GitPlan:
         tip = repositories.before_own_commits(head.folder, head.before, last)
         # What an amend, a reset or a rebase leaves behind is still the user's work. Another branch's is not.
         is_switch = any(each.key == ("ref", head.folder, "HEAD") for each in step.git)
-        return "" if is_switch else ask(head.folder, "merge-base", head.before, tip).strip(), tip
+        return head.before if is_switch else ask(head.folder, "merge-base", head.before, tip).strip(), tip
 
     def _take(self, step: Step, *, is_blocked: bool) -> None:
         # A repository that comes back whole has its refs as they were then.
@@ -350,7 +349,7 @@ class GitPlan:
         """An index entry under another HEAD, where the old one may stage the reversal of a commit."""
         then, now = (self.survivors(step).committed(entry.name, each) for each in ("", self._commit_of(entry.folder)))
         flag, mode, *_ = (entry.after or entry.before or "").split()
-        if then == now or mode == git.SUBMODULE_MODE:
+        if then == now:  # a submodule's commit is no blob, so nothing is known of it
             return entry.after if mode == git.SUBMODULE_MODE else entry.before
         if (then and then.id) == (entry.before and entry.before.split()[2]):  # nothing was staged, so nothing is
             return f"{flag} {mode} {now.id} 0" if now else None
@@ -461,6 +460,6 @@ class GitPlan:
         try:
             if kind == "index":
                 return repositories.read_index(folder, self.tops.get(folder, ""))
-            return self._state(folder).refs if kind == "ref" else self._state(folder).stashes
+            return read_state(folder).refs if kind == "ref" else read_state(folder).stashes
         except git.GitError:
             return {}

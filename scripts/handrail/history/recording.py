@@ -24,7 +24,6 @@ from handrail.history.repositories import TOO_LARGE, Repository
 from handrail.history.scanner import Scan
 from handrail.history.store import DAY, Store, follow_move, is_too_wide, store_of
 
-TOO_WIDE = "it holds a whole home folder"
 STORING_SECONDS = 6  # copying goes on at the next snapshot
 
 _ROOT_SECONDS = 3600  # how long a path outside any work tree stays covered after a call needed it
@@ -150,7 +149,7 @@ class Snapshot:
         """What has no copy, and why."""
         gaps = {path: why for inventory in self._inventories for path, why in inventory.gaps.items() if why}
         gaps.update({folder: TOO_LARGE for folder, each in self._repositories.items() if each.now.lacks})
-        return gaps | {folder: TOO_WIDE for folder in self._scope.folders if is_too_wide(folder)}
+        return gaps | dict.fromkeys(filter(is_too_wide, self._scope.folders), "it holds a whole home folder")
 
 
 class Recorder:
@@ -168,8 +167,7 @@ class Recorder:
         """`ending` is a call that has just ended, and so certainly ran."""
         with git.TimeLimit(DAY if scope.at_any_size else _GIT_SECONDS):
             snapshot = Snapshot(self.store, self._config, scope)
-            if snapshot.paths or snapshot.git:
-                self._hand_out(snapshot, ending, ran_from)
+            self._hand_out(snapshot, ending, ran_from)
         snapshot.save()
         for call in self.calls if scope.folders else ():
             if call.step.started < snapshot.time - DAY:
@@ -187,8 +185,7 @@ class Recorder:
         for change in step.paths:
             change.whose = "named"
         snapshot.paths, snapshot.git = [each for each in snapshot.paths if each.whose != "named"], []
-        if snapshot.paths:
-            self._hand_out(snapshot, None, 0)
+        self._hand_out(snapshot, None, 0)
         if step.paths or step.git:
             self.store.append(step)
         snapshot.save()

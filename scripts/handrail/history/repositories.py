@@ -226,9 +226,8 @@ class GitMirror:
 
     def update(self, objects: Objects, budget: float) -> list[str]:
         """Returns the objects that did not fit. A copy is safer than a hard link, which a write in place damages."""
-        for name in self.gone:
-            if not is_object(name):
-                files.remove(os.path.join(self.path, name))
+        for name in (name for name in self.gone if not is_object(name)):
+            files.remove(os.path.join(self.path, name))
         lacking = []
         # Unpushed work is mostly in small files, so those get the room for copies.
         for name in sorted(self.due, key=lambda name: (is_object(name), self.live[name].st_size)):

@@ -71,10 +71,9 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
         if not os.path.islink(folder) and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
             with attempt(folder):
                 os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
-    for path, outcome in plan.files.items():
-        if outcome.wanted is None:
-            with attempt(path):
-                _remove(path)
+    for path in (path for path, outcome in plan.files.items() if outcome.wanted is None):
+        with attempt(path):
+            _remove(path)
     for folder in sorted(plan.folders, reverse=True):
         if plan.folders[folder] is None and not os.path.islink(folder):
             with contextlib.suppress(OSError):  # it has something else in it

@@ -81,9 +81,9 @@ class Selector:
         """
         steps = [self._remaining(_as_foreseen(step)) for step in reversed(self._steps) if not step.reverts]
         steps.sort(key=lambda step: not is_within(step.checkout or checkout, checkout))
-        for harm in (self._told_losses, self._lost_work, self._anything_destroyed):
+        for harm in (lambda step: step.losses.keys() & step.names, self._lost_work, self._anything_destroyed):
             for step in steps:
-                if not (names := harm(step)):
+                if not (names := sorted(harm(step))):
                     continue
                 if step.actor == "user":  # their other changes of that time have nothing to do with it
                     gone = [each for each in step.paths if each.path in names or (each.is_folder and not each.after)]
@@ -92,9 +92,6 @@ class Selector:
                     yield Selection(_title(step), [part], kept={}, again=again), names
                 else:
                     yield self.undoing(step.id), names
-
-    def _told_losses(self, step: Step) -> list[str]:
-        return [name for name in step.names if name in step.losses]
 
     def _lost_work(self, step: Step) -> list[str]:
         """What a step deleted or overwrote of unsaved work, other than by an edit tool."""
