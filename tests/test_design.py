@@ -14,7 +14,7 @@ from handrail.cli.install import sources
 from handrail.config import Config
 from handrail.core.registry import HOOKS
 from handrail.host.claude_code import EVENTS, TOOLS
-from tests.support import ROOT
+from tests.support import ROOT, installed
 
 PACKAGE = ROOT / "scripts" / "handrail"
 MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in sorted(PACKAGE.rglob("*.py"))}
@@ -85,6 +85,14 @@ def test_a_class_name_has_one_meaning():
 def test_the_wheel_ships_every_script():
     shipped = re.findall(r'(?m)^"scripts/(\w+\.py)" = ', (ROOT / "pyproject.toml").read_text())
     assert sorted(shipped) == sorted(path.name for path in ROOT.glob("scripts/*.py"))
+
+
+def test_the_oldest_python_can_read_every_script():
+    """The linter lets some newer syntax pass."""
+    code = "import ast, sys\nfor path in sys.argv[1:]: ast.parse(open(path, 'rb').read(), path)"
+    command = [installed("oldest/bin/python3.9"), "-c", code, *ROOT.glob("scripts/**/*.py")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_no_hook_imports_another():

@@ -167,8 +167,8 @@ class Plan:
             return None
         if (text := diff.merge(base, one, other)) is None:
             return None
-        self.objects.merged[id := blob_id(text)] = text
-        return FileVersion(id, mode, len(text))
+        self.objects.merged[blob_id(text)] = text
+        return FileVersion(blob_id(text), mode, len(text))
 
     def _rebased(self, step: Step, change: PathChange) -> PathChange:
         """A change without what it owes to others' commits that stay. With its file named, all of it is meant."""
