@@ -107,7 +107,8 @@ def show(context: Context, arguments: Namespace) -> int:
         raise HistoryError(f"{name} did not exist then.")
     if not context.objects.is_sound(version):
         raise HistoryError(f"there is no copy of {name} as it was then.")
-    sys.stdout.buffer.writelines(context.objects.chunks(version))
+    for chunk in context.objects.chunks(version):
+        sys.stdout.buffer.write(chunk)
     return 0
 
 
