@@ -11,9 +11,11 @@ import io
 import itertools
 import os
 import stat
+import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from handrail.core import files, git
 from handrail.history import databases
@@ -52,7 +54,10 @@ def blob_id(data: bytes) -> str:
 
 
 def _digest(size: int) -> hashlib._Hash:
-    import hashlib  # a snapshot that finds no change does without it
+    if size <= 4 * PIECE and "hashlib" not in sys.modules:  # loading OpenSSL would add a tenth to a hook's time
+        with suppress(ImportError):  # some Pythons are built with OpenSSL's alone
+            return __import__("_sha1").sha1(b"blob %d\0" % size)  # type: ignore[no-any-return]
+    import hashlib
 
     return hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
 
@@ -139,24 +144,21 @@ class Objects:
         return [version.id, *stored[1:].decode().split()] if stored and stored.startswith(_PIECES) else [version.id]
 
     def _unpack(self, id: str) -> bytes | None:
-        try:
+        with suppress(OSError, zlib.error):
             return zlib.decompress(files.read(self.path(id)))
-        except (OSError, zlib.error):
-            return None
+        return None
 
     def read(self, version: FileVersion | None) -> bytes | None:
         """None if there is no file, no sound copy, or more than `LARGEST_READ` of it."""
-        try:
+        with suppress(DamagedError):
             return b"".join(self.chunks(version)) if version and version.size <= LARGEST_READ else None
-        except DamagedError:
-            return None
+        return None
 
     def start_of(self, version: FileVersion) -> bytes:
         """Enough to tell a file's kind. Nothing if it has no sound copy."""
-        try:
+        with suppress(DamagedError):
             return next(self.chunks(version), b"")[:PIECE]
-        except DamagedError:
-            return b""
+        return b""
 
     def chunks(self, version: FileVersion) -> Iterator[bytes]:
         """The content is checked against its id, so it may be the end of the stream that raises DamagedError."""
@@ -187,10 +189,9 @@ class Objects:
         return os.path.exists(self.path(version.id))
 
     def is_sound(self, version: FileVersion) -> bool:
-        try:
+        with suppress(DamagedError):
             return sum(map(len, self.chunks(version))) == version.size
-        except DamagedError:
-            return False
+        return False
 
     def same(self, one: FileVersion | None, other: FileVersion | None) -> bool:
         """Whether two versions are alike, though git may know the content of one by another kind of id."""
@@ -200,10 +201,9 @@ class Objects:
 
     def own_id(self, version: FileVersion) -> str:
         dry = Objects(self.store, is_dry=True)
-        try:
+        with suppress(DamagedError):
             return version.id if len(version.id) == 40 else dry.put_chunks(version.size, self.chunks(version))
-        except DamagedError:
-            return version.id
+        return version.id
 
     def prefetching(self, versions: list[FileVersion]) -> Iterator[FileVersion]:
         """The same versions, with those that git has fetched ahead in batches."""
@@ -242,10 +242,9 @@ class Objects:
 
 def read_small(path: str) -> bytes | None:
     """As `Objects.read`, for a file as it is now."""
-    try:
+    with suppress(OSError):
         return files.read(path) if os.path.isfile(path) and os.path.getsize(path) <= LARGEST_READ else None
-    except OSError:
-        return None
+    return None
 
 
 def blobs_in(folder: str, ids: Iterable[str]) -> dict[str, bytes]:
