@@ -50,11 +50,14 @@ def may_write(event: Event) -> bool:
 def before_call(event: Event, config: Config) -> Response | None:
     """Whatever has changed since the last snapshot is the user's step. What does not fit is said once."""
     from handrail.history import watching
-    from handrail.hooks.changes import notices
 
     calls.note_tracking(event)
     snapshot = watching.begin(event, config)
-    return notices.about_gaps(gaps, event) if snapshot and (gaps := snapshot.gaps()) else None
+    if not snapshot or not (gaps := snapshot.gaps()):
+        return None
+    from handrail.hooks.changes import notices
+
+    return notices.about_gaps(gaps, event)
 
 
 def after_call(event: Event, config: Config) -> Response | None:
@@ -98,9 +101,12 @@ def tell_of_losses(call: OpenCall, event: Event, config: Config) -> Response | N
     if not any(change.before for change in call.step.files) and not call.step.git:
         return None
     from handrail.history import losses
-    from handrail.hooks.changes import notices
 
     losses.mark(call, event, config)
+    if not call.step.losses:
+        return None
+    from handrail.hooks.changes import notices
+
     return notices.about_losses(call.step, event)
 
 

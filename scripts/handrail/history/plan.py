@@ -13,20 +13,10 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from handrail.core import diff, files, git
 from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk, is_within
-from handrail.history import databases, repositories
+from handrail.history import databases, records, repositories
 from handrail.history.inventory import signature
 from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in
-from handrail.history.records import (
-    NOT_COPIED,
-    FileVersion,
-    GitChange,
-    GitKind,
-    HeadPosition,
-    PathChange,
-    Step,
-    runs,
-    taken_back,
-)
+from handrail.history.records import NOT_COPIED, FileVersion, GitChange, GitKind, HeadPosition, PathChange, Step, runs
 from handrail.history.repositories import SYMBOLIC, Repository, ask, read_state, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
@@ -158,7 +148,7 @@ class Plan:
             outcome.wanted = FileVersion(content.id, mode, content.size)
             return True
         is_on_disk = later is outcome.now and later.size <= 2 * max(before.size, after.size) + 1_000_000
-        text = files.read(change.path) if is_on_disk else self.objects.merged.get(later.id, self.objects.read(later))
+        text = files.read(change.path) if is_on_disk else self.objects.merged.get(later.id) or self.objects.read(later)
         outcome.wanted = self._merged(self.objects.read(after), text, self.objects.read(before), mode)
         return outcome.wanted is not None
 
@@ -167,8 +157,9 @@ class Plan:
             return None
         if (text := diff.merge(base, one, other)) is None:
             return None
-        self.objects.merged[blob_id(text)] = text
-        return FileVersion(blob_id(text), mode, len(text))
+        version = FileVersion(blob_id(text), mode, len(text))
+        self.objects.merged[version.id] = text
+        return version
 
     def _rebased(self, step: Step, change: PathChange) -> PathChange:
         """A change without what it owes to others' commits that stay. With its file named, all of it is meant."""
@@ -265,6 +256,7 @@ class GitPlan:
         self._reasons: dict[str, str] = {}  # why a ref stays. The latest step's is the real one
         self._staying: set[int] = set()
         self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
+        self._state = functools.cache(read_state)
         self._present = functools.cache(self._read_present)
         self.survivors = functools.cache(lambda step: Survivors(step, objects))
         self._span = functools.cache(self._find_span)
@@ -375,7 +367,7 @@ class GitPlan:
         later = {each.id: each for each in self._history if each.time > step.time}
         others = (later[number] for number in later.keys() - {each.id for each in self._steps})
         steps = [each for each in others if not each.reverts or each.reverts - later.keys()]
-        undone = taken_back(self._history)
+        undone = records.taken_back(self._history)
         return [change for each in steps for change in each.git if change.path not in undone.get(each.id, ())]
 
     def _why_it_stays(self, change: GitChange, step: Step) -> str:
@@ -460,6 +452,6 @@ class GitPlan:
         try:
             if kind == "index":
                 return repositories.read_index(folder, self.tops.get(folder, ""))
-            return read_state(folder).refs if kind == "ref" else read_state(folder).stashes
+            return self._state(folder).refs if kind == "ref" else self._state(folder).stashes
         except git.GitError:
             return {}

@@ -167,7 +167,8 @@ class Recorder:
         """`ending` is a call that has just ended, and so certainly ran."""
         with git.TimeLimit(DAY if scope.at_any_size else _GIT_SECONDS):
             snapshot = Snapshot(self.store, self._config, scope)
-            self._hand_out(snapshot, ending, ran_from)
+            if snapshot.paths or snapshot.git:
+                self._hand_out(snapshot, ending, ran_from)
         snapshot.save()
         for call in self.calls if scope.folders else ():
             if call.step.started < snapshot.time - DAY:
