@@ -158,6 +158,25 @@ def test_a_session_above_several_repositories_is_undone_from_inside_one(box, cla
     assert notes.read_text() == WORDS
 
 
+def test_a_baseline_that_is_damaged_during_a_call_hides_no_loss(box, claude):
+    commit_old(box, {"clean": WORDS})
+    notes = box.write("notes", "my own words\n")
+    call = claude.begin()
+    notes.unlink()
+    next(box.state.rglob("files.jsonl")).write_text("")
+    assert "notes (deleted)" in claude.end(call).message
+
+
+def test_a_damaged_baseline_does_not_cost_the_guard_its_checkpoint(box):
+    commit_old(box, {"clean": WORDS})
+    claude = Claude(box, hooks=("block_destructive", "track_changes"))
+    claude.run("true")
+    box.write("notes", "my own words\n")
+    next(box.state.rglob("files.jsonl")).write_text("")
+    claude.call("rm notes")
+    assert steps(box)[-1].is_checkpoint
+
+
 def test_a_damaged_baseline_is_made_again_at_once(box, claude):
     commit_old(box, {"clean": WORDS})
     claude.run("true")

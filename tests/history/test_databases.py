@@ -123,6 +123,14 @@ def test_a_program_that_has_it_open_sees_it_return(box, claude):
     assert rows(box) == ["old", "later"]
 
 
+def test_an_open_one_gets_its_mode_back(box, claude):
+    with connect(box, table("old")):
+        mode = (box.project / "app.db").stat().st_mode
+        claude.call("chmod 666 app.db")
+        undo(box, 1)
+        assert (box.project / "app.db").stat().st_mode == mode
+
+
 def test_closing_it_is_no_later_work_but_a_new_row_is(box, claude):
     with connect(box, table("old")) as database:
         call = claude.begin()

@@ -98,11 +98,14 @@ class Inventory:
             self.files[self.place] = None
             self.save()
 
-    def lose_baseline(self, top: str) -> None:
-        """What its folders held is no longer known, so they are listed again, and nothing in them counts as new."""
-        del self.baselines[top]
-        for folder in (folder for folder in self.folders if is_within(folder, top)):
-            self.gaps[folder] = self._stored["gaps"][folder] = UNREADABLE
+    def lose_damaged_baselines(self) -> None:
+        """What their folders held is no longer known, so they are listed again, and nothing in them counts as new."""
+        for top in [top for top, baseline in self.baselines.items() if not baseline.is_intact()]:
+            del self.baselines[top]
+            for folder, (mode, _) in self.folders.items():
+                if is_within(folder, top):
+                    self.folders[folder] = mode, AGAIN
+                    self.gaps[folder] = self._stored["gaps"][folder] = UNREADABLE
 
     def drop(self, folder: str) -> None:
         """Stop covering a path and all below it."""
@@ -131,7 +134,7 @@ def listed_files(store: Store) -> Iterator[tuple[str, FileVersion]]:
     return ((path, FileVersion(*seen[:3])) for each in inventories(store) for path, seen in each.files.items() if seen)
 
 
-class BaselineError(Exception):
+class BaselineError(ValueError):
     """Its list cannot be read."""
 
 

@@ -36,7 +36,7 @@ _SECONDS = 8  # for all the questions to git about one step
 def fate(change: PathChange, survivors: Survivors, *, is_quoted: bool = False) -> str:
     """How a change destroyed a file's content, in a few words. Nothing if it made a file or was an ordinary edit."""
     before, after, objects = change.before, change.after, survivors.objects
-    if before is None or change.is_folder or (after and after.id == before.id):
+    if before is None or (after and after.id == before.id):
         return ""
     if after is None or not after.size:
         return remains.EMPTIED if after else "deleted"

@@ -175,14 +175,8 @@ class Objects:
                 raise DamagedError
             yield data.replace(b"\n", b"\r\n") if id.startswith(CRLF) else data
         else:
-            digest = _digest(version.size)
-            for piece in map(self._unpack, stored[1:].decode().split()) if stored.startswith(_PIECES) else [stored]:
-                if piece is None:
-                    raise DamagedError
-                digest.update(piece[1:])
-                yield piece[1:]
-            if digest.hexdigest() != id:
-                raise DamagedError
+            pieces = map(self._unpack, stored[1:].decode().split()) if stored.startswith(_PIECES) else [stored]
+            yield from _checked((piece[1:] if piece else b"" for piece in pieces), _digest(version.size), id)
 
     def has(self, version: FileVersion) -> bool:
         """Whether the store has a copy of its own, as opposed to relying on git."""
@@ -205,12 +199,12 @@ class Objects:
             return version.id if len(version.id) == 40 else dry.put_chunks(version.size, self.chunks(version))
         return version.id
 
-    def prefetching(self, versions: list[FileVersion]) -> Iterator[FileVersion]:
-        """The same versions, with those that git has fetched ahead in batches."""
-        totals = itertools.accumulate(version.size for version in versions)
-        for batch in grouped((total // _MOST_BYTES_FETCHED, each) for total, each in zip(totals, versions)).values():
+    def prefetching(self, versions: dict[str, FileVersion]) -> Iterator[tuple[str, FileVersion]]:
+        """The same items, with the versions that git has fetched ahead in batches."""
+        totals = itertools.accumulate(version.size for version in versions.values())
+        for batch in grouped(zip((total // _MOST_BYTES_FETCHED for total in totals), versions.items())).values():
             self._from_git.clear()
-            self.fetch(batch)
+            self.fetch(version for _, version in batch)
             yield from batch
 
     def fetch(self, versions: Iterable[FileVersion | None]) -> None:
@@ -225,19 +219,22 @@ class Objects:
     def _lfs_chunks(self, oid: str) -> Iterator[bytes]:
         import hashlib
 
-        digest = hashlib.sha256()
         path = next(filter(os.path.isfile, (lfs_path(folder, oid) for folder in self.git_folders())), None)
-        for chunk in files.chunks(path, PIECE) if path else ():
-            digest.update(chunk)
-            yield chunk
-        if digest.hexdigest() != oid:
-            raise DamagedError
+        return _checked(files.chunks(path, PIECE) if path else (), hashlib.sha256(), oid)
 
     def git_folders(self) -> list[str]:
         """The mirrors, and then the repositories themselves, which have what was too large to mirror."""
         live = [files.read_json(note).get("folder", "") for note in files.paths_in(self.store.path("repositories"))]
         folders = [*files.paths_in(self.store.path("mirrors")), *live]
         return [folder for folder in folders if folder and os.path.isdir(os.path.join(folder, "objects"))]
+
+
+def _checked(chunks: Iterable[bytes], digest: hashlib._Hash, id: str) -> Iterator[bytes]:
+    for chunk in chunks:
+        digest.update(chunk)
+        yield chunk
+    if digest.hexdigest() != id:
+        raise DamagedError
 
 
 def read_small(path: str) -> bytes | None:

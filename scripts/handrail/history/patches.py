@@ -20,8 +20,7 @@ def unified_diff(
     changes: Iterable[PathChange], objects: Objects, top: str, is_hidden: Callable[[str], bool], *, keep_crlf: bool
 ) -> Iterator[str]:
     """Paths are given from `top`, as in git's own patches. A patch needs `keep_crlf` in order to apply."""
-    joined = [change for own in runs(each for each in changes if not each.is_folder).values() for change in own]
-    for change in joined:
+    for change in (change for own in runs(changes).values() for change in own):
         name = display_path(change.path, top).replace(os.sep, "/")
         if change.whose == "doubt":
             yield f"# {printable(name)} may not be Claude's doing."

@@ -15,7 +15,7 @@ from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, as_on_disk, is_within
 from handrail.history import databases, records, repositories
 from handrail.history.inventory import signature
-from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in
+from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in, read_small
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, GitKind, HeadPosition, PathChange, Step, runs
 from handrail.history.repositories import SYMBOLIC, Repository, ask, read_state, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
@@ -147,8 +147,7 @@ class Plan:
             content = before if after.id == later.id else later
             outcome.wanted = FileVersion(content.id, mode, content.size)
             return True
-        is_on_disk = later is outcome.now and later.size <= 2 * max(before.size, after.size) + 1_000_000
-        text = files.read(change.path) if is_on_disk else self.objects.merged.get(later.id) or self.objects.read(later)
+        text = read_small(change.path) if later is outcome.now else self.objects.read(later)
         outcome.wanted = self._merged(self.objects.read(after), text, self.objects.read(before), mode)
         return outcome.wanted is not None
 
@@ -180,17 +179,18 @@ class Plan:
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
-        for path, version in zip(needed, self.objects.prefetching(list(needed.values()))):
+        for path, version in self.objects.prefetching(needed):
             if not self.objects.is_sound(version):
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
+        going = self.files.keys() - needed.keys()
         for path in self.files:
-            if obstacle := self._obstacle(path):
+            if obstacle := self._obstacle(path, going):
                 self.problems[path] = obstacle
         for folder in self._data_folders:
             if any(is_within(path, folder) for path in (*self.problems, *self.conflicts)):
                 self.problems.update({path: "" for path in self.files if is_within(path, folder)})
                 self.problems.setdefault(folder, "a server's data comes back whole or not at all")
-        remnants = (path for path in self._remnants() if path in self.files and self.files[path].wanted is None)
+        remnants = (path for path in self._remnants() if path in going)
         self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that cannot come back"))
         self.files = {path: outcome for path, outcome in self.files.items() if path not in self.problems}
 
@@ -204,11 +204,10 @@ class Plan:
         gone = {old.id for path in away if (old := whole[path][0].before) and old.size and not whole[path][-1].after}
         return [each.path for step in self.steps for each in step.files if each.after and each.after.id in gone]
 
-    def _obstacle(self, path: str) -> str:
+    def _obstacle(self, path: str, going: set[str]) -> str:
         namesake = as_on_disk(path)
-        if namesake != path and file_status(namesake) and (namesake not in self.files or self.files[namesake].wanted):
+        if namesake != path and file_status(namesake) and namesake not in going:
             return f"{os.path.basename(namesake)} is in its place"
-        going = {each for each in ancestors(path)[1:] if each in self.files and self.files[each].wanted is None}
         for folder in reversed(ancestors(path)[1:]):
             if folder in going:
                 return ""
@@ -219,7 +218,7 @@ class Plan:
             return f"{parent} is read-only"
         if os.path.isdir(path) and not os.path.islink(path):
             inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-            if any(each not in self.files or self.files[each].wanted for each in inside):
+            if not going.issuperset(inside):
                 return "a folder is in its place"
         return ""
 
@@ -366,7 +365,7 @@ class GitPlan:
         """The later changes that stay. One that was taken back does not count, and neither does its revert."""
         later = {each.id: each for each in self._history if each.time > step.time}
         others = (later[number] for number in later.keys() - {each.id for each in self._steps})
-        steps = [each for each in others if not each.reverts or each.reverts - later.keys()]
+        steps = [each for each in others if not each.takes_back or dict(each.takes_back).keys() - later.keys()]
         undone = records.taken_back(self._history)
         return [change for each in steps for change in each.git if change.path not in undone.get(each.id, ())]
 
@@ -387,7 +386,7 @@ class GitPlan:
         has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
         if not moved and not has_switched and self._is_checked_out(change):
             return "it has been checked out since"
-        if not step.reverts and change.name not in self._forced and self._was_pushed(change, step):
+        if not step.takes_back and change.name not in self._forced and self._was_pushed(change, step):
             return "a remote has its commits"
         return self._lacks(change)
 

@@ -73,10 +73,11 @@ class Snapshot:
             first = [path for path in scope.first if places[path] == place]
             whole_folders = [folder for folder in folders if places[folder] == place] if place in whole else None
             try:
-                self._scan(place, first, whole_folders)
-            except BaselineError:  # as after a power cut. What has changed since the last snapshot is not known
-                files.remove(store.inventory_path(place))
-                self._scan(place, first, whole_folders)
+                self._scan(Inventory(store, place), first, whole_folders)
+            except BaselineError:  # as after a power cut
+                inventory = Inventory(store, place)
+                inventory.lose_damaged_baselines()
+                self._scan(inventory, first, whole_folders)
         for own in list(self._repositories):  # a linked worktree's refs are in its main checkout
             self._look_at(git.common_folder(own), "", is_new=False)
         # A file behind a link may be in two inventories.
@@ -84,8 +85,8 @@ class Snapshot:
         for change in self.paths:
             change.time = self.time
 
-    def _scan(self, place: str, first: list[str], folders: list[str] | None) -> None:
-        inventory = Inventory(self._store, place)
+    def _scan(self, inventory: Inventory, first: list[str], folders: list[str] | None) -> None:
+        place = inventory.place
         scan = Scan(inventory, self._objects, self.limits, first, at_any_size=self._scope.at_any_size)
         if place == ELSEWHERE:
             self._renew_roots(inventory, [*first, *(folders or ())])
@@ -217,6 +218,9 @@ class Recorder:
             calls.save(self.store, call)
 
     def close(self, call: OpenCall) -> None:
+        """The log learns how it ended."""
+        if call.step.id:
+            self.store.append(call.step.heading())
         self.calls.remove(call)
         calls.remove(self.store, call)
 
@@ -227,7 +231,7 @@ class _Attribution:
     `calls` were open during the changes, likeliest first. One that waited for permission ran only `ran_from` on.
     """
 
-    def __init__(self, snapshot: Snapshot, calls: list[OpenCall], ran_from: float = 0) -> None:
+    def __init__(self, snapshot: Snapshot, calls: list[OpenCall], ran_from: float) -> None:
         databases.has_data_mark.cache_clear()
         self._snapshot = snapshot
         self._calls = calls

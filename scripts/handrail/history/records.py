@@ -122,7 +122,7 @@ class Step:
     named: Sequence[str] = ()  # of a part that is to be taken back, the paths by which the user has chosen it
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
     origin = ""  # of an imported step, what it was made from
-    settled: Sequence[tuple[int, list[str]]] = ()  # of a revert: by step, the paths of the changes that it was about
+    takes_back: Sequence[tuple[int, list[str]]] = ()  # by step, the paths of the changes that this one takes back
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id
@@ -132,7 +132,6 @@ class Step:
         self.heads: list[HeadPosition] = []
         self.losses: dict[str, str] = {}  # by the path or git name of a change, what became of the work there
         self.left_out: list[str] = []  # of a checkpoint, the targets that have no copy
-        self.reverts: list[int] = []
         self.undone: list[str] = []  # the paths and git names that a revert from before this log has dealt with
 
     @property
@@ -179,7 +178,7 @@ class Step:
         return record | {"git": list(map(_fields, self.git)), "heads": list(map(_fields, self.heads))}
 
     def add_record(self, record: Json) -> None:
-        """Lists grow with each record of a step, and any other field is replaced."""
+        """The changes add up over a step's records. Any other field is replaced."""
         self.paths += [
             PathChange(path, before and FileVersion(*before), after and FileVersion(*after), *rest)
             for path, before, after, *rest in record["paths"]
@@ -224,10 +223,10 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
 def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
     """By step, the paths of the changes that a revert has dealt with, unless that revert was taken back itself."""
     done = {step.id: step.where(set(step.undone).__contains__).touched for step in steps if step.undone}
-    for revert in (step for step in reversed(steps) if step.settled):
+    for revert in (step for step in reversed(steps) if step.takes_back):
         undone = done.get(revert.id, set())
         is_whole, standing = revert.is_finished and not undone, revert.touched - undone
-        for number, paths in revert.settled:  # a whole revert also settles those that needed no change
+        for number, paths in revert.takes_back:  # a whole revert also settles those that needed no change
             done.setdefault(number, set()).update(paths if is_whole else standing.intersection(paths))
     return done
 

@@ -79,7 +79,7 @@ class Repository:
     def mirror(self) -> str:
         return self._store.path("mirrors", self.now.mirror or "none")
 
-    def look(self, top: str, objects: Objects, *, is_new: bool = False, was_replaced: bool = False) -> None:
+    def look(self, top: str, objects: Objects, *, is_new: bool, was_replaced: bool) -> None:
         """Find what has changed. One that was never seen `is_new`, or has only come into view."""
         was, stamp, top = self._was, stamp_of_folder(self.folder), top or self._was.top
         if (stamp, top) == (was.stamp, was.top) and not was_replaced:

@@ -14,14 +14,12 @@ from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.paths import ancestors
 from handrail.history import databases, repositories
-from handrail.history.objects import DamagedError, blob_id
-from handrail.history.plan import Outcome, Plan, stamp_of
+from handrail.history.objects import DamagedError
+from handrail.history.plan import Plan, stamp_of
 from handrail.history.recording import Scope, recording
-from handrail.history.records import GitChange, Step, grouped
+from handrail.history.records import FileVersion, GitChange, Step, grouped
 from handrail.history.repositories import STASH, SUBMODULES, SYMBOLIC, ids_in, with_mirrors
 from handrail.history.store import DAY, HistoryError, Store
-
-_EMPTY_BLOBS = (blob_id(b""), "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813")
 
 
 def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[int, dict[str, str]]:
@@ -36,8 +34,8 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
         if unsaved := before.gaps().keys() & {path for path, outcome in plan.files.items() if outcome.now}:
             raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
         step = Step(0, "handrail")
-        step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
-        step.settled = [(each.id, list(each.touched - plan.git.postponed)) for each in plan.steps]
+        step.command, step.started = command, time.time()
+        step.takes_back = [(each.id, list(each.touched - plan.git.postponed)) for each in plan.steps]
         try:
             failures = apply(plan, store, command)
             step.is_finished = plan.is_whole and not failures
@@ -79,9 +77,9 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
             with contextlib.suppress(OSError):  # it has something else in it
                 os.rmdir(folder)
     wanted = {path: outcome.wanted for path, outcome in plan.files.items() if outcome.wanted}
-    for path, _ in zip(wanted, plan.objects.prefetching(list(wanted.values()))):
+    for path, version in plan.objects.prefetching(wanted):
         with attempt(path):
-            _write(path, plan.files[path], plan)
+            _write(path, version, plan)
     # Last and from the inside out, as a folder's own mode may forbid writing to it.
     for folder, mode in sorted(plan.folders.items(), reverse=True):
         if mode and os.path.realpath(folder) == folder and not os.path.isfile(folder):
@@ -126,26 +124,26 @@ def _give_owner(path: str, like: str) -> None:
             os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
-def _write(path: str, outcome: Outcome, plan: Plan) -> None:
-    assert outcome.wanted
-    chunks, folder = plan.objects.chunks(outcome.wanted), os.path.dirname(path)
+def _write(path: str, version: FileVersion, plan: Plan) -> None:
+    folder = os.path.dirname(path)
     if os.path.realpath(folder) != folder:
         raise OSError("a folder on its way is now a link")
     _make_folder(folder)
     if os.path.isdir(path) and not os.path.islink(path):
         for empty, _, _ in os.walk(path, topdown=False):
             os.rmdir(empty)
-    if databases.has_journal(path) and databases.restore_in_place(path, plan.objects.chunks(outcome.wanted)):
+    if databases.has_journal(path) and databases.restore_in_place(path, plan.objects.chunks(version)):
+        os.chmod(path, stat.S_IMODE(version.mode))
         return
     with files.Replacement(path) as temporary:
-        if outcome.wanted.is_link:
-            os.symlink(os.fsdecode(b"".join(chunks)), temporary)
+        if version.is_link:
+            os.symlink(os.fsdecode(b"".join(plan.objects.chunks(version))), temporary)
         else:
             with open(temporary, "xb", opener=files.open_private) as file:
-                file.writelines(chunks)
-        _give_owner(temporary, like=path if outcome.now else folder)
-        if not outcome.wanted.is_link:
-            os.chmod(temporary, stat.S_IMODE(outcome.wanted.mode))
+                file.writelines(plan.objects.chunks(version))
+        _give_owner(temporary, like=path if plan.files[path].now else folder)
+        if not version.is_link:
+            os.chmod(temporary, stat.S_IMODE(version.mode))
         for journal in databases.journals(path) if databases.is_database(temporary) else ():
             files.remove(journal)  # another database's journal would corrupt it
 
@@ -228,7 +226,7 @@ def _set_index(folder: str, top: str, changes: list[GitChange]) -> None:
         name = os.path.relpath(change.name, top).replace(os.sep, "/")
         removals.append(f"0 {no_object}\t{name}")
         for flag, mode, blob, stage in map(str.split, change.after.split("\n") if change.after else ()):
-            if blob in _EMPTY_BLOBS and _was_only_announced(folder, name, change.name):
+            if git.is_blob(b"", blob) and _was_only_announced(folder, name, change.name):
                 announced.append(name)
                 continue
             entries.append(f"{mode} {blob} {stage}\t{name}")

@@ -108,10 +108,9 @@ class Scan:
         inventory = self.inventory
         self._objects.distrusts = True
         copied_since, inventory.checked = inventory.checked - _FLUSHED_SECONDS, time.time()
+        inventory.lose_damaged_baselines()
         for top, each in list(inventory.baselines.items()):
-            if not each.is_intact():
-                inventory.lose_baseline(top)
-            elif each.about["built"] < time.time() - DAY:
+            if each.about["built"] < time.time() - DAY:
                 self._rebuild(top, at_any_cost=True)
         for folder, (mode, _) in inventory.folders.items():
             if inventory.gaps.get(folder) or (folder in inventory.git_folders and folder not in inventory.baselines):

@@ -140,8 +140,6 @@ def catch_up(event: Event, config: Config) -> list[OpenCall]:
                 recorder.close(call)
             elif call.state == "running" and (event.was_refusal or call.step.call in refused):
                 call.step.was_refused = True
-                if call.step.id:
-                    recorder.store.append(call.step.heading())
                 recorder.close(call)
             elif call.state == "running":
                 call.step.is_finished = event.kind == "interrupt"

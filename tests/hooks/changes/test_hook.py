@@ -131,6 +131,15 @@ def test_an_interrupted_call_is_compared_at_once_and_a_refused_one_did_nothing(b
     assert "later.md" not in handrail(box, "diff")
 
 
+def test_an_interrupted_call_is_claudes_though_another_snapshot_saw_its_changes_first(box, claude):
+    claude.begin()
+    made = box.write("made.txt", "by the call\n")
+    handrail(box, "history")
+    claude.send("Stop", hook_event_name="Interrupt", reason="user_interrupt")
+    handrail(box, "rewind", "-y")
+    assert not made.exists()
+
+
 @pytest.mark.parametrize("command", [{"command": "./job", "run_in_background": True}, {"command": "./job &"}])
 def test_a_background_command_is_compared_at_each_event_until_it_is_over(box, claude, command):
     box.write("plan.md", "something else\n")

@@ -35,7 +35,7 @@ def forget(context: Context, arguments: Namespace) -> int:
             for path in files.paths_in(store.folder):
                 if path not in (store.path("lock"), store.path("about.json")):  # no number is given twice
                     files.discard(path)
-            store.note(size=0, added=0)
+            store.note(size=0, added=0, added_at_last_sum=0)
     print(f"Forgot the history of {subject}. Audit logs stay, in {state_path('projects')}.")
     return 0
 
