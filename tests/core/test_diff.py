@@ -1,5 +1,7 @@
+import subprocess
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.core import diff, textfile
@@ -37,6 +39,37 @@ def test_rebase(before, seen, now, rebased):
         return "".join(f"{word}\n" for word in words.split()).encode()
 
     assert diff.rebase(text(before), text(seen), text(now)) == text(rebased)
+
+
+@settings(deadline=None, max_examples=40)
+@given(st.lists(st.tuples(texts, texts, st.integers(0, 9)), max_size=3), st.sampled_from([b"", b"end"]))
+def test_git_applies_a_unified_diff(tmp_path_factory, parts, end):
+    old, new = (b"".join(b"same\n" * part[2] + part[side] for part in parts) for side in (0, 1))
+    path = tmp_path_factory.mktemp("patch") / "text"
+    path.write_bytes(old + end)
+    if lines := list(diff.unified(textfile.lines(old + end), textfile.lines(new))):
+        patch = b"\n".join([b"--- a/text", b"+++ b/text", *lines, b""])
+        subprocess.run(["git", "-c", "core.autocrlf=false", "apply"], input=patch, cwd=path.parent, check=True)
+    assert path.read_bytes() == new
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "merged"),
+    [
+        ("f|  a|g|  b", "f|  a|g|  b|  c", "f|  a", None),
+        ("f|  a|g|  b", "f|  a|g|  b||  c", "f|  a", None),
+        ("f|  a|g|  b", "f|  a|g|  b|h|  c", "f|  a", "f|  a|h|  c"),
+        ("f|  a|  b", "f|  a|  b|  c", "f|  a", "f|  a|  c"),
+        ("g|  b", "g|  c", "f|  b", "f|  c"),
+    ],
+    ids=["in a removed block", "after a blank line", "a block of its own", "in a block that stays", "renamed block"],
+)
+def test_a_merge_never_moves_a_line_into_another_block(base, ours, theirs, merged):
+    def text(lines):
+        return lines and f"{lines}|".replace("|", "\n").encode()
+
+    assert diff.merge(text(base), text(ours), text(theirs)) == text(merged)
+    assert diff.merge(text(base), text(theirs), text(ours)) == text(merged)
 
 
 def test_a_long_text_with_thousands_of_changes_gives_a_hunk_for_each():

@@ -359,6 +359,18 @@ def test_the_diff_is_a_patch_of_claudes_changes_alone(box, claude):
     assert files_in(box.project) == after
 
 
+@pytest.mark.parametrize(
+    "line", [*map(str.encode, ["\ufeffusing", "a\xa0b", "日本\u3000語", "👩\u200d💻"]), b"caf\xe9"]
+)
+def test_a_piped_diff_applies_whatever_the_encoding_and_passes_over_what_it_cannot_hold(box, claude, line):
+    text = box.write("text", line + b"\nold\n")
+    claude.run(r"LC_ALL=C sed -i s/old/new/ text; printf '\0' > picture.png; echo KEY=1 > .env")
+    command = [sys.executable, ROOT / "scripts/handrail_cli.py", "diff"]
+    patch = subprocess.check_output(command, cwd=box.project, env=box.env | {"PYTHONIOENCODING": "ascii"})
+    subprocess.run(["git", "apply", "-R"], input=patch, cwd=box.project, env=box.env, check=True)
+    assert (text.read_bytes(), (box.project / ".env").read_text()) == (line + b"\nold\n", "KEY=1\n")
+
+
 def test_the_diff_names_files_from_the_top_of_the_repository(box, claude, monkeypatch):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(box.write("web/index.js", "1\n").parent))
     claude.run("echo 2 | tee -a app.py web/index.js")

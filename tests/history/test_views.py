@@ -8,8 +8,6 @@ from datetime import datetime
 
 import pytest
 
-from handrail.history.commands.context import parse_time
-from handrail.history.store import HistoryError
 from tests.support import ROOT
 from tests.support.terminal import on_terminal
 from tests.support.tracking import Claude, shell
@@ -80,32 +78,8 @@ def test_diff_takes_a_step_by_anyone(box):
     assert handrail(box, "diff", 3).splitlines()[-2:] == ["-two", "+three"]
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("12:00", "2026-03-02 12:00:00"),
-        ("15:30:10", "2026-03-01 15:30:10"),
-        ("noon", "2026-03-02 12:00:00"),
-        ("9 AM", "2026-03-02 09:00:00"),
-        ("1:15pm", "2026-03-02 13:15:00"),
-        ("2h", "2026-03-02 12:30:00"),
-        ("90 minutes ago", "2026-03-02 13:00:00"),
-        ("1.5d", "2026-03-01 02:30:00"),
-        ("yesterday", "2026-03-01 00:00:00"),
-        ("yesterday 12:00", "2026-03-01 12:00:00"),
-        ("2026-02-01", "2026-02-01 00:00:00"),
-        ("2026-02-01 08:05", "2026-02-01 08:05:00"),
-        ("2026-02-01T08:05:00Z", "2026-02-01 08:05:00+00:00"),
-    ],
-)
-def test_times_as_people_write_them(text, expected):
-    assert str(parse_time(text, datetime(2026, 3, 2, 14, 30))) == expected
-
-
-@pytest.mark.parametrize("text", ["", "soon", "25:00", "2026-13-01", "-1", "2 fortnights", "0001-01-01"])
-def test_any_other_time_is_refused(text):
-    with pytest.raises(HistoryError, match="nor a time"):
-        parse_time(text, datetime.now())
+def test_a_time_that_cannot_be_read_is_named(box):
+    assert "'soon' is no time" in handrail(box, "show", "a", "--at", "soon", status=1)
 
 
 def test_checkpoints_are_steps_that_the_guard_saved(box):

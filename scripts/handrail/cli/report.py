@@ -75,7 +75,7 @@ def _diffs(entries: list[Json], project: str, secrets: HiddenValues) -> dict[int
         by_time = (place for place, entry in own if entry.get("changed") and _is_during(entry, steps))
         changes = [change for step in steps for change in step.files if change.whose not in ("live", "output")]
         if changes and (place := next(itertools.chain(by_id, by_time), None)) is not None:
-            diff = unified_diff(changes, objects, store.root, private.__contains__, keep_crlf=False)
+            diff = unified_diff(changes, objects, store.root, private.__contains__, is_exact=False)
             lines = list(itertools.islice(diff, 2 * MAX_DIFF_LINES))
             kept = redact("\n".join(lines)).split("\n")[:MAX_DIFF_LINES]  # a cut could hide a secret's shape
             diffs[place] = "\n".join([*kept, "[cut]"] if len(lines) > MAX_DIFF_LINES else kept)

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from handrail.config import Config, config_folders, load, yaml_reader
 from handrail.core import files, process
 from handrail.core.events import Event, Response
-from handrail.core.paths import find_repository, is_within, state_path
+from handrail.core.paths import find_repository, home_folder, is_within, state_path
 from handrail.core.redact import redact
 from handrail.core.session import Session
 from handrail.core.text import printable
@@ -147,7 +147,7 @@ def _account_home() -> str:
     try:
         return os.path.realpath(pwd.getpwuid(os.getuid()).pw_dir)
     except KeyError:  # a container may run under an id that has no account
-        return os.path.realpath(os.path.expanduser("~"))
+        return home_folder()
 
 
 def _run_installer(

@@ -6,12 +6,14 @@ import bisect
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from handrail.core import textfile
 
 Lines = Sequence[bytes]
+
+_CONTEXT = 3  # lines around a change in a unified diff
 
 
 class Hunk(NamedTuple):
@@ -86,6 +88,37 @@ def apply(old: Lines, new: Lines, chosen: Iterable[Hunk]) -> bytes:
     return b"".join([*result, *old[done:]])
 
 
+def unified(old: Lines, new: Lines) -> Iterator[bytes]:
+    """The lines of a unified diff after its header, without their newlines. difflib's own is too slow."""
+    groups: list[list[Hunk]] = []
+    for hunk in hunks(old, new):
+        if not groups or hunk.old.start - groups[-1][-1].old.stop > 2 * _CONTEXT:
+            groups.append([])
+        groups[-1].append(hunk)
+    for group in groups:
+        above, below = min(_CONTEXT, group[0].old.start), min(_CONTEXT, len(old) - group[-1].old.stop)
+        shown = Hunk(*(range(first.start - above, last.stop + below) for first, last in zip(group[0], group[-1])))
+        yield b"@@ -%b +%b @@" % (_place(shown.old), _place(shown.new))
+        done = shown.old.start
+        for hunk in group:
+            yield from _marked(b" ", old[done : hunk.old.start])
+            yield from _marked(b"-", cut(old, hunk.old))
+            yield from _marked(b"+", cut(new, hunk.new))
+            done = hunk.old.stop
+        yield from _marked(b" ", old[done : shown.old.stop])
+
+
+def _place(span: range) -> bytes:
+    return b"%d" % span.stop if len(span) == 1 else b"%d,%d" % (span.start + bool(span), len(span))
+
+
+def _marked(mark: bytes, lines: Lines) -> Iterator[bytes]:
+    for line in lines:
+        yield mark + line.removesuffix(b"\n")
+        if not line.endswith(b"\n"):
+            yield b"\\ No newline at end of file"
+
+
 def moved(changes: Iterable[Hunk], line: int) -> int:
     """Where an old line that no hunk holds is now."""
     return line + sum(len(hunk.new) - len(hunk.old) for hunk in changes if hunk.old.stop <= line)
@@ -97,11 +130,16 @@ def overlaps(one: range, other: range) -> bool:
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """A text with both sides' changes to `base`. None if they change the same line, or add at the same place."""
+    """A text with both sides' changes to `base`.
+
+    None if they change the same line or add at the same place, or if one adds to a block that the other removes.
+    """
     old, one, other = textfile.lines(base), textfile.lines(ours), textfile.lines(theirs)
-    own = hunks(old, one)
+    own, others = hunks(old, one), hunks(old, other)
+    if _orphans(old, (one, own), (other, others)) or _orphans(old, (other, others), (one, own)):
+        return None
     carried = []
-    for hunk in hunks(old, other):
+    for hunk in others:
         clashes = [each for each in own if overlaps(hunk.old, each.old) or _same_place(hunk.old, each.old)]
         if not clashes:
             start = moved(own, hunk.old.start)
@@ -111,6 +149,21 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         elif not (_same_place(hunk.old, clashes[0].old) and cut(other, hunk.new) == cut(one, clashes[0].new)):
             return None
     return apply(one, other, carried)
+
+
+def _orphans(old: Lines, removing: tuple[Lines, list[Hunk]], adding: tuple[Lines, list[Hunk]]) -> bool:
+    """Whether one side adds lines, indented, right below a block that the other removes. They would join another."""
+    (shorter, removals), (longer, additions) = removing, adding
+    depths = {hunk.old.start: next(_indents(cut(longer, hunk.new)), 0) for hunk in additions}
+
+    def has_head(lines: Lines, hunk: Hunk) -> bool:
+        return any(indent < depths.get(hunk.old.stop, 0) for indent in _indents(lines))
+
+    return any(has_head(cut(old, hunk.old), hunk) and not has_head(cut(shorter, hunk.new), hunk) for hunk in removals)
+
+
+def _indents(lines: Lines) -> Iterator[int]:
+    return (len(line) - len(line.lstrip()) for line in lines if line.strip())
 
 
 def words(text: bytes) -> bytes:

@@ -35,6 +35,15 @@ def working_folder() -> str:
         return os.path.expanduser("~")
 
 
+def home_folder() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def is_too_wide(folder: str) -> bool:
+    """Whether a folder is the root of a disk, the home folder or above it. Such a one is never walked."""
+    return os.path.dirname(folder) == folder or is_within(home_folder(), folder)
+
+
 def ancestors(path: str) -> list[str]:
     """`path` and every folder above it, nearest first."""
     chain = [path]

@@ -7,8 +7,16 @@ from collections.abc import Container, Mapping
 
 from handrail.config import Config
 from handrail.core import worktrees
-from handrail.core.paths import ancestors, find_repository, is_repository, is_within, state_path
-from handrail.history.store import MEGABYTE, Store, home_folder, is_too_wide
+from handrail.core.paths import (
+    ancestors,
+    find_repository,
+    home_folder,
+    is_repository,
+    is_too_wide,
+    is_within,
+    state_path,
+)
+from handrail.history.store import MEGABYTE, Store
 from handrail.simulate import zones
 
 ELSEWHERE = ""  # the place of whatever lies in no work tree

@@ -2,43 +2,51 @@
 
 from __future__ import annotations
 
-import difflib
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
-from handrail.core import textfile
+from handrail.core import diff, textfile
 from handrail.core.paths import display_path
 from handrail.core.text import printable
 from handrail.history.objects import Objects
 from handrail.history.records import FileVersion, PathChange, runs
 
-HIDDEN = "(not shown here, as it may hold secrets. `handrail diff` shows it in a terminal)"
+_CONTROL = r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!$)"
 
 
 def unified_diff(
-    changes: Iterable[PathChange], objects: Objects, top: str, is_hidden: Callable[[str], bool], *, keep_crlf: bool
+    changes: Iterable[PathChange], objects: Objects, top: str, is_hidden: Callable[[str], bool], *, is_exact: bool
 ) -> Iterator[str]:
-    """Paths are given from `top`, as in git's own patches. A patch needs `keep_crlf` in order to apply."""
+    """Paths are given from `top`, as in git's own patches. What a patch cannot hold is a comment."""
     for change in (change for own in runs(changes).values() for change in own):
-        name = display_path(change.path, top).replace(os.sep, "/")
+        name, before, after = display_path(change.path, top).replace(os.sep, "/"), change.before, change.after
+        old, new = (objects.read(version) if version else b"" for version in (before, after))
         if change.whose == "doubt":
             yield f"# {printable(name)} may not be Claude's doing."
-        before, after = change.before, change.after
-        # Like git, show a file that became a link, or the reverse, as one deleted and one new.
-        has_changed_kind = before and after and before.is_link != after.is_link
-        for old, new in [(before, None), (None, after)] if has_changed_kind else [(before, after)]:
-            yield from _file_diff(old, new, name, None if is_hidden(change.path) else objects, keep_crlf)
+        if before and after and (before.id, _git_mode(before)) == (after.id, _git_mode(after)):
+            yield f"# {printable(name)} now has mode {stat.S_IMODE(after.mode):o}."
+        elif reason := why_not_shown(old, new, is_hidden=is_hidden(change.path)):
+            yield f"# {printable(name)} {reason}."
+        elif before and after and before.is_link != after.is_link:  # git has it as one deleted and one new
+            yield from _file_diff(name, before, None, hunks(old, None, is_exact=is_exact))
+            yield from _file_diff(name, None, after, hunks(None, new, is_exact=is_exact))
+        else:
+            yield from _file_diff(name, before, after, hunks(old, new, is_exact=is_exact))
 
 
-def _file_diff(
-    before: FileVersion | None, after: FileVersion | None, name: str, objects: Objects | None, keep_crlf: bool
-) -> Iterator[str]:
+def why_not_shown(old: bytes | None, new: bytes | None, *, is_hidden: bool) -> str:
+    if is_hidden:
+        return "is not shown here, as it may hold secrets. `handrail diff` shows it in a terminal"
+    if old is None or new is None:
+        return "is too large to compare, or there is no copy"
+    return "is binary, and differs" if old != new and b"\0" in old + new else ""
+
+
+def _file_diff(name: str, before: FileVersion | None, after: FileVersion | None, lines: list[str]) -> Iterator[str]:
     old_name, new_name = (_quoted(f"{side}/{name.lstrip('/')}") for side in "ab")
     old_mode, new_mode = (_git_mode(version) if version else "" for version in (before, after))
-    if before and after and (before.id, old_mode) == (after.id, new_mode):  # git has no form for this
-        yield f"# {printable(name)} now has mode {stat.S_IMODE(after.mode):o}."
-        return
     yield f"diff --git {old_name} {new_name}"
     if not old_mode:
         yield f"new file mode {new_mode}"
@@ -46,29 +54,19 @@ def _file_diff(
         yield f"deleted file mode {old_mode}"
     elif old_mode != new_mode:
         yield from (f"old mode {old_mode}", f"new mode {new_mode}")
-    if objects is None:
-        yield HIDDEN
-        return
-    old, new = (objects.read(version) if version else b"" for version in (before, after))
-    if old != new or old is None:
+    if lines:
         end = "\t" if " " in name else ""  # as git does, so that `patch` finds the name's end
         yield f"--- {old_name}{end}" if before else "--- /dev/null"
         yield f"+++ {new_name}{end}" if after else "+++ /dev/null"
-        yield from hunks(old, new, keep_crlf=keep_crlf)
+        yield from lines
 
 
-def hunks(old: bytes | None, new: bytes | None, *, keep_crlf: bool = False) -> Iterator[str]:
-    if old is None or new is None:
-        yield "(too large to compare, or there is no copy)"
-    elif b"\0" in old or b"\0" in new:
-        yield "(binary content differs)"
-    else:
-        for data in list(difflib.diff_bytes(difflib.unified_diff, textfile.lines(old), textfile.lines(new)))[2:]:
-            line = data.decode(errors="backslashreplace")
-            end = "\r" if keep_crlf and line.endswith("\r\n") else ""
-            yield "\t".join(map(printable, line.removesuffix(f"{end}\n").split("\t"))) + end
-            if not line.endswith("\n"):
-                yield "\\ No newline at end of file"
+def hunks(old: bytes | None, new: bytes | None, *, is_exact: bool = False) -> list[str]:
+    """A patch that `is_exact` applies: only what could act on a terminal is escaped, not all that is invisible."""
+    lines = diff.unified(textfile.lines(old or b""), textfile.lines(new or b""))
+    if is_exact:
+        return [re.sub(_CONTROL, lambda c: printable(c[0]), line.decode(errors="surrogateescape")) for line in lines]
+    return ["\t".join(map(printable, line.decode(errors="backslashreplace").split("\t"))) for line in lines]
 
 
 def _quoted(name: str) -> str:

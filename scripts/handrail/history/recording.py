@@ -12,7 +12,7 @@ from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.annotations import Struct
 from handrail.core.events import Event
-from handrail.core.paths import ancestors, is_within, real_path
+from handrail.core.paths import ancestors, is_too_wide, is_within, real_path
 from handrail.history import calls, coverage, databases, repositories
 from handrail.history.calls import OpenCall
 from handrail.history.coverage import ELSEWHERE, LOCK_FILES, Coverage
@@ -22,7 +22,7 @@ from handrail.history.objects import Objects
 from handrail.history.records import GitChange, HeadPosition, PathChange, Step, Whose
 from handrail.history.repositories import TOO_LARGE, Repository
 from handrail.history.scanner import Scan
-from handrail.history.store import DAY, Store, follow_move, is_too_wide, store_of
+from handrail.history.store import DAY, Store, follow_move, store_of
 
 STORING_SECONDS = 6  # copying goes on at the next snapshot
 

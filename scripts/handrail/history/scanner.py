@@ -13,13 +13,13 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 
 from handrail.core import files, git, worktrees
-from handrail.core.paths import ancestors, as_on_disk, ignores_case, is_repository, is_within
+from handrail.core.paths import ancestors, as_on_disk, home_folder, ignores_case, is_repository, is_within
 from handrail.history import coverage, databases
 from handrail.history.coverage import Coverage
 from handrail.history.inventory import AGAIN, ON_PURPOSE, UNREADABLE, Baseline, Inventory, Sighting, is_racy, signature
 from handrail.history.objects import Objects
 from handrail.history.records import NOT_COPIED, FileVersion, PathChange, folder_version
-from handrail.history.store import DAY, home_folder
+from handrail.history.store import DAY
 from handrail.simulate.zones import is_precious
 
 NO_ROOM = "past checkpoints.max_mb, or the disk is low"

@@ -10,7 +10,14 @@ from collections.abc import Iterable
 
 from handrail.core import files, worktrees
 from handrail.core.events import Json
-from handrail.core.paths import ancestors, file_name_for, history_path, is_repository, is_within, state_path
+from handrail.core.paths import (
+    ancestors,
+    file_name_for,
+    history_path,
+    is_repository,
+    is_too_wide,
+    state_path,
+)
 from handrail.history.records import Step, fold
 
 FORMAT = 3
@@ -154,12 +161,3 @@ def work_tree(project: str) -> str:
         if is_repository(folder) or os.path.isdir(history_path(folder, "repositories")):
             return folder
     return project
-
-
-def is_too_wide(folder: str) -> bool:
-    """Whether a folder is the root of a disk, the home folder or above it. Such a one is never walked."""
-    return os.path.dirname(folder) == folder or is_within(home_folder(), folder)
-
-
-def home_folder() -> str:
-    return os.path.realpath(os.path.expanduser("~"))

@@ -4,10 +4,9 @@ import heapq
 import os
 import re
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -20,32 +19,24 @@ from handrail.cli.audit.timeline import entries
 from handrail.core import audit_store
 from handrail.core.events import Json
 from handrail.core.text import count
+from handrail.core.times import parse_time
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 LONG_WORK_BYTES = 20_000_000
 _FIRST_LOOK = 1 << 20
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 def _stamp(value: str) -> str:
     """A time as people type it, in the log's own notation."""
+    if not value:
+        return ""
+    is_clock = re.fullmatch(r"\d\d?:\d\d", value.strip())  # a period may end later today
     try:
-        return value and audit_store.timestamp(max(_seconds(value.strip()), 0))
-    except (ValueError, OverflowError, OSError):
-        examples = "30m, 2h, 7d, today, yesterday, 14:30, 2026-03-01 or 2026-03-01T14:30Z"
-        raise click.BadParameter(f"{value!r} is no time. Try {examples}.") from None
-
-
-def _seconds(text: str) -> float:
-    if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text):
-        return time.time() - float(ago[1]) * _SECONDS[ago[2]]
-    if text.lower() in _DAYS_AGO:
-        text = str(date.today() - timedelta(_DAYS_AGO[text.lower()]))
-    elif re.fullmatch(r"\d\d?:\d\d", text):
-        text = f"{date.today()} {text:0>5}"
-    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() + 1e-5  # lest a millisecond round down
+        moment = parse_time(f"today {value}" if is_clock else value, datetime.now())
+        return audit_store.timestamp(max(moment.timestamp(), 0) + 1e-5)  # lest a millisecond round down
+    except (ValueError, OverflowError, OSError) as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def period_options(command: Command) -> Command:

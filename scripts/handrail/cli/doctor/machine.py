@@ -9,7 +9,7 @@ from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.cli.install import interpreter
 from handrail.core import files, git, process
 from handrail.core.advice import cli_command
-from handrail.core.paths import find_repository, state_path
+from handrail.core.paths import find_repository, home_folder, state_path
 from handrail.host import claude_install
 from handrail.host.claude_install import dotted
 
@@ -76,7 +76,7 @@ def state_folder(project: str) -> Iterator[Diagnosis]:
     repository = find_repository(os.path.realpath(folder))
     if sys.platform != "win32" and os.stat(folder).st_mode & 0o077:
         yield problem(f"Other users can look into the state folder {folder}", f"chmod 700 {shlex.quote(folder)}")
-    elif repository == project != os.path.realpath(os.path.expanduser("~")):
+    elif repository == project != home_folder():
         text = f"The state folder {folder} is inside the project, where logs and checkpoints could be committed"
         yield problem(text, "Set HANDRAIL_HOME to a folder outside it.")
     else:

@@ -7,12 +7,12 @@ from handrail.cli.doctor.findings import Diagnosis, note, ok, problem
 from handrail.config import Config, config_folders, find_files
 from handrail.config.merge import merge
 from handrail.core.advice import cli_command
-from handrail.core.paths import display_path
+from handrail.core.paths import display_path, is_too_wide
 from handrail.core.text import count, listing
 from handrail.history.coverage import Coverage
 from handrail.history.inventory import inventories
 from handrail.history.retention import size_of
-from handrail.history.store import MEGABYTE, all_stores, is_too_wide, store_of
+from handrail.history.store import MEGABYTE, all_stores, store_of
 from handrail.hooks.env.discovery import discover
 from handrail.host.environment import CONFIG_NAME, local_config_path, project_config_path, user_config_path
 from handrail.toolchain.inventory import survey

@@ -5,17 +5,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from handrail import config
 from handrail.core import worktrees
 from handrail.core.advice import cli_command
-from handrail.core.paths import ancestors, as_on_disk, display_path, is_within
+from handrail.core.paths import ancestors, as_on_disk, display_path, home_folder, is_too_wide, is_within
 from handrail.core.text import printable
+from handrail.core.times import parse_time
 from handrail.history import importer
 from handrail.history.coverage import home_files
 from handrail.history.inventory import listed_files
@@ -24,15 +24,12 @@ from handrail.history.private_files import private_files
 from handrail.history.recording import Scope, recording
 from handrail.history.records import Step, is_in_git_folder
 from handrail.history.selection import Selector
-from handrail.history.store import HistoryError, Store, follow_move, home_folder, is_too_wide, store_of, work_tree
+from handrail.history.store import HistoryError, Store, follow_move, store_of, work_tree
 from handrail.host.environment import find_project, output_reaches_a_model
 from handrail.host.hidden_files import is_hidden
 
 _COLOURS = {"bold": "1", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_AGO = r"(\d+(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?: ago)?"
-_CLOCK_FORMATS = ("%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p")
 
 
 class Context:
@@ -82,9 +79,12 @@ class Context:
 
     def moment(self, text: str) -> float:
         """The time of a step, or a time as people write it. 0 is before all steps."""
-        if not text.isdecimal():
+        if text.isdecimal():
+            return Selector(self.steps, self.objects).find(int(text)).time if int(text) else 0
+        try:
             return parse_time(text, datetime.now()).timestamp()
-        return Selector(self.steps, self.objects).find(int(text)).time if int(text) else 0
+        except ValueError as error:
+            raise HistoryError(f"{error} A step's number will do too.") from None
 
     def session(self, given: str) -> str:
         sessions = [step.session for step in self.steps if step.session]
@@ -116,23 +116,6 @@ class Context:
     def _private_files(self) -> set[str]:
         on_disk = (path for path, _ in listed_files(self.store) if os.path.isfile(path))
         return private_files(self.steps, on_disk, self.objects, self.project, is_shared=False)
-
-
-def parse_time(text: str, now: datetime) -> datetime:
-    """A time of day is the last one that has passed, and a date alone is its start."""
-    words = text.strip().lower()
-    if ago := re.fullmatch(_AGO, words):
-        return now - timedelta(seconds=min(float(ago[1]) * _UNITS[ago[2][0]], now.timestamp() / 2))
-    if re.match(r"(19[7-9]|2\d\d)\d", words):  # not every system has a timestamp for other years
-        with contextlib.suppress(ValueError):
-            return datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
-    day, clock = re.fullmatch(r"(today|yesterday|)(?: at)? ?(.*)", words, re.DOTALL).groups()  # type: ignore[union-attr]
-    clock = {"noon": "12:00", "midnight": "0:00", "": "0:00" if day else ""}.get(clock, clock.replace(" ", ""))
-    for form in _CLOCK_FORMATS:
-        with contextlib.suppress(ValueError):
-            moment = datetime.combine(now, datetime.strptime(clock, form).time())
-            return moment - timedelta(days=day == "yesterday" or (not day and moment > now))
-    raise HistoryError(f"{text!r} is neither a step's number nor a time such as 12:00, 2h, yesterday or 2026-03-01.")
 
 
 def coloured(text: str, colour: str | None) -> str:

@@ -175,12 +175,11 @@ def _git_action(change: GitChange, context: Context) -> tuple[str, str]:
 
 def print_outcome(path: str, outcome: Outcome, plan: Plan, context: Context) -> None:
     """A diff from a file as it is to what it would become."""
-    print_diff([f"--- {context.shown(path)} (now)", f"+++ {context.shown(path)} (restored)"])
-    if context.is_hidden(path):
-        print(patches.HIDDEN)
-        return
     now = b"" if outcome.now is None else os.fsencode(os.readlink(path)) if outcome.now.is_link else read_small(path)
-    print_diff(patches.hunks(now, plan.objects.read(outcome.wanted) if outcome.wanted else b""))
+    name, wanted = context.shown(path), plan.objects.read(outcome.wanted) if outcome.wanted else b""
+    reason = patches.why_not_shown(now, wanted, is_hidden=context.is_hidden(path))
+    print_diff([f"--- {name} (now)", f"+++ {name} (restored)"])
+    print_diff([f"It {reason}."] if reason else patches.hunks(now, wanted))
 
 
 def _agrees_to(path: str, plan: Plan, context: Context) -> bool:

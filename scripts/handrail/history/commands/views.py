@@ -122,8 +122,12 @@ def diff(context: Context, arguments: Namespace) -> int:
         return 0
     print(selection.title, file=sys.stderr, flush=True)
     changes = (change for step in selection.steps for change in step.files)
-    keep_crlf = not sys.stdout.isatty()
-    print_diff(patches.unified_diff(changes, context.objects, context.checkout, context.is_hidden, keep_crlf=keep_crlf))
+    is_piped = hasattr(sys.stdout, "buffer") and not sys.stdout.isatty()
+    lines = patches.unified_diff(changes, context.objects, context.checkout, context.is_hidden, is_exact=is_piped)
+    if is_piped:
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))
+    else:
+        print_diff(lines)
     return 0
 
 
