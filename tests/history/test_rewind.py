@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import ROOT
 from tests.support.tracking import Claude, shell
-from tests.support.undo import blob_path, files_in, handrail, steps, undo
+from tests.support.undo import files_in, handrail, steps, undo
 
 LINES = "".join(f"line {number}\n" for number in range(1, 11))
 
@@ -93,6 +93,12 @@ def test_lines_that_both_changed_stay_unless_forced(box, claude, arguments, is_t
         "make",
         "npm test | cut -c1-80 && git status",
         "python3 -m pytest -q",
+        "gh run watch",
+        "gh pr checks --watch",
+        "git push -u origin main",
+        "curl -s localhost:3000",
+        "npm install",
+        "python3 -m pip install -r requirements.txt",
     ],
 )
 def test_what_the_user_saves_while_tests_run_stays_and_what_is_destroyed_returns(box, claude, command):
@@ -103,7 +109,40 @@ def test_what_the_user_saves_while_tests_run_stays_and_what_is_destroyed_returns
     assert (box.project / "app.py").read_text() == f"{LINES}mine\n"
 
 
-@pytest.mark.parametrize("command", ["npm install -D jest", "ruff format src tests", "black test", "chmod +x app.py"])
+def test_what_an_install_records_goes_back(box, claude):
+    box.write("package.json", "{}\n")
+    before = files_in(box.project)
+    claude.run("echo jest >> package.json; echo jest > package-lock.json", shown_as="npm install -D jest")
+    handrail(box, "rewind", "-y")
+    assert files_in(box.project) == before
+
+
+def test_folders_that_a_command_made_go_but_not_what_the_user_put_there(box, claude):
+    claude.call("mkdir -p lib/inner")
+    claude.write("lib/inner/a.py", "a\n")
+    claude.run("mkdir docs; echo mine > docs/mine.md", shown_as="mkdir docs && npm test")
+    handrail(box, "rewind", "-y")
+    assert ((box.project / "lib").exists(), (box.project / "docs/mine.md").exists()) == (False, True)
+
+
+def test_a_preview_lists_what_becomes_of_folders(box, claude):
+    box.write("data/table", "rows\n")
+    claude.call("chmod 777 data; mkdir empty")
+    assert undo(box, "--dry-run", 1).splitlines()[1:3] == ["  restore    data/", "  remove     empty/"]
+
+
+def test_an_edit_that_was_stashed_during_a_rewind_can_be_rewound_once_it_is_back(box, claude):
+    claude.write("good.py", "good\n")
+    claude.prompt()
+    claude.call("echo bad >> app.py; echo bad > bad.py")
+    box.git("stash")
+    handrail(box, "rewind", "-y")
+    box.git("stash", "pop")
+    handrail(box, "rewind", "-y")
+    assert ((box.project / "app.py").read_text(), (box.project / "good.py").exists()) == (LINES, True)
+
+
+@pytest.mark.parametrize("command", ["npx codemod jest", "ruff format src tests", "black test", "chmod +x app.py"])
 def test_a_program_is_not_taken_for_a_test_by_its_operands(box, claude, command):
     claude.run("echo 1 >> app.py", shown_as=command)
     handrail(box, "rewind", "-y")
@@ -121,7 +160,7 @@ def test_what_changes_where_a_call_does_not_work_is_not_its_doing(box, claude, l
     shell(box, layout)
     second = Claude(box, session="session-2")
     second.call("cd ../other && touch seen")
-    call = claude.begin("npm install")
+    call = claude.begin("./install")
     mine = box.write("../other/mine.md", "by the user\n")
     box.write("installed", "1")
     second.call("cd ../other && touch again")
@@ -296,22 +335,6 @@ def test_a_turn_that_was_taken_back_by_hand_says_how_to_go_on(box, claude):
     assert "--turns 2" in handrail(box, "rewind", "-y")
 
 
-def test_a_renamed_file_stays_if_its_earlier_version_cannot_return(box, claude):
-    claude.run("mv notes.md plans.md; echo more >> plans.md")
-    blob_path(box, b"notes\n").unlink()
-    handrail(box, "rewind", "-y", status=1)
-    assert (box.project / "plans.md").exists()
-
-
-@pytest.mark.parametrize(("later", "paths"), [("echo new > notes.md", []), ("true", ["archive.md"])])
-def test_a_moved_file_stays_unless_it_returns_to_its_old_name(box, claude, later, paths):
-    claude.call("mv notes.md archive.md")
-    claude.call("echo more >> archive.md")
-    shell(box, later)
-    assert "what is left of a file" in handrail(box, "rewind", "-y", *paths, status=1)
-    assert (box.project / "archive.md").read_text() == "notes\nmore\n"
-
-
 def test_a_folder_does_not_come_back_while_a_file_stays_in_its_place(box, claude):
     box.write("util/inner/a.py", "a\n")
     claude.call("rm -r util; echo file > util")
@@ -335,14 +358,6 @@ def test_whatever_follows_two_dashes_is_a_path(box, claude, name):
     claude.run(f"rm ./{name} notes.md")
     undo(box, "--", name)
     assert ((box.project / name).exists(), (box.project / "notes.md").exists()) == (True, False)
-
-
-def test_a_moved_file_that_is_too_large_to_copy_is_not_deleted(box, claude):
-    box.configure("checkpoints:\n  max_mb: 0.05\n")
-    box.write("large.bin", "x" * 90_000)
-    claude.run("mv large.bin moved.bin")
-    assert "what is left of a file that cannot come back" in handrail(box, "rewind", "-y", "--force", status=1)
-    assert (box.project / "moved.bin").exists()
 
 
 def test_the_diff_is_a_patch_of_claudes_changes_alone(box, claude):

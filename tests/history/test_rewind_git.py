@@ -531,3 +531,12 @@ def test_no_rewind_takes_out_a_line_that_a_colleague_committed_and_each_can_be_u
             assert picture(box.project) == before
             undo(box, said.split()[-1])
             assert picture(box.project) == after
+
+
+def test_branches_of_one_name_that_stay_in_two_repositories_are_both_told(box, claude):
+    commit = "for each in a b; do git -C $each commit -q --allow-empty -m {}$each; done"
+    shell(box, f"git init -qb main a; git init -qb main b; {commit.format('Start')}")
+    claude.run(commit.format("Claude"))
+    shell(box, commit.format("Mine"))
+    output = undo(box, 1, status=1)
+    assert ("branch main in a:" in output, "branch main in b:" in output) == (True, True)

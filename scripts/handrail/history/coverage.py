@@ -22,7 +22,6 @@ from handrail.simulate import zones
 ELSEWHERE = ""  # the place of whatever lies in no work tree
 # What any file counts for at least, since each snapshot has to look at it. 100 MB are 12,500 files.
 SLOT = 8000
-LOCK_FILES = ("-lock.json", "-lock.yaml", ".lock", ".lockb", "go.sum", "npm-shrinkwrap.json", "packages.lock.json")
 
 _OUTPUT_WEIGHT = 10  # builds rewrite their output all the time, so it gets a tenth of the budget at most
 _BULK_FROM = 1 << 20

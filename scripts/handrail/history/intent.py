@@ -8,6 +8,8 @@ from handrail.core.events import Event
 from handrail.core.paths import ancestors, as_on_disk, real_path
 from handrail.shell import UNKNOWN
 
+LOCK_FILES = ("-lock.json", "-lock.yaml", ".lock", ".lockb", "go.sum", "npm-shrinkwrap.json", "packages.lock.json")
+
 # Words by which a command is known to run tests, a build or a server, or to wait. The user goes on working meanwhile.
 _SERVING = set("dev serve server start watch runserver preview tail uvicorn gunicorn nodemon up".split())
 _WAITING = _SERVING | set(
@@ -25,6 +27,12 @@ _RUNNERS = set(
     timeout time env nice sudo ruff vite next nuxt astro flask bash sh docker compose
     """.split()
 )
+# These wait for the network. They write little but the files that they are given, and the `_RECORDS` of their work.
+_REMOTE = (
+    r"(curl|ssh|psql|mysql|gh (run watch|pr checks)|git (push|fetch)"
+    r"|(npm|pnpm|yarn|bun|(python3? -m |uv )?pip3?|uv|poetry|pipenv|bundle|composer) (install|i|ci|sync))( |$)"
+)
+_RECORDS = (*LOCK_FILES, "package.json", "Pipfile", os.path.join(".git", "config"))
 # Programs that write nothing but the files that they are given.
 _PLAIN = ("cp", "export", "ln", "mkdir", "mv", "rm", "rmdir", "sed", "set", "tee", "touch")
 _REWRITING_OPTIONS = ("--fix", "--write", "--update", "--snapshot-update", "-u")
@@ -36,7 +44,9 @@ class Intent:
     """`named` and `written` are paths, which may have UNKNOWN parts."""
 
     folders: Sequence[str] = ()  # where its commands run
-    runs_programs = False  # whether one of them is meant to change files that it does not name
+    made: Sequence[str] = ()  # the folders that it creates, which says nothing of what comes to lie in them
+    runs_programs = False  # whether one of its commands is meant to change files that it does not name
+    is_remote = False
     is_server = False
     is_lone_write = False  # whether it is one `echo` or `cat` into a file, and so an edit by another name
     quotes_old_text = False  # whether an edit tool was given the text that it replaces
@@ -48,6 +58,9 @@ class Intent:
 
     def writes(self, path: str) -> bool:
         return _is_among([path], self.written)
+
+    def may_write(self, path: str) -> bool:
+        return self.runs_programs or (self.is_remote and path.endswith(_RECORDS))
 
     def names(self, path: str, *, or_a_folder_above: bool) -> bool:
         return _is_among(ancestors(path) if or_a_folder_above else [path], self.named)
@@ -77,7 +90,9 @@ def intent_of(event: Event) -> Intent:
     for effect in trace.effects:
         if isinstance(effect, effects.FileEffect) and not effect.from_script_file:
             paths = [path if UNKNOWN in path else as_on_disk(path) for path in effect.paths()]
-            if not isinstance(effect, effects.MakeFolder):
+            if isinstance(effect, effects.MakeFolder):
+                intent.made = [*intent.made, *paths]
+            else:
                 intent.named.update(paths)
             if not isinstance(effect, effects.Modify):
                 intent.written.difference_update(paths)
@@ -90,7 +105,9 @@ def intent_of(event: Event) -> Intent:
     is_vague = any(UNKNOWN in path for path in intent.named)
     writers = [argv for argv in typed if not reads_only(list(filter(None, argv)))]
     programs = [argv for argv in writers if is_vague or argv[0] not in _PLAIN]
-    intent.runs_programs = bool(trace.unreadable) or any(map(_is_meant_to_write, programs))
+    local = [argv for argv in programs if not re.match(_REMOTE, " ".join(argv))]
+    intent.is_remote = local != programs
+    intent.runs_programs = bool(trace.unreadable) or any(map(_is_meant_to_write, local))
     intent.is_server = any(not _SERVING.isdisjoint(_purpose(argv)) for argv in programs)
     intent.is_lone_write = len(trace.commands) == 1 and bool(re.match(_LONE_WRITE, tool.command))
     return intent

@@ -12,11 +12,11 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from handrail.core import diff, files, git
 from handrail.core.annotations import Struct
-from handrail.core.paths import ancestors, as_on_disk, is_within
+from handrail.core.paths import ancestors, as_on_disk, display_path, is_within
 from handrail.history import databases, records, repositories
 from handrail.history.inventory import signature
 from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in, read_small
-from handrail.history.records import NOT_COPIED, FileVersion, GitChange, GitKind, HeadPosition, PathChange, Step, runs
+from handrail.history.records import FileVersion, GitChange, GitKind, HeadPosition, PathChange, Step, moves, runs
 from handrail.history.repositories import SYMBOLIC, Repository, ask, read_state, ref_name, with_mirrors
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
@@ -43,6 +43,8 @@ class Plan:
         self.objects = Objects(store, is_dry=True)
         self._history = history
         self._forced = forced
+        self._later = [step for step in history if steps and step.time >= steps[0].time]
+        self._moves = functools.cache(lambda step: {} if step.actor == "user" else moves(step.paths))
         # A step's commits and its files go back together or not at all, so each that stays calls for another round.
         staying: set[int] = set()
         while True:
@@ -56,7 +58,21 @@ class Plan:
         self.problems.update(self.git.problems)
 
     def __bool__(self) -> bool:
-        return bool(self.files or self.git.changes or any(map(_is_worth_doing, self.folders.items())))
+        return bool(self.files or self.git.changes or self.due_folders)
+
+    @property
+    def due_folders(self) -> list[str]:
+        """Those that would change even if no file did."""
+        modes = {path: status.st_mode for path in self.folders if (status := files.lstat(path))}
+        differing = (path for path, mode in self.folders.items() if mode != modes.get(path))
+        return [path for path in differing if self.folders[path] or not files.names_in(path)]
+
+    def dealt_with(self) -> list[tuple[int, list[str]]]:
+        """As `Step.takes_back`. What a stash or a switch has only put away may return, and so is still to do."""
+        chosen = {each.id for each in self.steps}
+        away = (each for each in self._later if any(ref.kind == "stash" or ref.name == "HEAD" for ref in each.git))
+        put_away = {change.path for each in away if each.id not in chosen for change in each.files} - self.files.keys()
+        return [(step.id, list(step.touched - self.git.postponed - put_away)) for step in self.steps]
 
     @property
     def is_whole(self) -> bool:
@@ -81,7 +97,7 @@ class Plan:
         changes = list(self._with_whole_data_folders(changes))
         folders = runs(change for change in changes if change.is_folder)
         self.folders = {path: own[0].before.mode if own[0].before else None for path, own in folders.items()}
-        for path, own in runs(change for change in changes if not change.is_folder).items():
+        for path, own in runs(self._followed([change for change in changes if not change.is_folder])).items():
             outcome = self._outcome(path, own)
             if isinstance(outcome, str):
                 self.problems[path] = outcome
@@ -92,6 +108,15 @@ class Plan:
         self._check()
         taken = {folder for folder in self.folders if file_status(folder) and folder not in self.files}
         self.folders = {path: mode for path, mode in self.folders.items() if taken.isdisjoint(ancestors(path))}
+
+    def _followed(self, changes: list[PathChange]) -> Iterator[PathChange]:
+        """Each under the name that later calls have given its file. The user may have moved one in order to keep it."""
+        last = {change.path: change for change in changes}
+        for change in changes:
+            path, end = change.path, last[change.path]
+            for step in self._later if end.after and not os.path.lexists(path) else ():
+                path = self._moves(step).get(path, path) if step.time > end.time else path
+            yield PathChange(path, change.before, change.after, change.whose, change.time)
 
     def _with_whole_data_folders(self, changes: list[PathChange]) -> Iterator[PathChange]:
         """A server's files only make sense together, and not while it runs."""
@@ -173,14 +198,16 @@ class Plan:
             base, theirs = base.replace(b"\n", b"\r\n"), theirs.replace(b"\n", b"\r\n")
         if before and (merged := self._merged(base, text, theirs, (after or before).mode)):
             return PathChange(path, merged, after, change.whose, change.time)
-        unknown = FileVersion(NOT_COPIED, 0, 0)  # which makes it a conflict. But lost work returns as it was
+        unknown = FileVersion(records.NOT_COPIED, 0, 0)  # which makes it a conflict. But lost work returns as it was
         return change if path in step.losses else PathChange(path, before, unknown, change.whose, change.time)
 
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
+        moved = moves([PathChange(path, each.now, each.wanted) for path, each in self.files.items()])
+        sources = {new: old for old, new in moved.items() if not (needed[new].is_copied or databases.has_journal(old))}
         for path, version in self.objects.prefetching(needed):
-            if not self.objects.is_sound(version):
+            if path not in sources and not self.objects.is_sound(version):
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
         going = self.files.keys() - needed.keys()
         for path in self.files:
@@ -191,18 +218,21 @@ class Plan:
                 self.problems.update({path: "" for path in self.files if is_within(path, folder)})
                 self.problems.setdefault(folder, "a server's data comes back whole or not at all")
         remnants = (path for path in self._remnants() if path in going)
-        self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that cannot come back"))
+        self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that does not come back"))
         self.files = {path: outcome for path, outcome in self.files.items() if path not in self.problems}
+        # A file that has no copy can still get its old name back.
+        self.renames = {old: new for new, old in sources.items() if new in self.files and old in self.files}
 
     def _remnants(self) -> list[str]:
         """The files into which one that stays away may have been moved or packed."""
         if any(self.files[path].now is None for path in self.problems if path in self.files):
             return list(self.files)
-        chosen = {step.id for step in self.steps}
-        whole = runs(change for step in self._history if step.id in chosen for change in step.files)
-        away = (path for path in whole if path in self.conflicts or not (path in self.files or os.path.lexists(path)))
-        gone = {old.id for path in away if (old := whole[path][0].before) and old.size and not whole[path][-1].after}
-        return [each.path for step in self.steps for each in step.files if each.after and each.after.id in gone]
+        since = records.grouped((change.path, change) for step in self._later for change in step.files)
+        away = (path for path in since if path in self.conflicts or not (path in self.files or os.path.lexists(path)))
+        deletions = (change for path in away if since[path][0].before for change in since[path] if not change.after)
+        gone = {change.before.id for change in deletions if change.before and change.before.size}
+        made = (each for step in self.steps for each in step.files if each.path not in self._forced)
+        return [each.path for each in made if each.after and each.after.id in gone]
 
     def _obstacle(self, path: str, going: set[str]) -> str:
         namesake = as_on_disk(path)
@@ -226,12 +256,6 @@ class Plan:
 def stamp_of(path: str) -> str:
     status = file_status(path)
     return signature(status) if status else ""
-
-
-def _is_worth_doing(folder: tuple[str, int | None]) -> bool:
-    path, mode = folder
-    status = files.lstat(path)
-    return (status is None or status.st_mode != mode) if mode else bool(status) and not files.names_in(path)
 
 
 class GitPlan:
@@ -425,7 +449,8 @@ class GitPlan:
         if old and not old.startswith(SYMBOLIC) and not self._lacks(change):
             reason += f". It was at {old[:12]}: `git branch old {old[:12]}` gets you that commit"
             self.left_behind.append((change.folder, old))
-        self.problems[name] = reason
+        top = self.tops.get(change.folder, self._store.root)
+        self.problems[name if top == self._store.root else f"{name} in {display_path(top, self._store.root)}"] = reason
 
     def _commit_of(self, folder: str) -> str:
         """That of HEAD, once the later steps have been taken back."""

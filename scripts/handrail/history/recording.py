@@ -15,11 +15,11 @@ from handrail.core.events import Event
 from handrail.core.paths import ancestors, is_too_wide, is_within, real_path
 from handrail.history import calls, coverage, databases, repositories
 from handrail.history.calls import OpenCall
-from handrail.history.coverage import ELSEWHERE, LOCK_FILES, Coverage
-from handrail.history.intent import Intent
+from handrail.history.coverage import ELSEWHERE, Coverage
+from handrail.history.intent import LOCK_FILES, Intent
 from handrail.history.inventory import BaselineError, Inventory
 from handrail.history.objects import Objects
-from handrail.history.records import GitChange, HeadPosition, PathChange, Step, Whose
+from handrail.history.records import GitChange, HeadPosition, PathChange, Step, Whose, moves
 from handrail.history.repositories import TOO_LARGE, Repository
 from handrail.history.scanner import Scan
 from handrail.history.store import DAY, Store, follow_move, store_of
@@ -239,8 +239,10 @@ class _Attribution:
         self._ran_from = ran_from
         self._changed = {change.path for change in snapshot.paths}
         self._output = self._find_output()
-        moved = [head.folder for head in snapshot.heads if head.before != head.after]
-        self._moved_with_head = {each.name for each in snapshot.git if each.kind == "index" and each.folder in moved}
+        moved = moves(snapshot.paths).items() if self._output else ()
+        self._rebuilt = self._output - {each for pair in moved for path in pair for each in ancestors(path)}
+        heads = [head.folder for head in snapshot.heads if head.before != head.after]
+        self._moved_with_head = {each.name for each in snapshot.git if each.kind == "index" and each.folder in heads}
 
     def of_path(self, change: PathChange) -> tuple[OpenCall | None, Whose]:
         path = change.path
@@ -253,8 +255,8 @@ class _Attribution:
                 continue
             if intent.writes(path):
                 return call, "written"
-            is_way_there = change.is_folder and any(is_within(each, path) for each in intent.named)
-            if is_way_there or intent.names(path, or_a_folder_above=path not in self._output):
+            is_way_there = change.is_folder and any(is_within(each, path) for each in (*intent.named, *intent.made))
+            if is_way_there or intent.names(path, or_a_folder_above=path not in self._rebuilt):
                 return call, "named"
         running, whose = self._of_the_rest(calls, path)
         if is_server_data or path.endswith(_LIVE_ENDINGS) or databases.is_database(path):
@@ -274,7 +276,7 @@ class _Attribution:
         """For a change that no call names. An edit tool writes nowhere else."""
         commands = [call for call in calls if call.folders and self._snapshot.is_in_reach(path, call.folders)]
         foreground = [call for call in commands if call.key in self._intents]
-        if programs := [call for call in foreground if self._intents[call.key].runs_programs]:
+        if programs := [call for call in foreground if self._intents[call.key].may_write(path)]:
             return programs[0], "program" if len({call.step.session for call in programs}) == 1 else "doubt"
         return (next(iter(foreground or commands)), "doubt") if commands else (None, "user")
 

@@ -220,6 +220,13 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
     return {path: own for path, own in sorted(joined.items()) if own}
 
 
+def moves(changes: Sequence[PathChange]) -> dict[str, str]:
+    """By its old path, the new one of each file that these changes moved as it was."""
+    gone = grouped((each.before.id, each.path) for each in changes if each.before and not each.after)
+    come = grouped((each.after.id, each.path) for each in changes if each.after and each.after.size)
+    return {old: new for id, paths in gone.items() for old, new in zip(paths, come.get(id, ())) if old != new}
+
+
 def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
     """By step, the paths of the changes that a revert has dealt with, unless that revert was taken back itself."""
     done = {step.id: step.where(set(step.undone).__contains__).touched for step in steps if step.undone}

@@ -27,15 +27,14 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
     written = [path for path in plan.files if ".git" not in path.split(os.sep)]
     folders = sorted({store.root, *(plan.git.tops.get(each.folder, store.root) for each in plan.git.changes)})
     with recording(store, config) as recorder:
-        before = recorder.snapshot(Scope(folders, written, at_any_size=True))
+        before = recorder.snapshot(Scope(folders, set(written) - plan.renames.keys(), at_any_size=True))
         for path, outcome in plan.files.items():
             if stamp_of(path) != outcome.stamp and not outcome.is_forced:
                 raise HistoryError(f"{path} has changed since the preview, so nothing was changed. Run it again.")
-        if unsaved := before.gaps().keys() & {path for path, outcome in plan.files.items() if outcome.now}:
+        if unsaved := (before.gaps().keys() - plan.renames) & {path for path, each in plan.files.items() if each.now}:
             raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
         step = Step(0, "handrail")
-        step.command, step.started = command, time.time()
-        step.takes_back = [(each.id, list(each.touched - plan.git.postponed)) for each in plan.steps]
+        step.command, step.started, step.takes_back = command, time.time(), plan.dealt_with()
         try:
             failures = apply(plan, store, command)
             step.is_finished = plan.is_whole and not failures
@@ -71,12 +70,12 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
                 os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
     for path in (path for path, outcome in plan.files.items() if outcome.wanted is None):
         with attempt(path):
-            _remove(path)
+            _remove(path, plan.renames.get(path))
     for folder in sorted(plan.folders, reverse=True):
         if plan.folders[folder] is None and not os.path.islink(folder):
             with contextlib.suppress(OSError):  # it has something else in it
                 os.rmdir(folder)
-    wanted = {path: outcome.wanted for path, outcome in plan.files.items() if outcome.wanted}
+    wanted = {path: each.wanted for path, each in plan.files.items() if each.wanted and each.wanted.is_copied}
     for path, version in plan.objects.prefetching(wanted):
         with attempt(path):
             _write(path, version, plan)
@@ -101,7 +100,10 @@ def keep_old_commits(plan: Plan, store: Store) -> None:
             _import_objects(folder, [commit], store)
 
 
-def _remove(path: str) -> None:
+def _remove(path: str, new_name: str | None) -> None:
+    if new_name:
+        _make_folder(os.path.dirname(new_name))
+        os.rename(path, new_name)
     for each in [*databases.journals(path), path] if databases.is_database(path) else [path]:
         files.remove(each)
     if repositories.is_of_an_operation(path):

@@ -14,7 +14,7 @@ from handrail.core.text import count, printable
 from handrail.history import losses, remains
 from handrail.history.databases import data_folder_of
 from handrail.history.objects import Objects
-from handrail.history.records import FileVersion, GitChange, PathChange, Step, grouped, runs, taken_back
+from handrail.history.records import FileVersion, GitChange, PathChange, Step, grouped, moves, runs, taken_back
 from handrail.history.repositories import ask
 from handrail.history.store import HistoryError
 from handrail.history.survivors import Survivors
@@ -81,9 +81,13 @@ class Selector:
         """
         steps = [self._remaining(_as_foreseen(step)) for step in reversed(self._steps) if not step.takes_back]
         steps.sort(key=lambda step: not is_within(step.checkout or checkout, checkout))
+        made = (change for step in self._steps if not step.takes_back for change in step.files)
+        last_made = {(change.path, change.after.id): change.time for change in made if change.after}
         for harm in (lambda step: step.losses.keys() & step.names, self._lost_work, self._anything_destroyed):
             for step in steps:
-                if not (names := sorted(harm(step))):
+                old = ((each.path, each.before.id) for each in step.files if each.before)
+                repaired = {path for path, id in old if last_made.get((path, id), 0) > step.time}
+                if not (names := sorted(set(harm(step)) - repaired)):
                     continue
                 if step.actor == "user":  # their other changes of that time have nothing to do with it
                     gone = [each for each in step.paths if each.path in names or (each.is_folder and not each.after)]
@@ -97,11 +101,11 @@ class Selector:
         """What a step deleted or overwrote of unsaved work, other than by an edit tool."""
         if step.is_edit or step.actor == "handrail":
             return []
-        moved = {change.after.id for change in step.files if change.after}
+        copied = {change.after.id for change in step.files if change.after}
         return [
             change.path
             for change in step.files
-            if (before := change.before) and before.size and before.id not in moved
+            if (before := change.before) and before.size and before.id not in copied
             if change.whose not in ("output", "git")
             and (self._destroyed(change, step) or self._overwrote(change, step))
             if not self._survivors(step).is_committed(change.path, before)
@@ -210,12 +214,16 @@ class Selector:
         return step.whose(change) != "doubt" or self._force or has_lost_commits or (is_harm and bool(change.before))
 
     def _within_paths(self, step: Step) -> Step:
-        """With paths, no ref or stash is meant."""
+        """With paths, no ref or stash is meant. A file that was moved to one goes back to where it came from."""
         if not self._paths:
             return step
-        part = step.where(lambda path: any(is_within(path, each) for each in self._paths))
+        sources = {old for old, new in moves(step.paths).items() if self._is_meant(new)}
+        part = step.where(lambda path: path in sources or self._is_meant(path))
         part.named = self._paths
         return part
+
+    def _is_meant(self, path: str) -> bool:
+        return any(is_within(path, each) for each in self._paths)
 
     def _remaining(self, step: Step) -> Step:
         part, done = self._within_paths(step), self._taken_back.get(step.id, ())

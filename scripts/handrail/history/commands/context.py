@@ -77,6 +77,10 @@ class Context:
         resolved = [os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in given]
         return list(dict.fromkeys([*map(as_on_disk, resolved), *resolved, *given, *map(os.path.realpath, given)]))
 
+    def place(self, paths: list[str]) -> str:
+        """Where a command has looked in vain. It shows a path that was typed from the wrong folder."""
+        return f"in {printable(paths[0] if paths else self.checkout)}"
+
     def moment(self, text: str) -> float:
         """The time of a step, or a time as people write it. 0 is before all steps."""
         if text.isdecimal():

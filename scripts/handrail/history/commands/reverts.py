@@ -14,7 +14,7 @@ from handrail.core.paths import ancestors, state_path
 from handrail.core.text import listing, printable
 from handrail.history import patches, restore
 from handrail.history.commands.context import Context, ask, coloured, print_diff
-from handrail.history.coverage import LOCK_FILES
+from handrail.history.intent import LOCK_FILES
 from handrail.history.objects import read_small
 from handrail.history.plan import CHANGED_SINCE, Outcome, Plan
 from handrail.history.records import GitChange, grouped
@@ -34,11 +34,11 @@ def undo(context: Context, arguments: Namespace) -> int:
     """
     number, paths = context.number_and_paths(arguments.paths)
     selector = Selector(context.steps, context.objects, paths, force=arguments.force)
-    selection = _latest_harm(selector, context) if number is None else selector.undoing(number)
+    selection = _latest_harm(selector, paths, context) if number is None else selector.undoing(number)
     return _revert(selection, context, arguments)
 
 
-def _latest_harm(selector: Selector, context: Context) -> Selection:
+def _latest_harm(selector: Selector, paths: list[str], context: Context) -> Selection:
     """One that has been worked on since comes up only if there is no other."""
     superseded = None
     for selection, names in selector.candidates_for_undo(context.checkout):
@@ -50,8 +50,8 @@ def _latest_harm(selector: Selector, context: Context) -> Selection:
     if superseded:
         return superseded
     raise HistoryError(
-        f"nothing to undo: no step has destroyed anything that is still missing. `{context.command('history')}` lists "
-        "the steps, `undo ID` takes back any one, and `rewind` a whole turn."
+        f"nothing to undo {context.place(paths)}: no step has destroyed anything that is still missing. "
+        f"`{context.command('history')}` lists the steps, `undo ID` takes back any one, and `rewind` a whole turn."
     )
 
 
@@ -64,7 +64,7 @@ def rewind(context: Context, arguments: Namespace) -> int:
     selection = turns_of(Selector(context.steps, context.objects, paths, force=arguments.force), context, arguments)
     if not selection.steps:
         _print_reasons("Keeps", selection.kept, context)
-        raise HistoryError(f"nothing to rewind: no turn has anything to take back {'there' if paths else 'here'}.")
+        raise HistoryError(f"nothing to rewind: no turn has anything to take back {context.place(paths)}.")
     return _revert(selection, context, arguments)
 
 
@@ -150,9 +150,8 @@ def _actions(plan: Plan, context: Context) -> Iterator[tuple[str, str]]:
         else:
             yield verb, context.shown(path)
     implied = {folder for path in plan.files for folder in ancestors(path)}
-    for folder, mode in plan.folders.items():
-        if mode and not os.path.isdir(folder) and folder not in implied:
-            yield "restore", f"{context.shown(folder)}/"
+    for folder in (folder for folder in plan.due_folders if folder not in implied):
+        yield "restore" if plan.folders[folder] else "remove", f"{context.shown(folder)}/"
     for change in plan.git.changes:
         if change.kind == "index" and not (moved_heads and change.name in plan.files):
             yield "index", context.shown(change.name)

@@ -35,7 +35,7 @@ def history(context: Context, arguments: Namespace) -> int:
             print(json.dumps(_fields(step, context)))
         return 0
     if not steps:
-        print(f"{printable(context.store.root)} has no steps{' there' if paths else ''}.", file=sys.stderr, flush=True)
+        print(f"There are no steps {context.place(paths)}.", file=sys.stderr, flush=True)
     undone, heading = taken_back(context.steps), None
     for step in steps:
         turn = (step.session, step.turn) if step.session else ("", when(step.time)[:10])
@@ -118,7 +118,7 @@ def diff(context: Context, arguments: Namespace) -> int:
     selector = Selector([step.only(step.paths, ()) for step in context.steps], context.objects, paths, force=True)
     selection = reverts.turns_of(selector, context, arguments) if number is None else selector.undoing(number)
     if not selection.steps:
-        print(f"No turn has changed files {'there' if paths else 'here'}.", file=sys.stderr, flush=True)
+        print(f"No turn has changed files {context.place(paths)}.", file=sys.stderr, flush=True)
         return 0
     print(selection.title, file=sys.stderr, flush=True)
     changes = (change for step in selection.steps for change in step.files)
