@@ -125,6 +125,13 @@ def test_folders_that_a_command_made_go_but_not_what_the_user_put_there(box, cla
     assert ((box.project / "lib").exists(), (box.project / "docs/mine.md").exists()) == (False, True)
 
 
+def test_a_link_that_sed_replaced_comes_back(box, claude):
+    shell(box, "ln -s notes.md CLAUDE.md")
+    claude.call("sed -i s/notes/rules/ CLAUDE.md")
+    handrail(box, "rewind", "-y")
+    assert os.readlink(box.project / "CLAUDE.md") == "notes.md"
+
+
 def test_a_preview_lists_what_becomes_of_folders(box, claude):
     box.write("data/table", "rows\n")
     claude.call("chmod 777 data; mkdir empty")

@@ -78,6 +78,14 @@ def test_diff_takes_a_step_by_anyone(box):
     assert handrail(box, "diff", 3).splitlines()[-2:] == ["-two", "+three"]
 
 
+def test_a_link_is_shown_as_its_target_only_while_it_pointed_there(box):
+    shell(box, "echo one > v1; echo two > v2; ln -s v1 current")
+    claude = Claude(box)
+    claude.call("ln -sfn v2 current")
+    claude.call("echo three > v2")
+    assert [handrail(box, "show", "current", "--at", step) for step in (0, 1)] == ["v1", "two\n"]
+
+
 def test_a_time_that_cannot_be_read_is_named(box):
     assert "'soon' is no time" in handrail(box, "show", "a", "--at", "soon", status=1)
 

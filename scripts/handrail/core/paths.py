@@ -7,6 +7,7 @@ import os
 import time
 import unicodedata
 import zlib
+from collections.abc import Iterable
 
 from handrail.state import state_folder
 
@@ -56,6 +57,10 @@ def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it. Both are absolute and normalised."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_within_any(path: str, folders: Iterable[str]) -> bool:
+    return any(is_within(path, folder) for folder in folders)
 
 
 def as_on_disk(path: str) -> str:

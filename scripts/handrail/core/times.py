@@ -6,7 +6,7 @@ import contextlib
 import re
 from datetime import date, datetime, time, timedelta
 
-EXAMPLES = "12:00, 2h, yesterday, monday or 2026-03-01"
+EXAMPLES = "12:00, 2h, yesterday or 2026-03-01"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _UNIT = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"

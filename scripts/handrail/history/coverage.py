@@ -14,6 +14,7 @@ from handrail.core.paths import (
     is_repository,
     is_too_wide,
     is_within,
+    is_within_any,
     state_path,
 )
 from handrail.history.store import MEGABYTE, Store
@@ -45,7 +46,7 @@ def home_files() -> list[str]:
 
 def holds_credentials(path: str) -> bool:
     """Neither a link nor a `cd` brings the user's keys into a snapshot."""
-    return any(is_within(path, each) for each in _credentials())
+    return is_within_any(path, _credentials())
 
 
 def _credentials() -> list[str]:

@@ -27,7 +27,14 @@ from handrail.core import audit_store, files, git, scratch, worktrees
 from handrail.core.annotations import Struct
 from handrail.core.events import Json
 from handrail.core.files import modified, paths_in
-from handrail.core.paths import ancestors, file_name_for, is_repository, is_within, project_state_path, state_path
+from handrail.core.paths import (
+    ancestors,
+    file_name_for,
+    is_repository,
+    is_within_any,
+    project_state_path,
+    state_path,
+)
 from handrail.history import databases
 from handrail.history.objects import PIECE, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version
@@ -191,7 +198,7 @@ def _call(record: Json, origin: str, content: _Content) -> Step:
     for change in record["changes"]:
         path, sides = change["path"], (change["before"], change["after"])
         is_in_git = all(not side or "repository" in side for side in sides)
-        if is_in_git and any(is_within(path, top) for top in record.get("moved_heads", ())):
+        if is_in_git and is_within_any(path, record.get("moved_heads", ())):
             continue  # it came with a commit, and the old value of the ref was not recorded
         before, after = (content.version(path, side) for side in sides)
         traits = {name for side in sides for name in side or ()}

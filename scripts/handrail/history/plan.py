@@ -12,7 +12,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from handrail.core import diff, files, git
 from handrail.core.annotations import Struct
-from handrail.core.paths import ancestors, as_on_disk, display_path, is_within
+from handrail.core.paths import ancestors, as_on_disk, display_path, is_within, is_within_any
 from handrail.history import databases, records, repositories
 from handrail.history.inventory import signature
 from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in, read_small
@@ -298,7 +298,7 @@ class GitPlan:
     def allows(self, step: Step, change: PathChange) -> bool:
         """A file that git brought goes only together with its commit, and one in a git folder with that folder."""
         trees = () if change.before else self._staying_trees.get(step.id, ())
-        if any(is_within(change.path, folder) for folder in (*self.replaced, *trees)):
+        if is_within_any(change.path, (*self.replaced, *trees)):
             return False
         if self._staying and change.path.endswith(os.path.join(os.sep, ".git", "config")):
             old, new = (self.survivors(step).objects.read(each) or b"" for each in (change.before, change.after))

@@ -259,9 +259,11 @@ class _Attribution:
             if is_way_there or intent.names(path, or_a_folder_above=path not in self._rebuilt):
                 return call, "named"
         running, whose = self._of_the_rest(calls, path)
+        is_mentioned = running and not is_server_data and os.path.basename(path) in running.step.command
         if is_server_data or path.endswith(_LIVE_ENDINGS) or databases.is_database(path):
-            is_mentioned = running and not is_server_data and os.path.basename(path) in running.step.command
             return running, "named" if is_mentioned and whose == "program" else "live"
+        if is_mentioned and whose == "doubt" and change.before and change.before.is_link:
+            return running, "named"  # `sed -i` replaces a link, where others write through it
         if whose == "program" and (path in self._moved_with_head or repositories.is_of_an_operation(path)):
             return running, "git"
         return running, "output" if path in self._output else whose

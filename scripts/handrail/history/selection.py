@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from handrail.core.annotations import Optional, Struct
-from handrail.core.paths import is_within
+from handrail.core.paths import is_within, is_within_any
 from handrail.core.text import count, printable
 from handrail.history import losses, remains
 from handrail.history.databases import data_folder_of
@@ -217,13 +217,10 @@ class Selector:
         """With paths, no ref or stash is meant. A file that was moved to one goes back to where it came from."""
         if not self._paths:
             return step
-        sources = {old for old, new in moves(step.paths).items() if self._is_meant(new)}
-        part = step.where(lambda path: path in sources or self._is_meant(path))
+        sources = {old for old, new in moves(step.paths).items() if is_within_any(new, self._paths)}
+        part = step.where(lambda path: path in sources or is_within_any(path, self._paths))
         part.named = self._paths
         return part
-
-    def _is_meant(self, path: str) -> bool:
-        return any(is_within(path, each) for each in self._paths)
 
     def _remaining(self, step: Step) -> Step:
         part, done = self._within_paths(step), self._taken_back.get(step.id, ())

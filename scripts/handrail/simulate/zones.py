@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from handrail.core.files import names_in
-from handrail.core.paths import find_repository, is_within, real_path
+from handrail.core.paths import find_repository, is_within, is_within_any, real_path
 from handrail.core.worktrees import common_git_folder
 from handrail.shell import UNKNOWN
 
@@ -226,7 +226,7 @@ class Zones:
         if is_within(path, self.project) or is_within(self.project, path):
             return False
         caches = [os.path.join(self.home, *cache.split("/")) for cache in _CACHES]
-        if any(is_within(path, cache) for cache in (*caches, *_SYSTEM_CACHES)):
+        if is_within_any(path, (*caches, *_SYSTEM_CACHES)):
             return True
         is_at_home = is_within(path, self.home) or is_within(self.home, path)
         return is_temporary(path) and not is_at_home and not self._is_linked_worktree(path)

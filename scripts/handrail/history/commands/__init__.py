@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from handrail.core import times
 from handrail.core.git import GitError
 from handrail.core.paths import working_folder
 from handrail.core.text import printable
@@ -17,7 +18,7 @@ from handrail.history.objects import DamagedError
 from handrail.history.store import HistoryError
 
 _COMMANDS = (views.history, views.show, views.diff, reverts.undo, reverts.rewind, views.checkpoints, forgetting.forget)
-_MOMENT = "a step's number, or a time such as 12:00, 2h, yesterday or 2026-03-01"
+_MOMENT = f"a step's number, or a time such as {times.EXAMPLES}"
 
 
 def subcommands() -> dict[str, argparse.ArgumentParser]:

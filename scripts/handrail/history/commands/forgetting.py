@@ -1,10 +1,11 @@
 """`forget`: the one command that removes copies for good."""
 
+import functools
 from argparse import Namespace
 from collections.abc import Callable
 
 from handrail.core import files
-from handrail.core.paths import is_within, state_path
+from handrail.core.paths import is_within_any, state_path
 from handrail.core.text import count, listing, printable
 from handrail.history import calls, importer, retention
 from handrail.history.commands.context import Context, ask
@@ -41,9 +42,7 @@ def forget(context: Context, arguments: Namespace) -> int:
 
 
 def _forget_paths(context: Context, paths: list[str], *, is_agreed: bool) -> int:
-    def is_meant(path: str) -> bool:
-        return any(is_within(path, each) for each in paths)
-
+    is_meant = functools.partial(is_within_any, folders=paths)
     known = {change.path for step in context.steps for change in step.files if is_meant(change.path)}
     known.update(change.name for step in context.steps for change in step.git if is_meant(change.name))
     known.update(path for path, _ in listed_files(context.store) if is_meant(path))

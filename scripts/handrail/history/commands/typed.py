@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from handrail.core import files, worktrees
 from handrail.core.advice import cli_command, skill_or_command
 from handrail.core.events import Event
-from handrail.core.paths import is_within
+from handrail.core.paths import is_within_any
 from handrail.core.session import Session
 from handrail.core.text import count, printable
 from handrail.history import commands
@@ -79,7 +79,7 @@ def _are_known(words: list[str], context: Context) -> bool:
     for word in words[bool(words) and words[0].isdecimal() and context.argv[0] in ("undo", "diff") :]:
         paths = context.paths([word])
         names = (change.path for step in context.steps for change in step.paths)
-        if not any(map(os.path.lexists, paths)) and not any(is_within(name, path) for name in names for path in paths):
+        if not any(map(os.path.lexists, paths)) and not any(is_within_any(name, paths) for name in names):
             return False
     return True
 

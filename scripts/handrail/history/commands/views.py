@@ -6,14 +6,14 @@ import time
 from argparse import Namespace
 
 from handrail.core import files
-from handrail.core.paths import display_path, is_within
+from handrail.core.paths import display_path, is_within_any
 from handrail.core.text import count, listing, printable
 from handrail.history import patches
 from handrail.history.commands import reverts
 from handrail.history.commands.context import Context, coloured, print_diff
 from handrail.history.inventory import inventories
 from handrail.history.plan import Plan
-from handrail.history.records import Step, taken_back
+from handrail.history.records import Step, grouped, taken_back
 from handrail.history.repositories import ref_name
 from handrail.history.scanner import file_status
 from handrail.history.selection import Selector, when
@@ -29,7 +29,7 @@ def history(context: Context, arguments: Namespace) -> int:
     paths = context.paths(arguments.paths)
     steps = [step for step in context.steps if step.paths or step.git]
     if paths:
-        steps = [step for step in steps if any(is_within(each.path, path) for each in step.paths for path in paths)]
+        steps = [step for step in steps if any(is_within_any(each.path, paths) for each in step.paths)]
     if arguments.json:
         for step in steps:
             print(json.dumps(_fields(step, context)))
@@ -87,10 +87,11 @@ def show(context: Context, arguments: Namespace) -> int:
     paths, moment, name = context.paths(arguments.paths), context.moment(arguments.at), arguments.paths[0]
     if output_reaches_a_model() and any(map(context.may_hold_secrets, paths)):
         raise HistoryError(f"{name} may hold secrets. Run this in your own terminal to see it.")
-    changes = [(change, step) for step in context.steps for change in step.files if change.path in paths]
-    known = next((path for path in reversed(paths) if any(change.path == path for change, _ in changes)), "")
-    changes = sorted((each for each in changes if each[0].path == known), key=lambda each: each[0].time)
-    if not changes:
+    by_path = grouped((each.path, (each, step)) for step in context.steps for each in step.files if each.path in paths)
+    # A link stands for its present target, unless it has itself changed since.
+    own = [path for path in paths[:1] if any(each.time > moment and each.before for each, _ in by_path.get(path, ()))]
+    known = next(filter(None, map(by_path.get, [*own, *reversed(paths)])), [])
+    if not (changes := sorted(known, key=lambda each: each[0].time)):
         if not file_status(paths[-1]) or not any(each.get(paths[-1]) for each in inventories(context.store)):
             raise HistoryError(f"the history has no file {name}.")
         sys.stdout.buffer.write(files.read(paths[-1]))  # it has not changed since snapshots began

@@ -8,7 +8,7 @@ import re
 from handrail.config import find_files
 from handrail.core import textfile
 from handrail.core.events import FileEdit
-from handrail.core.paths import as_on_disk, is_within, real_path, state_path
+from handrail.core.paths import as_on_disk, is_within, is_within_any, real_path, state_path
 from handrail.host import claude_safeguards as host
 from handrail.shell import UNKNOWN
 from handrail.simulate.disk import Disk
@@ -82,7 +82,7 @@ class _OwnFiles:
             return _changing("config")
         if is_within(path, self._state):
             return _changing("state, which holds its checkpoints, audit log and trust")
-        is_installed = any(is_within(path, folder) for folder in self._plugins)
+        is_installed = is_within_any(path, self._plugins)
         return _changing("code") if is_installed or _is_copied_hook(path) or host.is_in_copied_library(path) else None
 
     def in_use(self) -> list[str]:

@@ -8,7 +8,7 @@ import tempfile
 
 from handrail.core import git, globs
 from handrail.core.events import Event
-from handrail.core.paths import ancestors, find_repository, is_repository, is_within
+from handrail.core.paths import ancestors, find_repository, is_repository, is_within, is_within_any
 from handrail.core.redact import NAMED, STORED, UNCHECKED
 from handrail.core.redact.names import looks_random
 from handrail.hooks.secrets.policy import MAX_BYTES, Policy, text_of
@@ -183,4 +183,4 @@ def _staged_texts(top: str) -> dict[str, str]:
 
 
 def _is_below(path: str, folders: list[str]) -> bool:
-    return any(is_within(path, folder) for folder in folders)
+    return is_within_any(path, folders)
