@@ -75,7 +75,7 @@ def _was_put_back(path: str, event: Event) -> bool:
     from handrail.history.store import store_of
 
     steps = store_of(event.project).steps()
-    changes = ((change.time, bool(step.takes_back)) for step in steps for change in step.files if change.path == path)
+    changes = ((change.time, bool(step.reverts)) for step in steps for change in step.files if change.path == path)
     return max(changes, default=(0, False))[1]
 
 

@@ -61,8 +61,10 @@ def test_git_applies_a_unified_diff(tmp_path_factory, parts, end):
         ("f|  a|g|  b", "f|  a|g|  b|h|  c", "f|  a", "f|  a|h|  c"),
         ("f|  a|  b", "f|  a|  b|  c", "f|  a", "f|  a|  c"),
         ("g|  b", "g|  c", "f|  b", "f|  c"),
+        ("f|  a|g|  b||end", "f|  a|g|  b||  c|end", "f|  a||end", None),
+        ("f|  a|# note|  b", "f|  a|# note|  c|  b", "f|  a|  b", "f|  a|  c|  b"),
+        ("{|  new|}|{|  old|}", "{|  new|}|{|  mine|}", "{|  old|}", "{|  mine|}"),
     ],
-    ids=["in a removed block", "after a blank line", "a block of its own", "in a block that stays", "renamed block"],
 )
 def test_a_merge_never_moves_a_line_into_another_block(base, ours, theirs, merged):
     def text(lines):

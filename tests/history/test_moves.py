@@ -73,12 +73,32 @@ def test_a_renamed_file_stays_if_its_earlier_version_cannot_return(box, claude):
     assert "plans.md" in texts(box)
 
 
-def test_a_copy_stays_once_its_original_is_gone_unless_forced(box, claude):
-    claude.call("cp notes.md kept.md")
-    claude.call("rm notes.md")
-    assert "what is left of a file" in undo(box, 1, status=1)
-    undo(box, 1, "--force")
-    assert texts(box) == {"app.py": LINES}
+@pytest.mark.parametrize(
+    ("edit", "move", "shown_as"),
+    [
+        ("echo new > app.tmp", "mv app.tmp app.py", "./program"),
+        ("echo more >> notes.md", "mv notes.md app.py", "./program"),
+        ("echo more >> notes.md", "mv notes.md mine.md", "npm test"),
+        ("cp app.py notes.md", "mv notes.md z; mv app.py y", "./program"),
+    ],
+    ids=["a new file", "over another file", "perhaps by the user", "twins"],
+)
+def test_a_move_that_is_not_plain_is_not_followed(box, claude, edit, move, shown_as):
+    claude.call(edit)
+    claude.run(move, shown_as=shown_as)
+    before = texts(box)
+    undo(box, 1, status=None)
+    assert texts(box) == before
+
+
+@pytest.mark.parametrize("command", ["mv next notes.md", "mv this old; mv next this"])
+def test_a_file_that_has_no_copy_is_not_overwritten_unless_it_can_go_back(box, claude, command):
+    box.configure("checkpoints:\n  max_mb: 0.05\n")
+    shell(box, "seq 20000 > this; seq 30000 > next")
+    claude.call(command)
+    before = texts(box)
+    assert "Nothing to restore" in handrail(box, "rewind", "-y", status=1)
+    assert texts(box) == before
 
 
 def test_a_file_that_is_too_large_to_copy_goes_back_and_forth_without_a_copy(box, claude):

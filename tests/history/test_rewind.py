@@ -149,6 +149,13 @@ def test_an_edit_that_was_stashed_during_a_rewind_can_be_rewound_once_it_is_back
     assert ((box.project / "app.py").read_text(), (box.project / "good.py").exists()) == (LINES, True)
 
 
+@pytest.mark.parametrize("command", ["curl -sSLO host/app.py", "pip install -t . app", "psql -o app.py"])
+def test_a_download_is_claudes(box, claude, command):
+    claude.run("echo theirs > app.py", shown_as=command)
+    handrail(box, "rewind", "-y")
+    assert (box.project / "app.py").read_text() == LINES
+
+
 @pytest.mark.parametrize("command", ["npx codemod jest", "ruff format src tests", "black test", "chmod +x app.py"])
 def test_a_program_is_not_taken_for_a_test_by_its_operands(box, claude, command):
     claude.run("echo 1 >> app.py", shown_as=command)

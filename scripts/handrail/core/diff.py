@@ -154,12 +154,18 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 def _orphans(old: Lines, removing: tuple[Lines, list[Hunk]], adding: tuple[Lines, list[Hunk]]) -> bool:
     """Whether one side adds lines, indented, right below a block that the other removes. They would join another."""
     (shorter, removals), (longer, additions) = removing, adding
-    depths = {hunk.old.start: next(_indents(cut(longer, hunk.new)), 0) for hunk in additions}
+    depths = {_text_end(old, each.old): next(_indents(cut(longer, each.new)), 0) for each in additions if not each.old}
+    for hunk in removals:
+        depth = depths.get(_text_end(old, hunk.old), 0)
+        was, stays = (list(_indents(lines)) for lines in (cut(old, hunk.old), cut(shorter, hunk.new)))
+        if was and min(was) < depth <= was[-1] and min(stays, default=depth) >= depth:
+            return True
+    return False
 
-    def has_head(lines: Lines, hunk: Hunk) -> bool:
-        return any(indent < depths.get(hunk.old.stop, 0) for indent in _indents(lines))
 
-    return any(has_head(cut(old, hunk.old), hunk) and not has_head(cut(shorter, hunk.new), hunk) for hunk in removals)
+def _text_end(lines: Lines, span: range) -> int:
+    """Where a span ends, if blank lines do not count."""
+    return next((end for end in range(span.stop, 0, -1) if lines[end - 1].strip()), 0)
 
 
 def _indents(lines: Lines) -> Iterator[int]:

@@ -21,7 +21,7 @@ _FIRST_YEAR = 1970  # not every system has a timestamp for an earlier one
 def parse_time(text: str, now: datetime) -> datetime:
     """Whatever is left open is the last such moment that has passed. A day alone is its start."""
     words = " ".join(text.lower().replace(",", " ").split())
-    spans = re.sub(r"^(an?|last) ", "1", words.removesuffix(" ago"))
+    spans = re.sub(r"^(an?|last) (?=[a-z])", "1", words.removesuffix(" ago")).removeprefix("last ")
     if words == "now" or re.fullmatch(rf"({_SPAN} ?)+", spans):
         seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_SPAN, spans))
         return now - timedelta(seconds=min(seconds, now.timestamp() / 2))

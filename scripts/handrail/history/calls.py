@@ -119,7 +119,7 @@ def take_reverts(event: Event) -> list[Step]:
     if told is not None and latest <= told:
         return []
     files.write_json(record, {"time": latest})
-    return [] if told is None else [step for step in store.steps() if step.takes_back and told < step.time <= latest]
+    return [] if told is None else [step for step in store.steps() if step.reverts and told < step.time <= latest]
 
 
 def step_of(event: Event) -> Step | None:

@@ -282,7 +282,7 @@ class _Checkpoint:
         step.call = step.turn = about["call"]
         step.checkout, step.left_out = about.get("checkout") or self._store.root, about["left_out"]
         step.is_finished, step.is_checkpoint, step.was_refused = True, True, end.get("outcome") == "stopped"
-        step.takes_back = [(about.get("undoes") or 0, [])] if step.actor == "handrail" else []
+        step.reverts = [about.get("undoes") or 0] if step.actor == "handrail" else []
 
     def step(self, calls: list[Step]) -> Step:
         """Takes the record of its own call out of `calls`."""
@@ -307,7 +307,7 @@ class _Checkpoint:
             recorded = {change.path for change in call.paths}
             step.paths = [*(change for change in step.paths if change.path not in recorded), *call.paths]
             step.turn, step.time, step.undone = call.turn, call.time, call.undone
-        if step.takes_back:
+        if step.reverts:
             step.losses = {}
         return step
 
@@ -395,7 +395,7 @@ class _Checkpoint:
         refs = {**state.refs, "HEAD": head}
         for name, before in record["refs"].items():
             now = refs.get(name)
-            is_branch = name.startswith("refs/heads/") and not self._step.takes_back
+            is_branch = name.startswith("refs/heads/") and not self._step.reverts
             has_only_grown = is_branch and before and now and ask(common, "merge-base", before, now).strip() == before
             if now != before and not has_only_grown:
                 moved.add(name)

@@ -27,9 +27,10 @@ _RUNNERS = set(
     timeout time env nice sudo ruff vite next nuxt astro flask bash sh docker compose
     """.split()
 )
-# These wait for the network. They write little but the files that they are given, and the `_RECORDS` of their work.
+# These wait for the network. Unless an option says where to, they write little but the `_RECORDS` of their work.
 _REMOTE = (
-    r"(curl|ssh|psql|mysql|gh (run watch|pr checks)|git (push|fetch)"
+    r"(?!.* (-\w*[oOt]|--(output|remote-name|target)))"
+    r"(curl|ssh|psql|mysql|gh (run watch|pr checks)|git (push|fetch(?!.*:))"
     r"|(npm|pnpm|yarn|bun|(python3? -m |uv )?pip3?|uv|poetry|pipenv|bundle|composer) (install|i|ci|sync))( |$)"
 )
 _RECORDS = (*LOCK_FILES, "package.json", "Pipfile", os.path.join(".git", "config"))

@@ -88,7 +88,7 @@ class Ownership:
 
     def _is_claudes(self, step: Step, change: PathChange, is_trusted: Trust) -> bool:
         if step.actor == "handrail":
-            return not step.takes_back  # a formatter leaves a text whose it was
+            return not step.reverts  # a formatter leaves a text whose it was
         is_this_session = step.session == self._event.session_id
         if not step.is_finished or change.whose == "written":
             return step.is_finished and is_this_session
@@ -141,7 +141,7 @@ class Ownership:
 
     def earlier_runs(self, command: str) -> list[Step]:
         """Those that were let stand."""
-        undone = {number for step in self._steps for number, _ in step.takes_back}
+        undone = {number for step in self._steps for number in step.reverts}
         return [step for step in self._steps if step.command == command and step.is_finished and step.id not in undone]
 
     # The same judgement before a call, for the guard

@@ -8,21 +8,19 @@ from __future__ import annotations
 import functools
 import os
 import stat
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator
 
-from handrail.core import diff, files, git
+from handrail.core import diff, files
 from handrail.core.annotations import Struct
-from handrail.core.paths import ancestors, as_on_disk, display_path, is_within, is_within_any
-from handrail.history import databases, records, repositories
+from handrail.core.paths import ancestors, as_on_disk, is_within
+from handrail.history import databases
+from handrail.history.git_plan import GitPlan
 from handrail.history.inventory import signature
 from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in, read_small
-from handrail.history.records import FileVersion, GitChange, GitKind, HeadPosition, PathChange, Step, moves, runs
-from handrail.history.repositories import SYMBOLIC, Repository, ask, read_state, ref_name, with_mirrors
+from handrail.history.records import NOT_COPIED, FileVersion, PathChange, Step, grouped, moves, runs
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
-from handrail.history.survivors import Survivors
 
-Key = tuple[GitKind, str, str]
 CHANGED_SINCE = "it has changed since, in the same place. To take it back anyway, add --force"
 
 
@@ -43,8 +41,7 @@ class Plan:
         self.objects = Objects(store, is_dry=True)
         self._history = history
         self._forced = forced
-        self._later = [step for step in history if steps and step.time >= steps[0].time]
-        self._moves = functools.cache(lambda step: {} if step.actor == "user" else moves(step.paths))
+        self._moves = functools.cache(_plain_moves)
         # A step's commits and its files go back together or not at all, so each that stays calls for another round.
         staying: set[int] = set()
         while True:
@@ -67,11 +64,12 @@ class Plan:
         differing = (path for path, mode in self.folders.items() if mode != modes.get(path))
         return [path for path in differing if self.folders[path] or not files.names_in(path)]
 
-    def dealt_with(self) -> list[tuple[int, list[str]]]:
-        """As `Step.takes_back`. What a stash or a switch has only put away may return, and so is still to do."""
-        chosen = {each.id for each in self.steps}
-        away = (each for each in self._later if any(ref.kind == "stash" or ref.name == "HEAD" for ref in each.git))
-        put_away = {change.path for each in away if each.id not in chosen for change in each.files} - self.files.keys()
+    def settled(self) -> list[tuple[int, list[str]]]:
+        """For `Step.settled`. What a stash or a switch has only put away may return, and so is still to do."""
+        chosen, since = {step.id for step in self.steps}, self.steps[0].time
+        later = (step for step in self._history if step.time > since and step.id not in chosen)
+        away = (step for step in later if any(each.kind == "stash" or each.name == "HEAD" for each in step.git))
+        put_away = {change.path for step in away for change in step.files} - self.files.keys()
         return [(step.id, list(step.touched - self.git.postponed - put_away)) for step in self.steps]
 
     @property
@@ -110,12 +108,13 @@ class Plan:
         self.folders = {path: mode for path, mode in self.folders.items() if taken.isdisjoint(ancestors(path))}
 
     def _followed(self, changes: list[PathChange]) -> Iterator[PathChange]:
-        """Each under the name that later calls have given its file. The user may have moved one in order to keep it."""
+        """With each edit under the name that later calls have given its file."""
         last = {change.path: change for change in changes}
         for change in changes:
             path, end = change.path, last[change.path]
-            for step in self._later if end.after and not os.path.lexists(path) else ():
-                path = self._moves(step).get(path, path) if step.time > end.time else path
+            if change.before and end.after and not os.path.lexists(path):
+                for step in (step for step in self._history if step.time > end.time):
+                    path = self._moves(step).get(path, path)
             yield PathChange(path, change.before, change.after, change.whose, change.time)
 
     def _with_whole_data_folders(self, changes: list[PathChange]) -> Iterator[PathChange]:
@@ -198,16 +197,16 @@ class Plan:
             base, theirs = base.replace(b"\n", b"\r\n"), theirs.replace(b"\n", b"\r\n")
         if before and (merged := self._merged(base, text, theirs, (after or before).mode)):
             return PathChange(path, merged, after, change.whose, change.time)
-        unknown = FileVersion(records.NOT_COPIED, 0, 0)  # which makes it a conflict. But lost work returns as it was
+        unknown = FileVersion(NOT_COPIED, 0, 0)  # which makes it a conflict. But lost work returns as it was
         return change if path in step.losses else PathChange(path, before, unknown, change.whose, change.time)
 
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
-        moved = moves([PathChange(path, each.now, each.wanted) for path, each in self.files.items()])
-        sources = {new: old for old, new in moved.items() if not (needed[new].is_copied or databases.has_journal(old))}
-        for path, version in self.objects.prefetching(needed):
-            if path not in sources and not self.objects.is_sound(version):
+        renames = self._renames()
+        copies = {path: needed[path] for path in sorted(needed.keys() - renames.values())}
+        for path, version in self.objects.prefetching(copies):
+            if not self.objects.is_sound(version):
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
         going = self.files.keys() - needed.keys()
         for path in self.files:
@@ -217,22 +216,28 @@ class Plan:
             if any(is_within(path, folder) for path in (*self.problems, *self.conflicts)):
                 self.problems.update({path: "" for path in self.files if is_within(path, folder)})
                 self.problems.setdefault(folder, "a server's data comes back whole or not at all")
-        remnants = (path for path in self._remnants() if path in going)
-        self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that does not come back"))
+        remnants = sorted(self._remnants(going) - renames.keys())
+        self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that cannot come back"))
+        self.problems.update({old: "" for old, new in renames.items() if new in self.problems})
         self.files = {path: outcome for path, outcome in self.files.items() if path not in self.problems}
-        # A file that has no copy can still get its old name back.
-        self.renames = {old: new for new, old in sources.items() if new in self.files and old in self.files}
+        self.renames = {old: new for old, new in renames.items() if old in self.files}
 
-    def _remnants(self) -> list[str]:
+    def _renames(self) -> dict[str, str]:
+        """A file that has no copy can still go back to where it was moved from, if that place is free."""
+        changes = [PathChange(path, each.now, each.wanted) for path, each in self.files.items()]
+        uncopied = {each.path for each in changes if not each.before and each.after and not each.after.is_copied}
+        return {old: new for old, new in moves(changes).items() if new in uncopied and not databases.has_journal(old)}
+
+    def _remnants(self, going: set[str]) -> set[str]:
         """The files into which one that stays away may have been moved or packed."""
         if any(self.files[path].now is None for path in self.problems if path in self.files):
-            return list(self.files)
-        since = records.grouped((change.path, change) for step in self._later for change in step.files)
-        away = (path for path in since if path in self.conflicts or not (path in self.files or os.path.lexists(path)))
-        deletions = (change for path in away if since[path][0].before for change in since[path] if not change.after)
-        gone = {change.before.id for change in deletions if change.before and change.before.size}
-        made = (each for step in self.steps for each in step.files if each.path not in self._forced)
-        return [each.path for each in made if each.after and each.after.id in gone]
+            return going | {path for path, each in self.files.items() if each.now and not each.now.is_copied}
+        chosen = {step.id for step in self.steps}
+        whole = grouped((each.path, each) for step in self._history if step.id in chosen for each in step.files)
+        old = (path for path, own in whole.items() if own[0].before and not own[-1].after)  # not Claude's drafts
+        away = (path for path in old if path in self.conflicts or not (path in self.files or os.path.lexists(path)))
+        gone = {last.id for path in away if (last := whole[path][-1].before) and last.size}
+        return going & {each.path for step in self.steps for each in step.files if each.after and each.after.id in gone}
 
     def _obstacle(self, path: str, going: set[str]) -> str:
         namesake = as_on_disk(path)
@@ -253,229 +258,12 @@ class Plan:
         return ""
 
 
+def _plain_moves(step: Step) -> dict[str, str]:
+    """Those to a free name, and surely not the user's, who may have moved a file in order to keep it."""
+    own = (change for change in step.paths if step.whose(change) in ("named", "program"))
+    return moves([change for change in own if not (change.before and change.after)])
+
+
 def stamp_of(path: str) -> str:
     status = file_status(path)
     return signature(status) if status else ""
-
-
-class GitPlan:
-    """A plan's refs, stashes, index entries and whole repositories. The files of `staying` steps cannot all go back.
-
-    What a step deleted comes back by itself. Its other changes to git go back together or not at all, and not if they
-    were pushed or built on since.
-    """
-
-    def __init__(
-        self, objects: Objects, steps: list[Step], history: list[Step], staying: Container[int], forced: Container[str]
-    ) -> None:
-        self.problems: dict[str, str] = {}
-        self.left_behind: list[tuple[str, str]] = []  # by git folder, the old commits that a problem's text names
-        self.tops = {head.folder: head.top for step in steps for head in step.heads}  # by git folder
-        self._store = objects.store
-        self._history = history
-        self._forced = forced
-        self._steps = steps
-        self._wanted: dict[Key, str | None] = {}
-        self._reasons: dict[str, str] = {}  # why a ref stays. The latest step's is the real one
-        self._staying: set[int] = set()
-        self._staying_trees: dict[int, list[str]] = {}  # by the step that made them: clones and worktrees
-        self._state = functools.cache(read_state)
-        self._present = functools.cache(self._read_present)
-        self.survivors = functools.cache(lambda step: Survivors(step, objects))
-        self._span = functools.cache(self._find_span)
-        self._held: set[int] = set()  # the steps whose HEAD does not come back
-        self.postponed: set[str] = set()  # the paths of the index entries that wait for their HEAD
-        for step in reversed(steps):
-            self._take(step, is_blocked=step.id in staying)
-        self.replaced = [name for kind, _, name in self._wanted if kind == "repository"]
-        # From what is there now to what is wanted.
-        self.changes = [
-            GitChange(*key, self._now(key), wanted)
-            for key, wanted in self._wanted.items()
-            if wanted != self._now(key) and (key[0] == "repository" or key[1] not in self.replaced)
-        ]
-
-    def allows(self, step: Step, change: PathChange) -> bool:
-        """A file that git brought goes only together with its commit, and one in a git folder with that folder."""
-        trees = () if change.before else self._staying_trees.get(step.id, ())
-        if is_within_any(change.path, (*self.replaced, *trees)):
-            return False
-        if self._staying and change.path.endswith(os.path.join(os.sep, ".git", "config")):
-            old, new = (self.survivors(step).objects.read(each) or b"" for each in (change.before, change.after))
-            return new.count(b"[branch ") <= old.count(b"[branch ")  # a branch that stays keeps its upstream
-        return change.whose != "git" or step.id not in self._staying or change.path in step.losses
-
-    def brought(self, step: Step, path: str) -> list[FileVersion | None]:
-        """A file before and after the commits that a step brought and that stay. Nothing if it is alike."""
-        head = self.survivors(step).head_at(path) if step.id in self._held else None
-        versions = [self.survivors(step).committed(path, each) for each in self._span(step, head)] if head else []
-        return versions if versions and versions[0] != versions[1] else []
-
-    def _find_span(self, step: Step, head: HeadPosition) -> Sequence[str]:
-        is_unfinished = any(each.after and repositories.is_of_an_operation(each.path) for each in step.paths)
-        last = self._commit_of(head.folder) if is_unfinished else head.after  # a merge may take several calls
-        if not last or head.before in ("", last):
-            return ()
-        tip = repositories.before_own_commits(head.folder, head.before, last)
-        # What an amend, a reset or a rebase leaves behind is still the user's work. Another branch's is not.
-        is_switch = any(each.key == ("ref", head.folder, "HEAD") for each in step.git)
-        return head.before if is_switch else ask(head.folder, "merge-base", head.before, tip).strip(), tip
-
-    def _take(self, step: Step, *, is_blocked: bool) -> None:
-        # A repository that comes back whole has its refs as they were then.
-        for change in (change for change in step.git if change.kind == "repository"):
-            if change.before or not is_blocked:
-                self._take_repository(change, step)
-            trees = [head.top for head in step.heads if head.folder == change.folder and head.after]
-            if trees and not change.before and self._value(change.key):
-                self._staying_trees.setdefault(step.id, []).extend(trees)
-                self.problems.setdefault(change.name, "it has been worked in since. To remove it anyway, add --force")
-        changes = [
-            change
-            for change in step.git
-            if change.kind != "repository" and ("repository", change.folder, change.folder) not in self._wanted
-            if not self._is_as(change, change.before)
-        ]
-        moves = [each for each in changes if each.kind != "index" and each.after is not None]
-        reasons = [self._why_it_stays(change, step) for change in moves]
-        locked = {each.folder for each in changes if os.path.exists(os.path.join(each.folder, "index.lock"))}
-        for folder in locked:
-            reasons.append("git is at work there (index.lock)")
-            self.problems[os.path.join(folder, "index")] = reasons[-1]
-        if (is_blocked or step.id in self._staying_trees) and moves:
-            reasons.append("some of its files cannot go back")
-        if reason := next(filter(None, reasons), ""):
-            self._staying.add(step.id)
-        for change in (change for change in changes if change.kind != "index"):
-            if problem := reason if change.after is not None else self._why_it_stays(change, step):
-                self._report(change, problem)
-            else:
-                self._wanted[change.key] = change.before
-        if any(self._commit_of(head.folder) != head.before for head in step.heads):
-            self._held.add(step.id)
-        staying = {change.path for change in step.paths if reason and change.whose == "git"} - step.losses.keys()
-        for entry in (each for each in changes if each.kind == "index" and self._is_as(each, each.after)):
-            if not locked and entry.name not in staying:
-                self._wanted[entry.key] = self._staged(entry, step) if step.id in self._held else entry.before
-            if self._value(entry.key) != entry.before:
-                self.postponed.add(entry.path)
-
-    def _staged(self, entry: GitChange, step: Step) -> str | None:
-        """An index entry under another HEAD, where the old one may stage the reversal of a commit."""
-        then, now = (self.survivors(step).committed(entry.name, each) for each in ("", self._commit_of(entry.folder)))
-        flag, mode, *_ = (entry.after or entry.before or "").split()
-        if then == now:  # a submodule's commit is no blob, so nothing is known of it
-            return entry.after if mode == git.SUBMODULE_MODE else entry.before
-        if (then and then.id) == (entry.before and entry.before.split()[2]):  # nothing was staged, so nothing is
-            return f"{flag} {mode} {now.id} 0" if now else None
-        in_file = (each.before.id for each in step.paths if each.path == entry.name and each.before)
-        is_only_copy = entry.name in step.losses and not any(id in (entry.before or "") for id in in_file)
-        return entry.before if is_only_copy else entry.after
-
-    def _take_repository(self, change: GitChange, step: Step) -> None:
-        if self._value(change.key) == change.before or change.name in self.problems:
-            return
-        has_later_work = any(each.folder == change.folder and each.kind != "index" for each in self._since(step))
-        if has_later_work and self._value(change.key) and change.name not in self._forced:
-            self.problems[change.name] = "the repository there has changed since. To replace it anyway, add --force"
-        elif change.before and not os.path.isdir(self._store.path("mirrors", change.before)):
-            self.problems[change.name] = "its copy has expired"
-        elif Repository(self._store, change.folder).now.lacks:
-            self.problems[change.name] = "the repository there is too large to save first"
-        else:
-            self._wanted[change.key] = change.before
-
-    def _since(self, step: Step) -> list[GitChange]:
-        """The later changes that stay. One that was taken back does not count, and neither does its revert."""
-        later = {each.id: each for each in self._history if each.time > step.time}
-        others = (later[number] for number in later.keys() - {each.id for each in self._steps})
-        steps = [each for each in others if not each.takes_back or dict(each.takes_back).keys() - later.keys()]
-        undone = records.taken_back(self._history)
-        return [change for each in steps for change in each.git if change.path not in undone.get(each.id, ())]
-
-    def _why_it_stays(self, change: GitChange, step: Step) -> str:
-        if change.after is None:
-            return self._lacks(change) if self._is_as(change, None) else "that name is taken again"
-        if change.kind == "stash":
-            return ""
-        if not self._is_as(change, change.after):
-            return "it has moved since"
-        moved = [head for head in step.heads if head.before != head.after]
-        present = [head for head in moved if not self._wanted.get(("repository", head.folder, head.folder))]
-        if any(self._commit_of(head.folder) != head.after for head in present):
-            return "HEAD has moved since"
-        merges = filter(os.path.exists, (os.path.join(head.folder, "MERGE_HEAD") for head in present))
-        if any(all(path not in each.touched for each in self._steps) for path in merges):
-            return "a merge has begun since"
-        has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
-        if not moved and not has_switched and self._is_checked_out(change):
-            return "it has been checked out since"
-        if not step.takes_back and change.name not in self._forced and self._was_pushed(change, step):
-            return "a remote has its commits"
-        return self._lacks(change)
-
-    def _was_pushed(self, change: GitChange, step: Step) -> bool:
-        """Whether going back would drop commits that the step only fetched, or that were pushed since it made them."""
-
-        def has_any(since: Step, *, only_made: bool) -> bool:
-            base = change.before or next((each.before for each in since.heads if is_within(each.folder, folder)), "")
-            only_made = bool(base and (only_made or self._ask(change, "rev-list", "-1", base, "--not", tip, "--")))
-            made_since = [f"--since={int(since.started)} +0000"] if only_made else []
-            count = ["rev-list", "--count", *made_since, tip, "--not", *filter(None, [base])]
-            added, unpushed = self._ask(change, *count, "--"), self._ask(change, *count, "--remotes", "--")
-            return bool(added and unpushed) and added != unpushed
-
-        folder, tip = change.folder, change.after or ""
-        if change.name.startswith("refs/tags/"):  # git does not note that one was pushed, so it goes by its commit
-            first = next(each for each in self._steps if each.git)
-            return has_any(step, only_made=False) or has_any(first, only_made=True)
-        return change.name.startswith("refs/heads/") and has_any(step, only_made=not change.before)
-
-    def _is_checked_out(self, change: GitChange) -> bool:
-        folders = [change.folder, *files.paths_in(os.path.join(change.folder, "worktrees"))]
-        return any(self._value(("ref", folder, "HEAD")) == SYMBOLIC + change.name for folder in folders)
-
-    def _lacks(self, change: GitChange) -> str:
-        wanted = change.name if change.kind == "stash" else change.before
-        is_gone = wanted and not wanted.startswith(SYMBOLIC) and not self._ask(change, "cat-file", "-t", wanted)
-        return "its commits are gone" if is_gone else ""
-
-    def _ask(self, change: GitChange, *arguments: str) -> str:
-        return ask(change.folder, *arguments, env=with_mirrors(self._store))
-
-    def _report(self, change: GitChange, reason: str) -> None:
-        name = "a stash" if change.kind == "stash" else ref_name(change.name)
-        reason, old = self._reasons.setdefault(change.path, reason), change.before if change.kind == "ref" else None
-        if old and not old.startswith(SYMBOLIC) and not self._lacks(change):
-            reason += f". It was at {old[:12]}: `git branch old {old[:12]}` gets you that commit"
-            self.left_behind.append((change.folder, old))
-        top = self.tops.get(change.folder, self._store.root)
-        self.problems[name if top == self._store.root else f"{name} in {display_path(top, self._store.root)}"] = reason
-
-    def _commit_of(self, folder: str) -> str:
-        """That of HEAD, once the later steps have been taken back."""
-        head = self._value(("ref", folder, "HEAD")) or ""
-        if head.startswith(SYMBOLIC):
-            return self._value(("ref", git.common_folder(folder), head.removeprefix(SYMBOLIC))) or ""
-        return head
-
-    def _is_as(self, change: GitChange, value: str | None) -> bool:
-        now = self._value(change.key)
-        return bool(now) == bool(value) if change.kind == "stash" else now == value
-
-    def _value(self, key: Key) -> str | None:
-        return self._wanted[key] if key in self._wanted else self._now(key)
-
-    def _now(self, key: Key) -> str | None:
-        kind, folder, name = key
-        return self._present(kind, folder).get(name)
-
-    def _read_present(self, kind: GitKind, folder: str) -> Mapping[str, str | None]:
-        if kind == "repository":
-            return {folder: Repository(self._store, folder).now.mirror} if os.path.lexists(folder) else {}
-        try:
-            if kind == "index":
-                return repositories.read_index(folder, self.tops.get(folder, ""))
-            return self._state(folder).refs if kind == "ref" else self._state(folder).stashes
-        except git.GitError:
-            return {}

@@ -122,7 +122,8 @@ class Step:
     named: Sequence[str] = ()  # of a part that is to be taken back, the paths by which the user has chosen it
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
     origin = ""  # of an imported step, what it was made from
-    takes_back: Sequence[tuple[int, list[str]]] = ()  # by step, the paths of the changes that this one takes back
+    reverts: Sequence[int] = ()
+    settled: Sequence[tuple[int, list[str]]] = ()  # of a revert: by step, the paths of the changes that it was about
 
     def __init__(self, id: int, actor: Actor) -> None:
         self.id = id
@@ -221,19 +222,19 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
 
 
 def moves(changes: Sequence[PathChange]) -> dict[str, str]:
-    """By its old path, the new one of each file that these changes moved as it was."""
+    """By its old path, the new one of each file that these changes moved as it was. Of twins, that is not known."""
     gone = grouped((each.before.id, each.path) for each in changes if each.before and not each.after)
     come = grouped((each.after.id, each.path) for each in changes if each.after and each.after.size)
-    return {old: new for id, paths in gone.items() for old, new in zip(paths, come.get(id, ())) if old != new}
+    return {old[0]: come[id][0] for id, old in gone.items() if len(old) == len(come.get(id, ())) == 1}
 
 
 def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:
     """By step, the paths of the changes that a revert has dealt with, unless that revert was taken back itself."""
     done = {step.id: step.where(set(step.undone).__contains__).touched for step in steps if step.undone}
-    for revert in (step for step in reversed(steps) if step.takes_back):
+    for revert in (step for step in reversed(steps) if step.settled):
         undone = done.get(revert.id, set())
         is_whole, standing = revert.is_finished and not undone, revert.touched - undone
-        for number, paths in revert.takes_back:  # a whole revert also settles those that needed no change
+        for number, paths in revert.settled:  # a whole revert also settles those that needed no change
             done.setdefault(number, set()).update(paths if is_whole else standing.intersection(paths))
     return done
 

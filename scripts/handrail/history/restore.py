@@ -34,7 +34,8 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
         if unsaved := (before.gaps().keys() - plan.renames) & {path for path, each in plan.files.items() if each.now}:
             raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
         step = Step(0, "handrail")
-        step.command, step.started, step.takes_back = command, time.time(), plan.dealt_with()
+        step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
+        step.settled = plan.settled()
         try:
             failures = apply(plan, store, command)
             step.is_finished = plan.is_whole and not failures
@@ -70,12 +71,17 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
                 os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
     for path in (path for path, outcome in plan.files.items() if outcome.wanted is None):
         with attempt(path):
-            _remove(path, plan.renames.get(path))
+            if new_path := plan.renames.get(path):
+                _make_folder(os.path.dirname(new_path))
+                os.rename(path, new_path)
+            else:
+                _remove(path)
     for folder in sorted(plan.folders, reverse=True):
         if plan.folders[folder] is None and not os.path.islink(folder):
             with contextlib.suppress(OSError):  # it has something else in it
                 os.rmdir(folder)
-    wanted = {path: each.wanted for path, each in plan.files.items() if each.wanted and each.wanted.is_copied}
+    renamed = set(plan.renames.values())
+    wanted = {path: each.wanted for path, each in plan.files.items() if each.wanted and path not in renamed}
     for path, version in plan.objects.prefetching(wanted):
         with attempt(path):
             _write(path, version, plan)
@@ -100,10 +106,7 @@ def keep_old_commits(plan: Plan, store: Store) -> None:
             _import_objects(folder, [commit], store)
 
 
-def _remove(path: str, new_name: str | None) -> None:
-    if new_name:
-        _make_folder(os.path.dirname(new_name))
-        os.rename(path, new_name)
+def _remove(path: str) -> None:
     for each in [*databases.journals(path), path] if databases.is_database(path) else [path]:
         files.remove(each)
     if repositories.is_of_an_operation(path):

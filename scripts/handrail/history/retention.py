@@ -127,7 +127,7 @@ def _claims_of_files(store: Store, steps: list[Step], objects: Objects) -> Itera
 
     yield _Claim(PRESENT, 0, paths_of(*(version for _, version in listed_files(store))))
     running = {call.step.id for call in calls.load_all(store)}
-    for step in [step for step in steps if step.takes_back][-1:]:  # the way back that the user has just been promised
+    for step in [step for step in steps if step.reverts][-1:]:  # the way back that the user has just been promised
         yield _Claim(TURN_START, step.time, paths_of(*(change.before for change in step.files)), always_stays=True)
     undone, turn, started = taken_back(steps), ("", ""), set()
     for step in steps:

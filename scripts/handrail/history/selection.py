@@ -79,9 +79,9 @@ class Selector:
         An undo's own step is none, so that undoing again goes further back instead of to and fro. The steps in
         `checkout` come before those of other worktrees.
         """
-        steps = [self._remaining(_as_foreseen(step)) for step in reversed(self._steps) if not step.takes_back]
+        steps = [self._remaining(_as_foreseen(step)) for step in reversed(self._steps) if not step.reverts]
         steps.sort(key=lambda step: not is_within(step.checkout or checkout, checkout))
-        made = (change for step in self._steps if not step.takes_back for change in step.files)
+        made = (change for step in self._steps if not step.reverts for change in step.files)
         last_made = {(change.path, change.after.id): change.time for change in made if change.after}
         for harm in (lambda step: step.losses.keys() & step.names, self._lost_work, self._anything_destroyed):
             for step in steps:
@@ -167,7 +167,7 @@ class Selector:
     def _only_records(self, turn: list[Step]) -> bool:
         """Whether a turn has no commit of its own to take back. It then goes back with the work that it recorded."""
         refs = {(step.id, change.path) for step in turn for change in step.git if change.kind == "ref"}
-        tried = ((number, path) for step in self._steps for number, paths in step.takes_back for path in paths)
+        tried = ((number, path) for step in self._steps for number, paths in step.settled for path in paths)
         staged = {change.name for step in turn for change in step.git if change.kind == "index"}
         if not (refs and staged and refs.isdisjoint(tried)):
             return True

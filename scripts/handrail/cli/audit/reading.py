@@ -31,7 +31,7 @@ def _stamp(value: str) -> str:
     """A time as people type it, in the log's own notation."""
     if not value:
         return ""
-    is_clock = re.fullmatch(r"\d\d?:\d\d", value.strip())  # a period may end later today
+    is_clock = re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d", value.strip())  # a period may end later today
     try:
         moment = parse_time(f"today {value}" if is_clock else value, datetime.now())
         return audit_store.timestamp(max(moment.timestamp(), 0) + 1e-5)  # lest a millisecond round down

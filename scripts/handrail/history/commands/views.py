@@ -146,7 +146,7 @@ def checkpoints(context: Context, arguments: Namespace) -> int:
         for path, outcome in {**plan.files, **plan.conflicts}.items():
             reverts.print_outcome(path, outcome, plan, context)
         return 0
-    listed = [step for step in context.steps if step.is_checkpoint or step.losses or step.takes_back]
+    listed = [step for step in context.steps if step.is_checkpoint or step.losses or step.reverts]
     if not listed and number is None:
         print(f"{printable(context.store.root)} has no checkpoints.", file=sys.stderr, flush=True)
     for step in listed if number is None else [selector.find(number)]:
