@@ -45,8 +45,13 @@ def test_times_as_people_write_them(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "soon", "25:00", "2026-13-01", "-1", "2 months", "0001-01-01", "3/4", "1:00 2:00"]
+    "text", ["", "soon", "25:00", "2026-13-01", "-1", "2 months", "0001-01-01", "3/4", "2026-02-01 15.59", "1:00 2:00"]
 )
 def test_any_other_time_is_refused(text):
     with pytest.raises(ValueError, match="is no time"):
         parse_time(text, datetime.now())
+
+
+@pytest.mark.parametrize("text", ["17:00", "5pm"])
+def test_a_time_of_day_can_be_held_to_today(text):
+    assert parse_time(text, datetime(2026, 3, 2, 14, 30), default_day="today") == datetime(2026, 3, 2, 17)

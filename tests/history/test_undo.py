@@ -237,3 +237,15 @@ def test_a_session_in_a_subfolder_has_the_work_trees_history_even_once_git_is_go
     claude.run("rm -rf .git")
     assert box.cli("undo", "--yes", cwd=box.project / "web").returncode == 0
     assert box.git("show", "HEAD:web/index.js") == "1"
+
+
+@pytest.mark.parametrize("name", ["app.py", "new.py"])
+def test_an_edit_goes_back_with_the_formatting_that_it_drew(box, name):
+    box.commit({"pyproject.toml": "[tool.ruff.format]\n", "app.py": "a = 1\n"})
+    before, claude = files_in(box.project), Claude(box, hooks=("track_changes", "auto_format"))
+    claude.write(name, "a = 1\nb=2\n")
+    claude.send("PostToolBatch")
+    assert (box.project / name).read_text() == "a = 1\nb = 2\n"
+    assert "+b=2" in handrail(box, "diff", 1)
+    undo(box, 1)
+    assert files_in(box.project) == before

@@ -29,6 +29,7 @@ _VERBS: dict[type[effects.Effect], str] = {
     effects.Checkout: "check out over",
     effects.Copy: "copy",
     effects.Move: "move",
+    effects.Recode: "move",
     effects.MakeFolder: "make folder",
     effects.MakeLink: "make link",
     effects.Modify: "write to",

@@ -18,7 +18,7 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _FIRST_YEAR = 1970  # not every system has a timestamp for an earlier one
 
 
-def parse_time(text: str, now: datetime) -> datetime:
+def parse_time(text: str, now: datetime, *, default_day: str = "") -> datetime:
     """Whatever is left open is the last such moment that has passed. A day alone is its start."""
     words = " ".join(text.lower().replace(",", " ").split())
     spans = re.sub(r"^(an?|last) (?=[a-z])", "1", words.removesuffix(" ago")).removeprefix("last ")
@@ -26,12 +26,13 @@ def parse_time(text: str, now: datetime) -> datetime:
         seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_SPAN, spans))
         return now - timedelta(seconds=min(seconds, now.timestamp() / 2))
     with contextlib.suppress(ValueError):
-        if (moment := datetime.fromisoformat(words.upper().replace("Z", "+00:00"))).year >= _FIRST_YEAR:
+        moment = datetime.fromisoformat(words.upper().replace("Z", "+00:00"))
+        if moment.year >= _FIRST_YEAR and not re.search(r"[ t]\d\d(:\d\d)?\.", words):  # `15.59` would be 15:00
             return moment
     clock = re.search(_CLOCK, words)
     day = " ".join(word for word in re.sub(_CLOCK, "", words, count=1).split() if word != "at")
     for time_of_day in _times_of_day(clock[0]) if clock else [time()] if day else []:
-        if moments := [datetime.combine(each, time_of_day) for each in _days(day, now.date())]:
+        if moments := [datetime.combine(each, time_of_day) for each in _days(day or default_day, now.date())]:
             return next((each for each in moments if each <= now), moments[-1])
     raise ValueError(f"{text!r} is no time. Try {EXAMPLES}.")
 

@@ -2,5 +2,5 @@
 
 Saving        watching a call -> recording its snapshot (scanner, repositories) -> store
 Judging       losses (with remains, survivors and ownership)
-Going back    selection -> plan (with git_plan) -> restore, for the commands
+Going back    selection -> plan (with renames and git_plan) -> restore, for the commands
 """

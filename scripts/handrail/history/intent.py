@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from handrail.core.events import Event
 from handrail.core.paths import ancestors, as_on_disk, real_path
@@ -46,6 +46,7 @@ class Intent:
 
     folders: Sequence[str] = ()  # where its commands run
     made: Sequence[str] = ()  # the folders that it creates, which says nothing of what comes to lie in them
+    moves: Mapping[str, str] = {}  # as in a step
     runs_programs = False  # whether one of its commands is meant to change files that it does not name
     is_remote = False
     is_server = False
@@ -101,6 +102,8 @@ def intent_of(event: Event) -> Intent:
                 intent.written.update(paths)
         elif isinstance(effect, (git_effects.Discard, git_effects.Clean)):
             intent.named.update(path for path in effect.pathspec.included if path != effect.repository)
+    moves = (each for each in trace.effects if isinstance(each, effects.Move) and not isinstance(each, effects.Recode))
+    intent.moves = {as_on_disk(each.source): each.path for each in moves if UNKNOWN not in each.source + each.path}
     intent.folders = sorted({os.path.realpath(each.cwd) for each in trace.commands if UNKNOWN not in each.cwd})
     typed = [command.argv for command in trace.commands if command.spans] or [[tool.command]]
     is_vague = any(UNKNOWN in path for path in intent.named)

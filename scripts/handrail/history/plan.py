@@ -5,7 +5,6 @@ Making a plan writes nothing, and checks every copy that it will need.
 
 from __future__ import annotations
 
-import functools
 import os
 import stat
 from collections.abc import Container, Iterator
@@ -17,11 +16,12 @@ from handrail.history import databases
 from handrail.history.git_plan import GitPlan
 from handrail.history.inventory import signature
 from handrail.history.objects import PIECE, DamagedError, Objects, blob_id, blobs_in, read_small
-from handrail.history.records import NOT_COPIED, FileVersion, PathChange, Step, grouped, moves, runs
+from handrail.history.records import NOT_COPIED, FileVersion, PathChange, Step, runs
+from handrail.history.renames import Renames
 from handrail.history.scanner import file_status, is_really_at, uncopied_version
 from handrail.history.store import Store
 
-CHANGED_SINCE = "it has changed since, in the same place. To take it back anyway, add --force"
+CHANGED_SINCE = "it has changed since, in the same place or in name. To take it back anyway, add --force"
 
 
 class Outcome(Struct):
@@ -41,13 +41,13 @@ class Plan:
         self.objects = Objects(store, is_dry=True)
         self._history = history
         self._forced = forced
-        self._moves = functools.cache(_plain_moves)
         # A step's commits and its files go back together or not at all, so each that stays calls for another round.
         staying: set[int] = set()
         while True:
             self.git = GitPlan(self.objects, steps, history, staying, forced)
             self._plan_paths()
             left = self.conflicts.keys() | self.problems.keys()
+            left |= {name for name, path in self.present_names.items() if path in left}
             blocked = {step.id for step in steps if step.git and any(each.path in left for each in step.files)}
             if blocked <= staying:
                 break
@@ -87,6 +87,7 @@ class Plan:
         self.files: dict[str, Outcome] = {}
         self.conflicts: dict[str, Outcome] = {}  # with what forcing them would do
         self.problems: dict[str, str] = {}  # what cannot be taken back, and why
+        self.moves: dict[str, str] = {}  # the files that go back to an earlier name
         allowed = [(step, change) for step in self.steps for change in step.paths if self.git.allows(step, change)]
         edits = ((step, change) for step, change in allowed if change.before and change.after)
         texts = (each for step, change in edits for each in (change.before, *self.git.brought(step, change.path)))
@@ -95,27 +96,22 @@ class Plan:
         changes = list(self._with_whole_data_folders(changes))
         folders = runs(change for change in changes if change.is_folder)
         self.folders = {path: own[0].before.mode if own[0].before else None for path, own in folders.items()}
-        for path, own in runs(self._followed([change for change in changes if not change.is_folder])).items():
+        renames = Renames([change for change in changes if not change.is_folder], self._history)
+        self.present_names = renames.present
+        for path, own in sorted(renames.runs.items()):
             outcome = self._outcome(path, own)
             if isinstance(outcome, str):
                 self.problems[path] = outcome
-            elif outcome.is_forced and path not in self._forced:
+            elif (outcome.is_forced or path in renames.moved_on) and path not in self._forced:
                 self.conflicts[path] = outcome
+            elif outcome.wanted and (back := renames.back.get(path)) and back not in self.files:
+                self.moves[path], self.files[back] = back, Outcome(None, outcome.wanted, stamp="")
+                self.files[path] = Outcome(outcome.now, None, outcome.stamp, outcome.is_forced)
             elif not self.objects.same(outcome.now, outcome.wanted):
                 self.files[path] = outcome
         self._check()
         taken = {folder for folder in self.folders if file_status(folder) and folder not in self.files}
         self.folders = {path: mode for path, mode in self.folders.items() if taken.isdisjoint(ancestors(path))}
-
-    def _followed(self, changes: list[PathChange]) -> Iterator[PathChange]:
-        """With each edit under the name that later calls have given its file."""
-        last = {change.path: change for change in changes}
-        for change in changes:
-            path, end = change.path, last[change.path]
-            if change.before and end.after and not os.path.lexists(path):
-                for step in (step for step in self._history if step.time > end.time):
-                    path = self._moves(step).get(path, path)
-            yield PathChange(path, change.before, change.after, change.whose, change.time)
 
     def _with_whole_data_folders(self, changes: list[PathChange]) -> Iterator[PathChange]:
         """A server's files only make sense together, and not while it runs."""
@@ -203,8 +199,10 @@ class Plan:
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
-        renames = self._renames()
-        copies = {path: needed[path] for path in sorted(needed.keys() - renames.values())}
+        # To rename a file takes no copy of it.
+        unchanged = (path for path, back in self.moves.items() if self.files[path].now == needed[back])
+        self.renames = {path: self.moves[path] for path in unchanged if not databases.has_journal(path)}
+        copies = {path: needed[path] for path in sorted(needed.keys() - self.renames.values())}
         for path, version in self.objects.prefetching(copies):
             if not self.objects.is_sound(version):
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
@@ -216,28 +214,25 @@ class Plan:
             if any(is_within(path, folder) for path in (*self.problems, *self.conflicts)):
                 self.problems.update({path: "" for path in self.files if is_within(path, folder)})
                 self.problems.setdefault(folder, "a server's data comes back whole or not at all")
-        remnants = sorted(self._remnants(going) - renames.keys())
+        remnants = sorted(self._remnants(going) - self.moves.keys())
         self.problems.update(dict.fromkeys(remnants, "it may be what is left of a file that cannot come back"))
-        self.problems.update({old: "" for old, new in renames.items() if new in self.problems})
+        for both in (each for each in self.moves.items() if not self.problems.keys().isdisjoint(each)):
+            self.problems.update({path: "" for path in both if path not in self.problems})
         self.files = {path: outcome for path, outcome in self.files.items() if path not in self.problems}
-        self.renames = {old: new for old, new in renames.items() if old in self.files}
-
-    def _renames(self) -> dict[str, str]:
-        """A file that has no copy can still go back to where it was moved from, if that place is free."""
-        changes = [PathChange(path, each.now, each.wanted) for path, each in self.files.items()]
-        uncopied = {each.path for each in changes if not each.before and each.after and not each.after.is_copied}
-        return {old: new for old, new in moves(changes).items() if new in uncopied and not databases.has_journal(old)}
 
     def _remnants(self, going: set[str]) -> set[str]:
         """The files into which one that stays away may have been moved or packed."""
-        if any(self.files[path].now is None for path in self.problems if path in self.files):
-            return going | {path for path, each in self.files.items() if each.now and not each.now.is_copied}
+        failed = [self.files[path] for path in self.problems if path in self.files]
+        lacking = {each.wanted.id for each in failed if each.wanted and each.wanted.size}
+        holders = {path for path, each in self.files.items() if each.now and each.now.id in lacking}
+        if any(each.now is None for each in failed):
+            return going | holders
         chosen = {step.id for step in self.steps}
-        whole = grouped((each.path, each) for step in self._history if step.id in chosen for each in step.files)
-        old = (path for path, own in whole.items() if own[0].before and not own[-1].after)  # not Claude's drafts
-        away = (path for path in old if path in self.conflicts or not (path in self.files or os.path.lexists(path)))
-        gone = {last.id for path in away if (last := whole[path][-1].before) and last.size}
-        return going & {each.path for step in self.steps for each in step.files if each.after and each.after.id in gone}
+        changes = [change for step in self._history if step.id in chosen for change in step.files]
+        deleted = (path for path, own in runs(changes).items() if not own[-1].after and path not in self.present_names)
+        away = {path for path in deleted if path in self.conflicts or not (path in self.files or os.path.lexists(path))}
+        gone = {each.before.id for each in changes if each.path in away and each.before and each.before.size}
+        return holders | going & {each.path for each in changes if each.after and each.after.id in gone}
 
     def _obstacle(self, path: str, going: set[str]) -> str:
         namesake = as_on_disk(path)
@@ -256,12 +251,6 @@ class Plan:
             if not going.issuperset(inside):
                 return "a folder is in its place"
         return ""
-
-
-def _plain_moves(step: Step) -> dict[str, str]:
-    """Those to a free name, and surely not the user's, who may have moved a file in order to keep it."""
-    own = (change for change in step.paths if step.whose(change) in ("named", "program"))
-    return moves([change for change in own if not (change.before and change.after)])
 
 
 def stamp_of(path: str) -> str:

@@ -12,14 +12,14 @@ from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.annotations import Struct
 from handrail.core.events import Event
-from handrail.core.paths import ancestors, is_too_wide, is_within, real_path
+from handrail.core.paths import ancestors, is_too_wide, is_within, is_within_any, real_path
 from handrail.history import calls, coverage, databases, repositories
 from handrail.history.calls import OpenCall
 from handrail.history.coverage import ELSEWHERE, Coverage
 from handrail.history.intent import LOCK_FILES, Intent
 from handrail.history.inventory import BaselineError, Inventory
 from handrail.history.objects import Objects
-from handrail.history.records import GitChange, HeadPosition, PathChange, Step, Whose, moves
+from handrail.history.records import GitChange, HeadPosition, PathChange, Step, Whose
 from handrail.history.repositories import TOO_LARGE, Repository
 from handrail.history.scanner import Scan
 from handrail.history.store import DAY, Store, follow_move, store_of
@@ -239,8 +239,6 @@ class _Attribution:
         self._ran_from = ran_from
         self._changed = {change.path for change in snapshot.paths}
         self._output = self._find_output()
-        moved = moves(snapshot.paths).items() if self._output else ()
-        self._rebuilt = self._output - {each for pair in moved for path in pair for each in ancestors(path)}
         heads = [head.folder for head in snapshot.heads if head.before != head.after]
         self._moved_with_head = {each.name for each in snapshot.git if each.kind == "index" and each.folder in heads}
 
@@ -256,7 +254,8 @@ class _Attribution:
             if intent.writes(path):
                 return call, "written"
             is_way_there = change.is_folder and any(is_within(each, path) for each in (*intent.named, *intent.made))
-            if is_way_there or intent.names(path, or_a_folder_above=path not in self._rebuilt):
+            is_rebuilt = path in self._output and not is_within_any(path, (*intent.moves, *intent.moves.values()))
+            if is_way_there or intent.names(path, or_a_folder_above=not is_rebuilt):
                 return call, "named"
         running, whose = self._of_the_rest(calls, path)
         is_mentioned = running and not is_server_data and os.path.basename(path) in running.step.command

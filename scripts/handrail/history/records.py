@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from handrail.core.annotations import Literal, Struct, TypeVar
 from handrail.core.events import Json
@@ -121,6 +121,7 @@ class Step:
     was_refused = False
     named: Sequence[str] = ()  # of a part that is to be taken back, the paths by which the user has chosen it
     approved: Sequence[str] = ()  # the paths and git names whose loss the guard asked about
+    moves: Mapping[str, str] = {}  # by the path of each file or folder that it was to move, where to
     origin = ""  # of an imported step, what it was made from
     reverts: Sequence[int] = ()
     settled: Sequence[tuple[int, list[str]]] = ()  # of a revert: by step, the paths of the changes that it was about
@@ -219,13 +220,6 @@ def runs(changes: Iterable[PathChange]) -> dict[str, list[PathChange]]:
         if before != change.after:
             own.append(PathChange(change.path, before, change.after, change.whose, change.time))
     return {path: own for path, own in sorted(joined.items()) if own}
-
-
-def moves(changes: Sequence[PathChange]) -> dict[str, str]:
-    """By its old path, the new one of each file that these changes moved as it was. Of twins, that is not known."""
-    gone = grouped((each.before.id, each.path) for each in changes if each.before and not each.after)
-    come = grouped((each.after.id, each.path) for each in changes if each.after and each.after.size)
-    return {old[0]: come[id][0] for id, old in gone.items() if len(old) == len(come.get(id, ())) == 1}
 
 
 def taken_back(steps: Sequence[Step]) -> dict[int, set[str]]:

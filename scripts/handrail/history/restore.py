@@ -35,7 +35,7 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
             raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
         step = Step(0, "handrail")
         step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
-        step.settled = plan.settled()
+        step.settled, step.moves = plan.settled(), plan.moves
         try:
             failures = apply(plan, store, command)
             step.is_finished = plan.is_whole and not failures
@@ -69,7 +69,8 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
         if not os.path.islink(folder) and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
             with attempt(folder):
                 os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
-    for path in (path for path, outcome in plan.files.items() if outcome.wanted is None):
+    going = [path for path, outcome in plan.files.items() if outcome.wanted is None]
+    for path in sorted(going, key=plan.renames.__contains__):  # a removal may make way for a rename
         with attempt(path):
             if new_path := plan.renames.get(path):
                 _make_folder(os.path.dirname(new_path))

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from handrail.core.annotations import Optional, Struct
 from handrail.core.paths import is_within, is_within_any
 from handrail.core.text import count, printable
-from handrail.history import losses, remains
+from handrail.history import losses, remains, renames
 from handrail.history.databases import data_folder_of
 from handrail.history.objects import Objects
-from handrail.history.records import FileVersion, GitChange, PathChange, Step, grouped, moves, runs, taken_back
+from handrail.history.records import FileVersion, GitChange, PathChange, Step, grouped, runs, taken_back
 from handrail.history.repositories import ask
 from handrail.history.store import HistoryError
 from handrail.history.survivors import Survivors
@@ -44,6 +44,7 @@ class Selector:
         self._steps = steps
         self._objects = objects
         self._paths = paths
+        self._earlier_names = renames.earlier_names(paths, steps)
         self._force = force
         self._taken_back = taken_back(steps)
         self._survivors = functools.lru_cache(maxsize=1)(lambda step: Survivors(step, objects))
@@ -57,7 +58,7 @@ class Selector:
     def undoing(self, number: int) -> Selection:
         """One step, by anyone."""
         step = _as_foreseen(self.find(number))
-        part = self._within_paths(step)
+        part = self.within_paths(step)
         if self._paths and not (part.paths or part.git):
             raise HistoryError(f"step {number} changed nothing at {printable(self._paths[0])}.")
         # Beside what a command names, a row in a database is the work of an app that was running.
@@ -71,7 +72,15 @@ class Selector:
                 return None
             return _IN_DOUBT if whose == "doubt" else _LIVE
 
-        return self._select(_title(step), [part], policy, [str(number), *self._paths])
+        return self._select(_title(step), [part, *self._tidyings(part)], policy, [str(number), *self._paths])
+
+    def _tidyings(self, step: Step) -> Iterator[Step]:
+        """What handrail's own hooks made of the files just as a step left them. That is no later work."""
+        left = {(change.path, change.after.id) for change in step.files if change.after}
+        later = (each for each in self._steps if each.actor == "handrail" and each.time > step.time)
+        for hook in (self._remaining(each) for each in later if not each.reverts):
+            if changes := [each for each in hook.paths if each.before and (each.path, each.before.id) in left]:
+                yield hook.only(changes, ())
 
     def candidates_for_undo(self, checkout: str) -> Iterator[tuple[Selection, list[str]]]:
         """What a plain `undo` may mean, likeliest first, each with the paths and git names that it would mend.
@@ -213,17 +222,17 @@ class Selector:
         has_lost_commits = any(each.name in step.losses for each in step.git)
         return step.whose(change) != "doubt" or self._force or has_lost_commits or (is_harm and bool(change.before))
 
-    def _within_paths(self, step: Step) -> Step:
-        """With paths, no ref or stash is meant. A file that was moved to one goes back to where it came from."""
+    def within_paths(self, step: Step) -> Step:
+        """With paths, no ref or stash is meant. A file is also meant under the names that it had before."""
         if not self._paths:
             return step
-        sources = {old for old, new in moves(step.paths).items() if is_within_any(new, self._paths)}
-        part = step.where(lambda path: path in sources or is_within_any(path, self._paths))
+        earlier = self._earlier_names
+        part = step.where(lambda path: is_within_any(path, self._paths) or earlier.get(path, 0) >= step.time)
         part.named = self._paths
         return part
 
     def _remaining(self, step: Step) -> Step:
-        part, done = self._within_paths(step), self._taken_back.get(step.id, ())
+        part, done = self.within_paths(step), self._taken_back.get(step.id, ())
         paths = (change for change in part.paths if change.path not in done)
         return part.only(paths, (change for change in part.git if change.path not in done))
 

@@ -59,7 +59,7 @@ def checkpoint(event: Event, config: Config, lost: list[str], folders: list[str]
 
 def _new_call(event: Event, lost: Collection[str] = (), also: Collection[str] = ()) -> OpenCall:
     step, tool, intent, zones = calls.new_step(event, "claude"), event.tool, intent_of(event), Zones(event.project)
-    step.call, step.started, step.is_edit = tool.id, time.time(), tool.kind == "edit"
+    step.call, step.started, step.is_edit, step.moves = tool.id, time.time(), tool.kind == "edit", intent.moves
     shown = (display_path(path, step.checkout) for path in sorted(intent.named) if step.is_edit)
     command = without_written_text(tool.command, event.cwd, event.project)
     step.command = calls.for_the_log(command) or " ".join([tool.name, *shown])

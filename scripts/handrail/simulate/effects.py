@@ -98,6 +98,10 @@ class Move(Copy):
         return [self.source, self.path]
 
 
+class Recode(Move):
+    """Replace a file with one that has its content packed or unpacked."""
+
+
 class Forceful(Effect, Struct):
     """A command that forces its way, such as `rm -rf`, whether or not anything is lost. `what` is as for Hazard."""
 

@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,9 +30,8 @@ def _stamp(value: str) -> str:
     """A time as people type it, in the log's own notation."""
     if not value:
         return ""
-    is_clock = re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d", value.strip())  # a period may end later today
     try:
-        moment = parse_time(f"today {value}" if is_clock else value, datetime.now())
+        moment = parse_time(value, datetime.now(), default_day="today")  # a period may end later today
         return audit_store.timestamp(max(moment.timestamp(), 0) + 1e-5)  # lest a millisecond round down
     except (ValueError, OverflowError, OSError) as error:
         raise click.BadParameter(str(error)) from None

@@ -43,6 +43,7 @@ def _latest_harm(selector: Selector, paths: list[str], context: Context) -> Sele
     superseded = None
     for selection, names in selector.candidates_for_undo(context.checkout):
         plan = Plan(context.store, selection.steps, context.steps)
+        names += [plan.present_names[name] for name in names if name in plan.present_names]
         if not {*plan.files, *(change.name for change in plan.git.changes)}.isdisjoint(names):
             return selection
         if plan.problems or not plan.conflicts.keys().isdisjoint(names):
@@ -77,7 +78,7 @@ def turns_of(selector: Selector, context: Context, arguments: Namespace) -> Sele
 
 def _revert(selection: Selection, context: Context, arguments: Namespace) -> int:
     """The exit status is 1 unless everything is back."""
-    forced = {name for step in selection.steps for name in step.names if arguments.force}
+    forced = {name for step in context.steps for name in step.names} if arguments.force else set()
     plan = Plan(context.store, selection.steps, context.steps, forced)
     may_ask = not arguments.yes and not arguments.dry_run
     if may_ask and sys.stdin.isatty() and plan.conflicts:

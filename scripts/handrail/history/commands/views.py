@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 
 from handrail.core import files
-from handrail.core.paths import display_path, is_within_any
+from handrail.core.paths import display_path
 from handrail.core.text import count, listing, printable
 from handrail.history import patches
 from handrail.history.commands import reverts
@@ -27,9 +27,8 @@ _MOST_NAMED = 4
 def history(context: Context, arguments: Namespace) -> int:
     """List the turns under their prompts, with each step's number, time, command and files."""
     paths = context.paths(arguments.paths)
-    steps = [step for step in context.steps if step.paths or step.git]
-    if paths:
-        steps = [step for step in steps if any(is_within_any(each.path, paths) for each in step.paths)]
+    selector = Selector(context.steps, context.objects, paths)
+    steps = [step for step in context.steps if selector.within_paths(step).paths or (step.git and not paths)]
     if arguments.json:
         for step in steps:
             print(json.dumps(_fields(step, context)))
@@ -122,7 +121,7 @@ def diff(context: Context, arguments: Namespace) -> int:
         print(f"No turn has changed files {context.place(paths)}.", file=sys.stderr, flush=True)
         return 0
     print(selection.title, file=sys.stderr, flush=True)
-    changes = (change for step in selection.steps for change in step.files)
+    changes = (change for step in selection.steps if number in (None, step.id) for change in step.files)
     is_piped = hasattr(sys.stdout, "buffer") and not sys.stdout.isatty()
     lines = patches.unified_diff(changes, context.objects, context.checkout, context.is_hidden, is_exact=is_piped)
     if is_piped:

@@ -8,7 +8,7 @@ from handrail.shell import UNKNOWN
 from handrail.shell.state import Stream
 from handrail.simulate.call import Call, Print, Steps, UnknownInput, UnmodelledEffects
 from handrail.simulate.commands.transfers import whole_parts
-from handrail.simulate.effects import Delete, Move, Overwrite, writing
+from handrail.simulate.effects import Delete, Overwrite, Recode, writing
 from handrail.simulate.listing import TooManyFilesError
 from handrail.simulate.options import Options
 
@@ -185,4 +185,4 @@ def compress(call: Call) -> Steps:
             result = path.removesuffix(_SUFFIXES[program]) if expands else path + _SUFFIXES[program]
             result = call.path(options.get("o", result))
             if result != path and ("force" in options or not call.disk.kind(result)):
-                yield from writing(result, Stream(UNKNOWN, {path: True})) if keeps else [Move(path, result)]
+                yield from writing(result, Stream(UNKNOWN, {path: True})) if keeps else [Recode(path, result)]
