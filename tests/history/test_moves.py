@@ -1,5 +1,6 @@
 """Going back where files were moved or copied: no revert leaves a file under neither of its names."""
 
+import errno
 import os
 import random
 
@@ -162,13 +163,53 @@ def test_a_file_that_is_too_large_to_copy_goes_back_and_forth_without_a_copy(box
     assert (texts(box), blob_path(box, large.encode()).exists()) == (after, False)
 
 
-def test_build_output_moves_back_with_its_folder(box, claude):
-    box.commit({".gitignore": "dist\n", "web/index.js": "source\n"})
-    box.write("web/dist/index.js", "built\n")
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["mv app.py app.bak && echo new > app.py", "mkdir src && mv app.py src"],
+        ["echo 1 >> app.py", "mv app.py app.bak && echo new > app.py", "mv app.py z.py"],
+        ["mv app.py app.bak", "mv notes.md app.py", "mv app.py z.py"],
+        ["mkdir tool; mv app.py tool/main", "mv tool/main tmp", "rmdir tool", "mv tmp tool"],
+        ["mv app.py tmp", "mv notes.md app.py", "mv tmp notes.md"],
+    ],
+)
+def test_names_that_served_several_files_go_back(box, claude, commands):
     before = texts(box)
-    claude.call("mv web frontend")
+    for command in commands:
+        claude.call(command)
     handrail(box, "rewind", "-y")
-    assert (texts(box), (box.project / "frontend").exists()) == (before, False)
+    assert texts(box) == before
+
+
+@pytest.mark.parametrize(
+    "later", [["mv app.py old.md"], ["rm old.md", "cp app.py old.md"], ["mv old.md kept.md", "cp app.py old.md"]]
+)
+def test_another_file_under_the_new_name_is_not_taken_for_later_edits(box, claude, later):
+    for command in ("mv notes.md old.md", *later):
+        claude.call(command)
+    undo(box, 1, status=1)
+    assert (texts(box)["notes.md"], texts(box)["old.md"]) == ("notes\n", LINES)
+
+
+def test_a_move_to_another_disk_goes_back(box, claude, monkeypatch):
+    box.configure("checkpoints:\n  max_mb: 0.05\n")
+    box.write("large.bin", "x" * 90_000)
+    before = texts(box)
+    claude.call("mkdir mounted; mv notes.md large.bin mounted")
+
+    def refuse(source, target):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    monkeypatch.setattr(os, "rename", refuse)
+    handrail(box, "rewind", "-y")
+    assert texts(box) == before
+
+
+def test_a_backup_stays_while_another_file_has_its_name(box, claude):
+    claude.call("mv notes.md notes.bak")
+    claude.write("notes.md", "new\n")
+    handrail(box, "rewind", "-y", "notes.bak", status=1)
+    assert texts(box)["notes.bak"] == "notes\n"
 
 
 def test_a_loss_that_was_repaired_by_hand_stays_so_after_a_move(box, claude):

@@ -249,3 +249,13 @@ def test_an_edit_goes_back_with_the_formatting_that_it_drew(box, name):
     assert "+b=2" in handrail(box, "diff", 1)
     undo(box, 1)
     assert files_in(box.project) == before
+
+
+def test_the_formatting_of_another_edit_stays(box):
+    box.commit({"pyproject.toml": "[tool.ruff.format]\n", "app.py": LINES})
+    claude = Claude(box, hooks=("track_changes", "auto_format"))
+    claude.write("app.py", f"good=2\n{LINES}")
+    claude.write("app.py", f"good=2\n{LINES}bug = 1\n")
+    claude.send("PostToolBatch")
+    undo(box, 2)
+    assert (box.project / "app.py").read_text() == f"good = 2\n{LINES}"

@@ -104,7 +104,7 @@ class Plan:
                 self.problems[path] = outcome
             elif (outcome.is_forced or path in renames.moved_on) and path not in self._forced:
                 self.conflicts[path] = outcome
-            elif outcome.wanted and (back := renames.back.get(path)) and back not in self.files:
+            elif outcome.wanted and (back := renames.back.get(path)):
                 self.moves[path], self.files[back] = back, Outcome(None, outcome.wanted, stamp="")
                 self.files[path] = Outcome(outcome.now, None, outcome.stamp, outcome.is_forced)
             elif not self.objects.same(outcome.now, outcome.wanted):
@@ -199,12 +199,14 @@ class Plan:
     def _check(self) -> None:
         """Whatever would make the real run fail is a problem now."""
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
-        # To rename a file takes no copy of it.
-        unchanged = (path for path, back in self.moves.items() if self.files[path].now == needed[back])
-        self.renames = {path: self.moves[path] for path in unchanged if not databases.has_journal(path)}
-        copies = {path: needed[path] for path in sorted(needed.keys() - self.renames.values())}
-        for path, version in self.objects.prefetching(copies):
-            if not self.objects.is_sound(version):
+        unchanged = {back: path for path, back in self.moves.items() if self.files[path].now == needed[back]}
+        self.renames: dict[str, str] = {}  # the moves that must do without a copy
+        for path, version in self.objects.prefetching(needed):
+            if self.objects.is_sound(version):
+                continue
+            if path in unchanged and not databases.has_journal(unchanged[path]):
+                self.renames[unchanged[path]] = path
+            else:
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
         going = self.files.keys() - needed.keys()
         for path in self.files:
@@ -229,7 +231,8 @@ class Plan:
             return going | holders
         chosen = {step.id for step in self.steps}
         changes = [change for step in self._history if step.id in chosen for change in step.files]
-        deleted = (path for path, own in runs(changes).items() if not own[-1].after and path not in self.present_names)
+        deleted = {each.path for each in changes if not each.after} - self.present_names.keys()
+        deleted &= runs(changes).keys()  # so not a draft that came and went
         away = {path for path in deleted if path in self.conflicts or not (path in self.files or os.path.lexists(path))}
         gone = {each.before.id for each in changes if each.path in away and each.before and each.before.size}
         return holders | going & {each.path for each in changes if each.after and each.after.id in gone}

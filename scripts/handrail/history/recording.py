@@ -12,7 +12,7 @@ from handrail.config import Config
 from handrail.core import files, git
 from handrail.core.annotations import Struct
 from handrail.core.events import Event
-from handrail.core.paths import ancestors, is_too_wide, is_within, is_within_any, real_path
+from handrail.core.paths import ancestors, is_too_wide, is_within, real_path
 from handrail.history import calls, coverage, databases, repositories
 from handrail.history.calls import OpenCall
 from handrail.history.coverage import ELSEWHERE, Coverage
@@ -254,8 +254,7 @@ class _Attribution:
             if intent.writes(path):
                 return call, "written"
             is_way_there = change.is_folder and any(is_within(each, path) for each in (*intent.named, *intent.made))
-            is_rebuilt = path in self._output and not is_within_any(path, (*intent.moves, *intent.moves.values()))
-            if is_way_there or intent.names(path, or_a_folder_above=not is_rebuilt):
+            if is_way_there or intent.names(path, or_a_folder_above=path not in self._output):
                 return call, "named"
         running, whose = self._of_the_rest(calls, path)
         is_mentioned = running and not is_server_data and os.path.basename(path) in running.step.command

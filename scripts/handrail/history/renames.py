@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from handrail.core.annotations import Struct
 from handrail.core.paths import ancestors, is_within_any
+from handrail.history.databases import data_folder_of
 from handrail.history.records import PathChange, Step, grouped, runs
 from handrail.history.scanner import file_status
 
@@ -32,39 +36,62 @@ def earlier_names(paths: Sequence[str], history: Sequence[Step]) -> dict[str, fl
 class Renames:
     """Gives the `runs` of some changes under their files' present names. A move is then an edit, mostly of nothing.
 
-    A name that has served two files is not followed, and neither is a move over another file.
+    A name that has served two files is not followed, nor a move over another file, nor a server's data.
     """
 
     def __init__(self, changes: list[PathChange], history: Sequence[Step]) -> None:
+        since = min((change.time for change in changes), default=math.inf)
+        self._later = [step for step in history if step.time >= since]
+        self._sources = {source for step in self._later for source in step.moves}
+        places = grouped((change.path, self._whereabouts(change)) for change in changes)
+        place_of = {name: own[0] if len(set(own)) == 1 else name for name, own in places.items()}
         self.present: dict[str, str] = {}  # by each earlier name
+        self.back: dict[str, str] = {}  # by present name, the one that a file had before these changes moved it
         self.moved_on: set[str] = set()  # since these changes made or moved them, which is a conflict
-        since = min((change.time for change in changes), default=float("inf"))
-        self._moves = [(step.time, _to_free_names(step)) for step in history if step.moves and step.time >= since]
         in_order = sorted(changes, key=lambda change: (change.time, bool(change.after)))  # it leaves, and then arrives
-        renamed, origins, unedited = [], {}, {}
-        for path, own in grouped((self._whereabouts(change), change) for change in in_order).items():
+        renamed, unedited = [], {}
+        for path, own in grouped((place_of[change.path], change) for change in in_order).items():
             names = [name for name, _ in itertools.groupby(change.path for change in own)]
-            if not own[-1].after or len(names) > len(set(names)):
+            if names == [path] or not own[-1].after or len(names) > len(set(names)):
                 renamed += own
                 continue
             renamed += [PathChange(path, each.before, each.after, each.whose, each.time) for each in own]
-            self.present.update(dict.fromkeys(names, path))
+            self.present.update((name, path) for name in names if name != path)
             if left := [each.path for each in own if each.path != path and not each.after]:
-                origins[path], unedited[path] = left[0], [PathChange(path, own[-1].after, own[-1].after)]
+                self.back[path], unedited[path] = left[0], [PathChange(path, own[-1].after, own[-1].after)]
             if names[-1] != path and not all(each.before and each.after for each in own):
                 self.moved_on.add(path)
         self.runs = unedited | runs(renamed)
-        # By its present name, the one that a file had before these changes moved it.
-        self.back = {path: origin for path, origin in origins.items() if origin not in self.runs}
 
     def _whereabouts(self, change: PathChange) -> str:
-        path = change.path
-        for time, moves in self._moves:
-            if time >= change.time and path in moves and not os.path.lexists(path):
-                path = moves[path]
-        return path if path == change.path or file_status(path) else change.path
+        """Where a change's file is now. If that is not plain, the change's own path."""
+        if self._sources.isdisjoint(ancestors(change.path)):
+            return change.path
+        trail, time = [change.path], change.time
+        while ends := [each for each in self._ends.get(trail[-1], ()) if each.time >= time]:
+            trail.append(ends[0].new_path)
+            time = math.nextafter(ends[0].time, math.inf)
+        *earlier, path = trail
+        is_plain = file_status(path) and not any(os.path.lexists(name) for name in earlier if name != path)
+        return path if is_plain and not data_folder_of(path, ()) else change.path
+
+    @functools.cached_property
+    def _ends(self) -> dict[str, list[_End]]:
+        return grouped(end for step in self._later for end in _ends_in(step))
 
 
-def _to_free_names(step: Step) -> dict[str, str]:
-    taken = {change.path for change in step.paths if change.before}
-    return {old: new for old, new in moved(step).items() if new not in taken}
+class _End(Struct):
+    """A name stops standing for a file. It has no `new_path` unless it was plainly moved."""
+
+    time: float
+    new_path: str
+
+
+def _ends_in(step: Step) -> Iterator[tuple[str, _End]]:
+    moves, old = moved(step), {change.path: change for change in step.files if change.before}
+    replaced = {*moves, *moves.values()}
+    is_switch = any(change.name == "HEAD" for change in step.git)
+    for path, change in old.items():
+        if not change.after or path in replaced or is_switch:
+            is_plain = not change.after and moves.get(path, path) not in old
+            yield path, _End(change.time, moves[path] if is_plain else "")

@@ -74,7 +74,7 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
         with attempt(path):
             if new_path := plan.renames.get(path):
                 _make_folder(os.path.dirname(new_path))
-                os.rename(path, new_path)
+                shutil.move(path, new_path)
             else:
                 _remove(path)
     for folder in sorted(plan.folders, reverse=True):

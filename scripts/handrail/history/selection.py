@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from handrail.core import diff
 from handrail.core.annotations import Optional, Struct
 from handrail.core.paths import is_within, is_within_any
 from handrail.core.text import count, printable
@@ -75,11 +76,18 @@ class Selector:
         return self._select(_title(step), [part, *self._tidyings(part)], policy, [str(number), *self._paths])
 
     def _tidyings(self, step: Step) -> Iterator[Step]:
-        """What handrail's own hooks made of the files just as a step left them. That is no later work."""
-        left = {(change.path, change.after.id) for change in step.files if change.after}
+        """What handrail's own hooks made of a step's files. That is no later work, and goes too if it is in the way."""
+        made = {change.path: change for change in step.files}
+
+        def is_in_the_way(tidying: PathChange) -> bool:
+            if not (change := made.get(tidying.path)) or change.after != tidying.before:
+                return False
+            base, tidied, earlier = map(self._objects.read, (change.after, tidying.after, change.before))
+            return base is None or tidied is None or earlier is None or diff.merge(base, tidied, earlier) is None
+
         later = (each for each in self._steps if each.actor == "handrail" and each.time > step.time)
         for hook in (self._remaining(each) for each in later if not each.reverts):
-            if changes := [each for each in hook.paths if each.before and (each.path, each.before.id) in left]:
+            if changes := list(filter(is_in_the_way, hook.paths)):
                 yield hook.only(changes, ())
 
     def candidates_for_undo(self, checkout: str) -> Iterator[tuple[Selection, list[str]]]:
