@@ -27,14 +27,7 @@ from handrail.core import audit_store, files, git, scratch, worktrees
 from handrail.core.annotations import Struct
 from handrail.core.events import Json
 from handrail.core.files import modified, paths_in
-from handrail.core.paths import (
-    ancestors,
-    file_name_for,
-    is_repository,
-    is_within_any,
-    project_state_path,
-    state_path,
-)
+from handrail.core.paths import ancestors, file_name_for, is_repository, is_within_any, project_state_path, state_path
 from handrail.history import databases
 from handrail.history.objects import PIECE, Objects
 from handrail.history.records import NOT_COPIED, FileVersion, GitChange, HeadPosition, PathChange, Step, folder_version

@@ -10,14 +10,7 @@ from collections.abc import Iterable
 
 from handrail.core import files, worktrees
 from handrail.core.events import Json
-from handrail.core.paths import (
-    ancestors,
-    file_name_for,
-    history_path,
-    is_repository,
-    is_too_wide,
-    state_path,
-)
+from handrail.core.paths import ancestors, file_name_for, history_path, is_repository, is_too_wide, state_path
 from handrail.history.records import Step, fold
 
 FORMAT = 3
