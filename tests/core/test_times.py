@@ -45,7 +45,20 @@ def test_times_as_people_write_them(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "soon", "25:00", "2026-13-01", "-1", "2 months", "0001-01-01", "3/4", "2026-02-01 15.59", "1:00 2:00"]
+    "text",
+    [
+        "",
+        "soon",
+        "25:00",
+        "2026-13-01",
+        "-1",
+        "2 months",
+        "2 fortnights",
+        "0001-01-01",
+        "3/4",
+        "2026-02-01 15.59",
+        "1:00 2:00",
+    ],
 )
 def test_any_other_time_is_refused(text):
     with pytest.raises(ValueError, match="is no time"):

@@ -151,6 +151,14 @@ def test_a_file_that_has_no_copy_is_not_overwritten_unless_it_can_go_back(box, c
     assert texts(box) == before
 
 
+def test_a_moved_file_that_is_too_large_to_copy_is_not_deleted(box, claude):
+    box.configure("checkpoints:\n  max_mb: 0.05\n")
+    box.write("large.bin", "x" * 90_000)
+    claude.run("mv large.bin moved.bin")
+    assert "what is left of a file that cannot come back" in handrail(box, "rewind", "-y", "--force", status=1)
+    assert (box.project / "moved.bin").exists()
+
+
 def test_a_file_that_is_too_large_to_copy_goes_back_and_forth_without_a_copy(box, claude):
     box.configure("checkpoints:\n  max_mb: 0.05\n")
     box.write("data/large.bin", large := "x" * 90_000)

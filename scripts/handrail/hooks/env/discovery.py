@@ -6,7 +6,7 @@ import os
 
 from handrail.config import Config, is_redacted, layers, load
 from handrail.core import process
-from handrail.core.paths import ancestors, base_folder, find_repository, is_too_wide, is_within
+from handrail.core.paths import ancestors, base_folder, find_repository, home_folder, is_within
 from handrail.core.text import count
 from handrail.core.worktrees import main_checkout, project_at
 from handrail.hooks.env.commands import Direnv, SetupCommands
@@ -57,7 +57,7 @@ def _borrowed_programs(folders: list[str], main_top: str, project: str) -> list[
 def search_folders(folder: str, project: str) -> list[str]:
     """From `folder` up to the top of the project's repository. Outside that, the project's environment applies."""
     top = find_repository(project) or project
-    if is_too_wide(top):
+    if is_within(home_folder(), top):
         top = project  # a repository of dotfiles
     start = folder if is_within(folder, top) else project
     return [step for step in ancestors(start) if is_within(step, top)]

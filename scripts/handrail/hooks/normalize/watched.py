@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from handrail.core import files, globs
-from handrail.core.paths import base_folder, is_too_wide, is_within
+from handrail.core.paths import base_folder, home_folder, is_within
 
 MAX_PATHS = 500
 MAX_SECONDS = 0.5
@@ -64,7 +64,7 @@ def _files(project: str, watch: list[str]) -> Iterator[str]:
     wanted = {*_HIDDEN_SOURCES, *(part for glob in watch for part in glob.replace("\\", "/").split("/"))}
     deadline = time.monotonic() + MAX_SECONDS
     # Where Claude Code was started in the home folder or above it, there is no project to search.
-    is_project = not is_too_wide(project)
+    is_project = not is_within(home_folder(), project)
 
     def holds_sources(folder: str) -> bool:
         name = os.path.basename(folder)
