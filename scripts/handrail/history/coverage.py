@@ -7,10 +7,18 @@ from collections.abc import Container, Mapping
 
 from handrail.config import Config
 from handrail.core import worktrees
-from handrail.core.paths import ancestors, find_repository, home_folder, is_repository, is_too_wide, is_within
+from handrail.core.paths import (
+    ancestors,
+    find_repository,
+    home_folder,
+    is_repository,
+    is_too_wide,
+    is_within,
+    is_within_any,
+    state_path,
+)
 from handrail.history.store import MEGABYTE, Store
 from handrail.simulate import zones
-from handrail.state import state_folder
 
 ELSEWHERE = ""  # the place of whatever lies in no work tree
 # What any file counts for at least, since each snapshot has to look at it. 100 MB are 12,500 files.
@@ -38,7 +46,7 @@ def home_files() -> list[str]:
 
 def holds_credentials(path: str) -> bool:
     """Neither a link nor a `cd` brings the user's keys into a snapshot."""
-    return any(is_within(path, each) for each in _credentials())
+    return is_within_any(path, _credentials())
 
 
 def _credentials() -> list[str]:
@@ -81,7 +89,7 @@ class Coverage:
         limits = config.checkpoints
         self._store = store
         self._zones = zones.Zones(store.root, config.guard.rebuildable, config.guard.protected)
-        self._state = os.path.realpath(state_folder())
+        self._state = os.path.realpath(state_path())
         self._never_entered = {self._state, store.root, *_credentials()}
         self._is_output_folder = functools.cache(self._look_for_output)
         free = _free_bytes(self._state)

@@ -166,7 +166,7 @@ class GitPlan:
         merges = filter(os.path.exists, (os.path.join(head.folder, "MERGE_HEAD") for head in present))
         if any(all(path not in each.touched for each in self._steps) for path in merges):
             return "a merge has begun since"
-        has_switched = any(each.name == "HEAD" or each.kind == "repository" for each in step.git)
+        has_switched = step.is_switch or any(each.kind == "repository" for each in step.git)
         if not moved and not has_switched and self._is_checked_out(change):
             return "it has been checked out since"
         if not step.reverts and change.name not in self._forced and self._was_pushed(change, step):

@@ -68,7 +68,7 @@ class Plan:
         """For `Step.settled`. What a stash or a switch has only put away may return, and so is still to do."""
         chosen, since = {step.id for step in self.steps}, self.steps[0].time
         later = (step for step in self._history if step.time > since and step.id not in chosen)
-        away = (step for step in later if any(each.kind == "stash" or each.name == "HEAD" for each in step.git))
+        away = (step for step in later if step.is_switch or any(each.kind == "stash" for each in step.git))
         put_away = {change.path for step in away for change in step.files} - self.files.keys()
         return [(step.id, list(step.touched - self.git.postponed - put_away)) for step in self.steps]
 
@@ -200,12 +200,12 @@ class Plan:
         """Whatever would make the real run fail is a problem now."""
         needed = {path: each.wanted for path, each in self.files.items() if each.wanted}
         unchanged = {back: path for path, back in self.moves.items() if self.files[path].now == needed[back]}
-        self.renames: dict[str, str] = {}  # the moves that must do without a copy
+        self.uncopied_moves: dict[str, str] = {}
         for path, version in self.objects.prefetching(needed):
             if self.objects.is_sound(version):
                 continue
             if path in unchanged and not databases.has_journal(unchanged[path]):
-                self.renames[unchanged[path]] = path
+                self.uncopied_moves[unchanged[path]] = path
             else:
                 self.problems[path] = str(DamagedError()) if version.is_copied else "there is no copy of it"
         going = self.files.keys() - needed.keys()
@@ -235,7 +235,7 @@ class Plan:
         deleted &= runs(changes).keys()  # so not a draft that came and went
         away = {path for path in deleted if path in self.conflicts or not (path in self.files or os.path.lexists(path))}
         gone = {each.before.id for each in changes if each.path in away and each.before and each.before.size}
-        return holders | going & {each.path for each in changes if each.after and each.after.id in gone}
+        return holders | (going & {each.path for each in changes if each.after and each.after.id in gone})
 
     def _obstacle(self, path: str, going: set[str]) -> str:
         namesake = as_on_disk(path)

@@ -239,8 +239,8 @@ class _Attribution:
         self._ran_from = ran_from
         self._changed = {change.path for change in snapshot.paths}
         self._output = self._find_output()
-        heads = [head.folder for head in snapshot.heads if head.before != head.after]
-        self._moved_with_head = {each.name for each in snapshot.git if each.kind == "index" and each.folder in heads}
+        moved = [head.folder for head in snapshot.heads if head.before != head.after]
+        self._moved_with_head = {each.name for each in snapshot.git if each.kind == "index" and each.folder in moved}
 
     def of_path(self, change: PathChange) -> tuple[OpenCall | None, Whose]:
         path = change.path

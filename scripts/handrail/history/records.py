@@ -149,6 +149,11 @@ class Step:
     def touched(self) -> set[str]:
         return {change.path for change in self.paths} | {change.path for change in self.git}
 
+    @property
+    def is_switch(self) -> bool:
+        """Whether HEAD came to name another branch or commit."""
+        return any(change.name == "HEAD" for change in self.git)
+
     def whose(self, change: PathChange | GitChange) -> Whose:
         """A call that was not seen to end may never have run, or have been over long before."""
         is_unsure = self.actor == "claude" and not self.is_finished

@@ -89,9 +89,8 @@ class _End(Struct):
 
 def _ends_in(step: Step) -> Iterator[tuple[str, _End]]:
     moves, old = moved(step), {change.path: change for change in step.files if change.before}
-    replaced = {*moves, *moves.values()}
-    is_switch = any(change.name == "HEAD" for change in step.git)
+    replaced = old.keys() if step.is_switch else {*moves, *moves.values()}
     for path, change in old.items():
-        if not change.after or path in replaced or is_switch:
+        if not change.after or path in replaced:
             is_plain = not change.after and moves.get(path, path) not in old
             yield path, _End(change.time, moves[path] if is_plain else "")

@@ -27,11 +27,12 @@ def carry_out(plan: Plan, store: Store, config: Config, command: str) -> tuple[i
     written = [path for path in plan.files if ".git" not in path.split(os.sep)]
     folders = sorted({store.root, *(plan.git.tops.get(each.folder, store.root) for each in plan.git.changes)})
     with recording(store, config) as recorder:
-        before = recorder.snapshot(Scope(folders, set(written) - plan.renames.keys(), at_any_size=True))
+        before = recorder.snapshot(Scope(folders, set(written) - plan.uncopied_moves.keys(), at_any_size=True))
         for path, outcome in plan.files.items():
             if stamp_of(path) != outcome.stamp and not outcome.is_forced:
                 raise HistoryError(f"{path} has changed since the preview, so nothing was changed. Run it again.")
-        if unsaved := (before.gaps().keys() - plan.renames) & {path for path, each in plan.files.items() if each.now}:
+        replaced = {path for path, outcome in plan.files.items() if outcome.now and path not in plan.uncopied_moves}
+        if unsaved := before.gaps().keys() & replaced:
             raise HistoryError(f"cannot save {min(unsaved)} before replacing it, so nothing was changed.")
         step = Step(0, "handrail")
         step.command, step.started, step.reverts = command, time.time(), [each.id for each in plan.steps]
@@ -70,9 +71,9 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
             with attempt(folder):
                 os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
     going = [path for path, outcome in plan.files.items() if outcome.wanted is None]
-    for path in sorted(going, key=plan.renames.__contains__):  # a removal may make way for a rename
+    for path in sorted(going, key=plan.uncopied_moves.__contains__):  # a removal may make way for a rename
         with attempt(path):
-            if new_path := plan.renames.get(path):
+            if new_path := plan.uncopied_moves.get(path):
                 _make_folder(os.path.dirname(new_path))
                 shutil.move(path, new_path)
             else:
@@ -81,7 +82,7 @@ def apply(plan: Plan, store: Store, command: str) -> dict[str, str]:
         if plan.folders[folder] is None and not os.path.islink(folder):
             with contextlib.suppress(OSError):  # it has something else in it
                 os.rmdir(folder)
-    renamed = set(plan.renames.values())
+    renamed = set(plan.uncopied_moves.values())
     wanted = {path: each.wanted for path, each in plan.files.items() if each.wanted and path not in renamed}
     for path, version in plan.objects.prefetching(wanted):
         with attempt(path):

@@ -47,7 +47,7 @@ class Selector:
         self._paths = paths
         self._earlier_names = renames.earlier_names(paths, steps)
         self._force = force
-        self._taken_back = taken_back(steps)
+        self.taken_back = taken_back(steps)
         self._survivors = functools.lru_cache(maxsize=1)(lambda step: Survivors(step, objects))
 
     def find(self, number: int) -> Step:
@@ -100,11 +100,14 @@ class Selector:
         steps.sort(key=lambda step: not is_within(step.checkout or checkout, checkout))
         made = (change for step in self._steps if not step.reverts for change in step.files)
         last_made = {(change.path, change.after.id): change.time for change in made if change.after}
+
+        def repaired(step: Step) -> set[str]:
+            old = ((change.path, change.before.id) for change in step.files if change.before)
+            return {path for path, id in old if last_made.get((path, id), 0) > step.time}
+
         for harm in (lambda step: step.losses.keys() & step.names, self._lost_work, self._anything_destroyed):
             for step in steps:
-                old = ((each.path, each.before.id) for each in step.files if each.before)
-                repaired = {path for path, id in old if last_made.get((path, id), 0) > step.time}
-                if not (names := sorted(set(harm(step)) - repaired)):
+                if not (harmed := set(harm(step))) or not (names := sorted(harmed - repaired(step))):
                     continue
                 if step.actor == "user":  # their other changes of that time have nothing to do with it
                     gone = [each for each in step.paths if each.path in names or (each.is_folder and not each.after)]
@@ -240,7 +243,7 @@ class Selector:
         return part
 
     def _remaining(self, step: Step) -> Step:
-        part, done = self.within_paths(step), self._taken_back.get(step.id, ())
+        part, done = self.within_paths(step), self.taken_back.get(step.id, ())
         paths = (change for change in part.paths if change.path not in done)
         return part.only(paths, (change for change in part.git if change.path not in done))
 

@@ -13,7 +13,7 @@ from handrail.history.commands import reverts
 from handrail.history.commands.context import Context, coloured, print_diff
 from handrail.history.inventory import inventories
 from handrail.history.plan import Plan
-from handrail.history.records import Step, grouped, taken_back
+from handrail.history.records import Step, grouped
 from handrail.history.repositories import ref_name
 from handrail.history.scanner import file_status
 from handrail.history.selection import Selector, when
@@ -35,7 +35,7 @@ def history(context: Context, arguments: Namespace) -> int:
         return 0
     if not steps:
         print(f"There are no steps {context.place(paths)}.", file=sys.stderr, flush=True)
-    undone, heading = taken_back(context.steps), None
+    undone, heading = selector.taken_back, None
     for step in steps:
         turn = (step.session, step.turn) if step.session else ("", when(step.time)[:10])
         if turn != heading:
@@ -88,8 +88,8 @@ def show(context: Context, arguments: Namespace) -> int:
         raise HistoryError(f"{name} may hold secrets. Run this in your own terminal to see it.")
     by_path = grouped((each.path, (each, step)) for step in context.steps for each in step.files if each.path in paths)
     # A link stands for its present target, unless it has itself changed since.
-    own = [path for path in paths[:1] if any(each.time > moment and each.before for each, _ in by_path.get(path, ()))]
-    known = next(filter(None, map(by_path.get, [*own, *reversed(paths)])), [])
+    has_changed = any(each.time > moment and each.before for each, _ in by_path.get(paths[0], ()))
+    known = by_path[paths[0]] if has_changed else next(filter(None, map(by_path.get, reversed(paths))), [])
     if not (changes := sorted(known, key=lambda each: each[0].time)):
         if not file_status(paths[-1]) or not any(each.get(paths[-1]) for each in inventories(context.store)):
             raise HistoryError(f"the history has no file {name}.")
@@ -137,7 +137,7 @@ def checkpoints(context: Context, arguments: Namespace) -> int:
     With ID, show what `undo` would do, and a diff in which the lines marked + come back.
     """
     number, paths = context.number_and_paths(arguments.paths)
-    selector, undone = Selector(context.steps, context.objects, paths), taken_back(context.steps)
+    selector = Selector(context.steps, context.objects, paths)
     if number is not None and not arguments.json:
         selection = selector.undoing(number)
         plan = Plan(context.store, selection.steps, context.steps)
@@ -152,7 +152,7 @@ def checkpoints(context: Context, arguments: Namespace) -> int:
         held = {"files": len({change.path for change in step.files if change.before and change.before.is_copied})}
         for kind, name in (("index", "staged"), ("ref", "refs"), ("stash", "stashes")):
             held[name] = sum(change.kind == kind and bool(change.before) for change in step.git)
-        is_undone = bool(undone.get(step.id))
+        is_undone = bool(selector.taken_back.get(step.id))
         if arguments.json:
             about = {"id": step.id, "time": _utc(step.time), "session": step.session, "command": step.command}
             states = {"left_out": step.left_out, "refused": step.was_refused, "undone": is_undone}

@@ -102,7 +102,7 @@ def _committed_texts(trace: Trace) -> dict[str, str]:
         elif call.subcommand in ("reset", "rm") or (call.subcommand == "restore" and "--staged" in call.arguments):
             names = [name for name in Options(call.arguments, "").operands if name != "HEAD"] or [top]
             roots = [os.path.realpath(os.path.join(call.folder, name)) for name in names]
-            indexes[top] = {path: text for path, text in staged.items() if not _is_below(path, roots)}
+            indexes[top] = {path: text for path, text in staged.items() if not is_within_any(path, roots)}
         elif call.subcommand == "commit":
             options = Options(call.arguments, _COMMIT)
             if not options.operands or "include" in options:
@@ -120,7 +120,7 @@ def _added(call: GitCommandLine, top: str, trace: Trace) -> list[str]:
         return []
     pathspecs = options.operands or [":/"]
     roots = [top if spec == ":/" else os.path.realpath(os.path.join(call.folder, spec)) for spec in pathspecs]
-    written = [path for path in _written(trace, top) if _is_below(path, roots)]
+    written = [path for path in _written(trace, top) if is_within_any(path, roots)]
     if "update" in options:
         return [*_listed(call, top, pathspecs, "--modified"), *filter(git.is_tracked, written)]
     if "force" in options:
@@ -180,7 +180,3 @@ def _staged_texts(top: str) -> dict[str, str]:
             staged = git.blob(top, "", path) if change.unstaged else None
             texts[path] = text_of(path) if staged is None else staged[:MAX_BYTES].decode(errors="replace")
     return texts
-
-
-def _is_below(path: str, folders: list[str]) -> bool:
-    return is_within_any(path, folders)
